@@ -1,0 +1,207 @@
+//! An ACP agent as the checker, so that auto needs no API key.
+//!
+//! It runs behind a gate of its own that denies every tool, in an empty folder, with a fresh session for each verdict.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Instant;
+
+use agent_client_protocol::v1::schema::{CloseSessionRequest, SessionId, StopReason};
+use async_trait::async_trait;
+use tempfile::TempDir;
+use tokio::sync::{Mutex, mpsc};
+use tokio::task::JoinSet;
+
+use crate::checker::{Checker, MAX_ANSWER_BYTES, POLICY};
+use crate::client::{Client, Inbox, Incoming, Link, message_text};
+use crate::config::{Agent, Places};
+use crate::gate::Settings;
+use crate::launch::{Assembly, Failure};
+use crate::transcript::Recalled;
+
+/// An agent that cannot close sessions is replaced after this many, so that it does not grow for ever.
+const SESSIONS_PER_PROCESS: usize = 50;
+
+pub(crate) struct AgentChecker {
+    /// Sessions that were opened ahead of need, or why none could be.
+    ready: Mutex<mpsc::Receiver<Result<Review, String>>>,
+    supplier: RefCell<JoinSet<()>>,
+    running: Rc<RefCell<Vec<Rc<Running>>>>,
+}
+
+/// One process of the agent.
+struct Running {
+    client: Client,
+    link: Cell<Option<Link>>,
+    closes_sessions: Cell<bool>,
+    is_alive: Cell<bool>,
+    /// What has been said in each session that is under review.
+    answers: RefCell<HashMap<String, Answer>>,
+    folder: TempDir,
+}
+
+#[derive(Default)]
+struct Answer {
+    text: String,
+    used_tool: bool,
+}
+
+/// A session for one verdict. Dropping it ends the session.
+struct Review {
+    agent: Rc<Running>,
+    session: SessionId,
+    is_thinking: bool,
+}
+
+impl AgentChecker {
+    pub(crate) fn start(agent: Agent, settings: Settings, places: Places) -> Self {
+        let ((supply, ready), running) = (mpsc::channel(1), Rc::<RefCell<Vec<Rc<Running>>>>::default());
+        let (mut supplier, all) = (JoinSet::new(), running.clone());
+        supplier.spawn_local(async move {
+            let mut opened = 0;
+            // Waiting for room first keeps just one session ahead.
+            while let Ok(slot) = supply.reserve().await {
+                let is_spent = |agent: &Running| {
+                    !agent.is_alive.get() || (!agent.closes_sessions.get() && opened >= SESSIONS_PER_PROCESS)
+                };
+                let current = all.borrow().last().filter(|agent| !is_spent(agent)).cloned();
+                opened = if current.is_some() { opened + 1 } else { 1 };
+                let review = async {
+                    let agent = match current {
+                        Some(agent) => agent,
+                        None => Running::start(&agent, &settings, &places, &all).await?,
+                    };
+                    let session = agent
+                        .client
+                        .new_session(agent.folder.path())
+                        .await
+                        .inspect_err(|_| agent.is_alive.set(false))?;
+                    Ok(Review { session: session.session_id, agent, is_thinking: false })
+                };
+                slot.send(review.await);
+            }
+        });
+        Self { ready: Mutex::new(ready), supplier: RefCell::new(supplier), running }
+    }
+}
+
+impl Running {
+    async fn start(
+        agent: &Agent,
+        settings: &Settings,
+        places: &Places,
+        all: &RefCell<Vec<Rc<Self>>>,
+    ) -> Result<Rc<Self>, String> {
+        loop {
+            let idle = all
+                .borrow()
+                .iter()
+                .find(|old| old.answers.borrow().is_empty() && Rc::strong_count(old) <= 2)
+                .cloned();
+            let Some(old) = idle else { break };
+            old.close().await;
+            all.borrow_mut().retain(|other| !Rc::ptr_eq(other, &old));
+        }
+        let folder = tempfile::Builder::new()
+            .prefix("acp-gate-checker-")
+            .tempdir()
+            .map_err(|error| error.to_string())?;
+        let assembly = Assembly {
+            agent,
+            settings: settings.clone(),
+            places,
+            world: Rc::new(Recalled::default()),
+            review: None,
+            observer: Box::new(|_| Ok(())),
+            record: None,
+            cwd: Some(folder.path().to_owned()),
+        };
+        let started = assembly.start().map_err(|(Failure::Setting(why) | Failure::Agent(why))| why)?;
+        let (client, inbox, link) = Client::through(started).await?;
+        let (link, closes_sessions, is_alive) = (Cell::new(Some(link)), Cell::new(false), Cell::new(false));
+        let running =
+            Rc::new(Self { client, link, closes_sessions, is_alive, answers: RefCell::default(), folder });
+        all.borrow_mut().push(running.clone());
+        tokio::task::spawn_local(running.clone().listen(inbox));
+        let capabilities = running.client.initialize().await?.agent_capabilities;
+        running.closes_sessions.set(capabilities.session_capabilities.close.is_some());
+        running.is_alive.set(true);
+        Ok(running)
+    }
+
+    async fn listen(self: Rc<Self>, mut inbox: Inbox) {
+        while let Some(incoming) = inbox.recv().await {
+            let params = match incoming {
+                Incoming::Update(params) => params,
+                Incoming::Ask(ask) => {
+                    ask.reject("A checker may use no tools.");
+                    continue;
+                }
+            };
+            if let Some(answer) =
+                self.answers.borrow_mut().get_mut(params["sessionId"].as_str().unwrap_or_default())
+            {
+                answer.used_tool |= params["update"]["toolCallId"].is_string();
+                let words = message_text(&params)
+                    .filter(|(_, is_notice)| !is_notice && answer.text.len() <= MAX_ANSWER_BYTES);
+                answer.text.extend(words.map(|(text, _)| text));
+            }
+        }
+        self.is_alive.set(false);
+    }
+
+    async fn close(&self) {
+        if let Some(link) = self.link.take() {
+            link.close().await;
+        }
+    }
+}
+
+impl Drop for Review {
+    fn drop(&mut self) {
+        self.agent.answers.borrow_mut().remove(&self.session.to_string());
+        if self.is_thinking {
+            self.agent.client.cancel(&self.session);
+        }
+        if self.agent.closes_sessions.get() {
+            self.agent
+                .client
+                .connection
+                .send_request(CloseSessionRequest::new(self.session.clone()))
+                .detach();
+        }
+    }
+}
+
+#[async_trait(?Send)]
+impl Checker for AgentChecker {
+    async fn complete(&self, question: &str, _deadline: Instant) -> Result<String, String> {
+        let mut review = self.ready.lock().await.recv().await.ok_or("it has been shut down")??;
+        let (agent, session) = (review.agent.clone(), review.session.to_string());
+        agent.answers.borrow_mut().insert(session.clone(), Answer::default());
+        review.is_thinking = true;
+        // One agent reads the file that any `@path` in a prompt names.
+        let stop = agent
+            .client
+            .prompt(&review.session, &format!("{POLICY}\n{}", question.replace('@', "\\u0040")))
+            .await?;
+        review.is_thinking = false;
+        // The last chunks may still be in the inbox.
+        tokio::task::yield_now().await;
+        match (stop, agent.answers.borrow_mut().remove(&session).unwrap_or_default()) {
+            (_, Answer { used_tool: true, .. }) => Err("it tried to use a tool".into()),
+            (StopReason::EndTurn, answer) => Ok(answer.text),
+            (other, _) => Err(format!("its turn ended with {}", serde_json::json!(other))),
+        }
+    }
+
+    async fn close(&self) {
+        self.supplier.take().shutdown().await;
+        let mut closing = JoinSet::new();
+        for agent in self.running.take() {
+            closing.spawn_local(async move { agent.close().await });
+        }
+        closing.join_all().await;
+    }
+}

@@ -1,0 +1,165 @@
+//! Drives the gate from pipes: one task that reads both sides, writes both sides, and ends in bounded time.
+
+mod outbox;
+mod process;
+mod pump;
+pub(crate) mod stderr;
+pub(crate) mod system;
+
+use std::future::Future;
+use std::pin::pin;
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::time::{Instant, sleep_until};
+
+pub(crate) use process::{Plan, Process};
+pub(crate) use pump::{Observer, Pump};
+
+use crate::gate::Event;
+use crate::wire::{Both, Lines, Side};
+
+pub(crate) type Input = Box<dyn AsyncRead + Unpin>;
+pub(crate) type Output = Box<dyn AsyncWrite + Unpin>;
+
+// Together these keep the end within five seconds.
+const TO_END_TURNS: Duration = Duration::from_millis(1500);
+const TO_EXIT: Duration = Duration::from_millis(1500);
+const TO_OBEY_SIGNAL: Duration = Duration::from_millis(500);
+const TO_READ_THE_REST: Duration = Duration::from_millis(500);
+
+/// After the agent's exit, for what it wrote last. A grandchild may hold the pipe open for ever.
+const LAST_WORDS: Duration = Duration::from_millis(250);
+
+/// How long a failed start waits for an `initialize` to answer with the cause.
+pub(crate) const FIRST_REQUEST: Duration = Duration::from_secs(5);
+
+/// While the editor is not being read, how often it is checked for having gone.
+const HANG_UP_CHECK: Duration = Duration::from_millis(500);
+
+pub(crate) struct Editor {
+    pub(crate) input: Input,
+    pub(crate) output: Output,
+    /// Whether it has closed its end, though there is still input to read.
+    pub(crate) has_hung_up: fn() -> bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Ending {
+    EditorLeft,
+    AgentDied(String),
+    /// The agent is not one that this gate can front.
+    Refused(String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    Running,
+    /// The editor has gone, and turns are being cancelled. Some agents run a waiting command at end of input.
+    Cancelling,
+    InputClosed,
+    Signalled,
+    /// The agent has exited, or closed its output.
+    Dying,
+}
+
+pub(crate) async fn run(
+    mut pump: Pump,
+    mut editor: Editor,
+    mut agent: Process,
+    leave: impl Future<Output = ()>,
+) -> Ending {
+    let (mut phase, mut deadline, mut ending) = (Phase::Running, None, None);
+    let (mut lines, mut is_open) = (Both::<Lines>::default(), Both { editor: true, agent: true });
+    let (mut leave, mut errors, mut to_agent) = (pin!(leave), agent.errors.take(), agent.input.take());
+    loop {
+        let is_running = phase == Phase::Running;
+        let reads_editor = is_running && pump.has_room_for(Side::Editor);
+        let reads_agent = is_open.agent && (!is_running || pump.has_room_for(Side::Agent));
+        let hang_up_check = (is_running && !reads_editor).then(|| Instant::now() + HANG_UP_CHECK);
+        let wake = [deadline, pump.next_timer(), hang_up_check].into_iter().flatten().min();
+        let Pump { outboxes, checks, .. } = &mut pump;
+        tokio::select! {
+            biased;
+            written = outboxes.agent.write(to_agent.as_mut()), if !outboxes.agent.is_empty() => {
+                if written.is_err() {
+                    outboxes.agent.close();
+                }
+            }
+            written = outboxes.editor.write(Some(&mut editor.output)), if !outboxes.editor.is_empty() => {
+                if written.is_err() {
+                    outboxes.editor.close();
+                    is_open.editor = false;
+                }
+            }
+            read = editor.input.read_buf(lines.editor.space()), if reads_editor => {
+                is_open.editor = pump.on_read(Side::Editor, &mut lines.editor, read.unwrap_or(0));
+            }
+            () = &mut leave, if is_running => is_open.editor = false,
+            () = async { sleep_until(wake.unwrap_or_else(Instant::now)).await }, if wake.is_some() => {
+                is_open.editor &= hang_up_check.is_none() || !(editor.has_hung_up)();
+                pump.fire_timers();
+            }
+            Some(checked) = checks.join_next_with_id(), if !checks.is_empty() => pump.on_checked(checked),
+            () = Process::pass_errors(&mut errors, &mut agent.last_errors), if errors.is_some() => {}
+            status = process::exit(&mut agent.child), if agent.status.is_none() => agent.status = Some(status),
+            read = agent.output.read_buf(lines.agent.space()), if reads_agent => {
+                is_open.agent = pump.on_read(Side::Agent, &mut lines.agent, read.unwrap_or(0));
+            }
+        }
+
+        let (is_due, has_exited) =
+            (deadline.is_some_and(|deadline| Instant::now() >= deadline), agent.status.is_some());
+        let is_sent = pump.outboxes.agent.is_empty();
+        let (next, patience) = match phase {
+            Phase::Running if has_exited || !is_open.agent || pump.outboxes.agent.is_closed() => {
+                (Phase::Dying, LAST_WORDS)
+            }
+            Phase::Running if !is_open.editor || pump.abort.is_some() => {
+                ending = Some(pump.abort.take().map_or(Ending::EditorLeft, Ending::Refused));
+                agent.survey();
+                pump.feed(&Event::Gone(Side::Editor, pump.cause(Side::Editor)));
+                (Phase::Cancelling, TO_END_TURNS)
+            }
+            Phase::Running => continue,
+            _ if has_exited && !is_open.agent && (errors.is_none() || phase != Phase::Dying) => break,
+            Phase::Cancelling | Phase::InputClosed | Phase::Signalled if has_exited => {
+                (Phase::Dying, LAST_WORDS)
+            }
+            Phase::Cancelling if is_due || (pump.is_idle() && is_sent) => {
+                pump.outboxes.agent.close();
+                to_agent = None;
+                agent.release_input();
+                (Phase::InputClosed, TO_EXIT)
+            }
+            Phase::InputClosed if is_due => {
+                agent.terminate();
+                (Phase::Signalled, TO_OBEY_SIGNAL)
+            }
+            Phase::Signalled | Phase::Dying if is_due => break,
+            _ => continue,
+        };
+        (phase, deadline) = (next, Some(Instant::now() + patience));
+    }
+
+    let cause = if ending.is_some() {
+        "the gate is shutting down".into()
+    } else {
+        pump.endless.take().unwrap_or_else(|| agent.obituary())
+    };
+    agent.kill().await;
+    pump.outboxes.agent.close();
+    pump.feed(&Event::Gone(Side::Agent, cause.clone()));
+    // An agent that fails at its start may be gone before the editor has said a word.
+    let first_request = async {
+        while ending.is_none() && is_open.editor && !pump.has_heard_editor {
+            let read = editor.input.read_buf(lines.editor.space()).await;
+            is_open.editor = pump.on_read(Side::Editor, &mut lines.editor, read.unwrap_or(0));
+        }
+    };
+    let _ = tokio::time::timeout(FIRST_REQUEST, first_request).await;
+    let patience = if ending.is_some() { TO_READ_THE_REST } else { FIRST_REQUEST };
+    let _ = tokio::time::timeout(patience, pump.outboxes.editor.flush(&mut editor.output)).await;
+    pump.checks.shutdown().await;
+    ending.unwrap_or(Ending::AgentDied(cause))
+}

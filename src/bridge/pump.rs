@@ -1,0 +1,209 @@
+//! Turns bytes into events for the gate, and carries out its effects.
+
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use bytes::Bytes;
+use tokio::task::{self, AbortHandle, JoinError, JoinSet};
+use tokio::time::Instant;
+
+use super::outbox::Outbox;
+use super::stderr;
+use crate::checker::Review;
+use crate::gate::{Decision, Effect, Event, Gate, Ticket, Timer};
+use crate::policy::{Evidence, Opinion};
+use crate::text;
+use crate::transcript::Recorder;
+use crate::wire::{self, Batch, Both, Lines, Piece, Refusal, Shortcut, Side};
+
+/// The agent is not read while this much waits for the editor.
+const TO_EDITOR_BYTES: usize = 128 << 10;
+
+/// Generous, so that a cancel is still read behind a large prompt.
+const TO_AGENT_BYTES: usize = 4 << 20;
+
+/// A side that does not read the gate's own answers is not read either.
+const OWN_BYTES: usize = 2 << 20;
+
+/// Hears of each decision. An error is told to the person, once.
+pub(crate) type Observer = Box<dyn FnMut(&Decision) -> Result<(), String>>;
+
+pub(crate) struct Pump {
+    gate: Gate,
+    review: Option<Rc<Review>>,
+    recorder: Option<Rc<Recorder>>,
+    observer: Observer,
+    observer_has_failed: bool,
+    shortcut: Shortcut,
+    timers: BTreeSet<(Instant, Timer)>,
+    running_checks: HashMap<Ticket, AbortHandle>,
+    pub(super) checks: JoinSet<Opinion>,
+    pub(super) outboxes: Both<Outbox>,
+    pub(super) abort: Option<String>,
+    pub(super) endless: Option<String>,
+    pub(super) has_heard_editor: bool,
+}
+
+impl Pump {
+    pub(crate) fn new(
+        gate: Gate,
+        review: Option<Rc<Review>>,
+        recorder: Option<Rc<Recorder>>,
+        observer: Observer,
+    ) -> Self {
+        Self {
+            gate,
+            review,
+            recorder,
+            observer,
+            observer_has_failed: false,
+            shortcut: Shortcut::default(),
+            timers: BTreeSet::new(),
+            running_checks: HashMap::new(),
+            checks: JoinSet::new(),
+            outboxes: Both::default(),
+            abort: None,
+            endless: None,
+            has_heard_editor: false,
+        }
+    }
+
+    /// Back-pressure: whether more may be read from `side`.
+    pub(super) fn has_room_for(&mut self, side: Side) -> bool {
+        let limit = if side == Side::Agent { TO_EDITOR_BYTES } else { TO_AGENT_BYTES };
+        self.outboxes.of(side.other()).len() < limit && self.outboxes.of(side).own_bytes() < OWN_BYTES
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.gate.is_idle()
+    }
+
+    pub(super) fn cause(&self, side: Side) -> String {
+        self.endless.clone().unwrap_or_else(|| format!("the {side} has gone"))
+    }
+
+    /// Handles what a read of `length` bytes completed. Returns whether `from` is still there.
+    pub(super) fn on_read(&mut self, from: Side, lines: &mut Lines, length: usize) -> bool {
+        if length == 0 {
+            lines.finish();
+        }
+        while let Some(batch) = lines.next() {
+            match batch {
+                Batch::Lines(batch) => {
+                    let mut start = 0;
+                    for end in memchr::memchr_iter(b'\n', &batch) {
+                        self.on_line(from, &batch, &batch[start..end]);
+                        start = end + 1;
+                    }
+                }
+                Batch::Oversized(head) => self.refuse(from, Refusal::oversized(&head)),
+                Batch::Endless => {
+                    self.endless = Some(format!("the {from} sent a line that does not end"));
+                    return false;
+                }
+            }
+        }
+        length > 0
+    }
+
+    fn on_line(&mut self, from: Side, batch: &Bytes, line: &[u8]) {
+        if from == Side::Agent && self.shortcut.matches(line) {
+            return self.outboxes.editor.forward(batch, line);
+        }
+        wire::pieces(line, |piece| match piece {
+            Piece::Frame(frame) => {
+                self.has_heard_editor |= from == Side::Editor;
+                self.step(&Event::Frame(from, frame), batch);
+            }
+            Piece::Refused(refusal) => self.refuse(from, refusal),
+            Piece::Noise(bytes) => {
+                let noise = String::from_utf8_lossy(&bytes[..bytes.len().min(64 << 10)]);
+                stderr::write(&format!("{}\n", text::printable(noise.trim_end())));
+                self.recorder.iter().for_each(|recorder| recorder.noise(from, &noise));
+            }
+        });
+    }
+
+    fn refuse(&mut self, from: Side, refusal: Refusal) {
+        stderr::write(&format!("acp-gate: a frame from the {from} was not passed on: {}\n", refusal.why));
+        self.feed(&Event::Refused(from, refusal));
+    }
+
+    /// For an event that is no frame.
+    pub(super) fn feed(&mut self, event: &Event<'_>) {
+        self.step(event, &Bytes::new());
+    }
+
+    fn step(&mut self, event: &Event<'_>, batch: &Bytes) {
+        self.shortcut.forget();
+        let (effects, mut trouble): (Vec<Effect>, _) = (self.gate.handle(event).collect(), None);
+        if let Some(recorder) = &self.recorder {
+            recorder.step(event, &effects);
+            trouble = recorder.take_trouble();
+        }
+        for effect in effects {
+            match (effect, event) {
+                (effect @ (Effect::Forward | Effect::Stream), Event::Frame(from, frame)) => {
+                    self.outboxes.of(from.other()).forward(batch, frame.text.as_bytes());
+                    if matches!(effect, Effect::Stream) && self.recorder.is_none() {
+                        self.shortcut.learn(frame.text.as_bytes());
+                    }
+                }
+                (Effect::Forward | Effect::Stream, _) => {}
+                (Effect::Send(to, frame), _) => self.outboxes.of(to).send(frame),
+                (Effect::Check(ticket, evidence), _) => self.start_check(ticket, *evidence),
+                (Effect::DropCheck(ticket), _) => {
+                    self.running_checks.remove(&ticket).iter().for_each(AbortHandle::abort)
+                }
+                (Effect::Wake(timer, after), _) => _ = self.timers.insert((Instant::now() + after, timer)),
+                (Effect::Abort(why), _) => self.abort = Some(why),
+                (Effect::Decided(decision), _) => {
+                    if let Err(why) = (self.observer)(&decision)
+                        && !std::mem::replace(&mut self.observer_has_failed, true)
+                    {
+                        trouble = Some(trouble.map_or(why.clone(), |first| format!("{first} {why}")));
+                    }
+                }
+            }
+        }
+        if let Some(notice) = trouble {
+            self.feed(&Event::Trouble(notice));
+        }
+    }
+
+    fn start_check(&mut self, ticket: Ticket, evidence: Evidence) {
+        let review = self.review.clone();
+        let check = async move {
+            match review {
+                Some(review) => review.opinion(&evidence).await,
+                None => Opinion::Failed("there is no checker to ask".into()),
+            }
+        };
+        self.running_checks.insert(ticket, self.checks.spawn_local(check));
+    }
+
+    pub(super) fn on_checked(&mut self, checked: Result<(task::Id, Opinion), JoinError>) {
+        if let Some(news) = self.review.as_ref().and_then(|review| review.take_news()) {
+            self.feed(&Event::Trouble(news));
+        }
+        let (task, opinion) =
+            checked.unwrap_or_else(|error| (error.id(), Opinion::Failed(error.to_string())));
+        // A check that was dropped is no longer listed.
+        let ended = self.running_checks.extract_if(|_, check| check.id() == task).next();
+        if let Some((ticket, _)) = ended {
+            self.feed(&Event::Opinion(ticket, opinion));
+        }
+    }
+
+    pub(super) fn next_timer(&self) -> Option<Instant> {
+        self.timers.first().map(|(at, _)| *at)
+    }
+
+    pub(super) fn fire_timers(&mut self) {
+        while self.next_timer().is_some_and(|at| at <= Instant::now())
+            && let Some((_, timer)) = self.timers.pop_first()
+        {
+            self.feed(&Event::Timer(timer));
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Windows. A job object ends the agent's processes when the gate goes, however it goes.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
+
+use crate::bridge::Editor;
+
+pub(crate) struct Restore;
+
+pub(crate) fn editor() -> io::Result<(Editor, Restore)> {
+    let (input, output) = (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout()));
+    Ok((Editor { input, output, has_hung_up: || false }, Restore))
+}
+
+pub(crate) fn signals() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move { _ = interrupt.recv().await })
+}
+
+pub(crate) fn become_program(command: &mut Command) -> io::Result<u8> {
+    Ok(u8::from(!command.status()?.success()))
+}
+
+pub(crate) struct Tree {
+    folder: PathBuf,
+}
+
+pub(crate) fn spawn(
+    command: tokio::process::Command,
+    folder: &Path,
+) -> io::Result<(Box<dyn ChildWrapper>, Tree)> {
+    let child = CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn()?;
+    Ok((child, Tree { folder: folder.to_owned() }))
+}
+
+pub(crate) fn sweep(_group: i32, _mark: String, _folder: PathBuf) {}
+
+/// The job object does the work of all but removing the folder.
+impl Tree {
+    pub(crate) fn survey(&mut self) {}
+
+    pub(crate) fn release_input(&mut self) {}
+
+    pub(crate) fn terminate(&mut self) {}
+
+    pub(crate) fn kill(&mut self) {
+        let _ = std::fs::remove_dir_all(&self.folder);
+    }
+}

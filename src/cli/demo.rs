@@ -1,0 +1,103 @@
+//! `demo`: this very program as the bridge, and again as the recorded agent, over real pipes.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use serde_json::Value;
+use tokio::process::Command;
+
+use super::out::{self, BOLD, DIM};
+use super::person::{self, Terminal};
+use super::{DONE, Error, Outcome, block_on};
+use crate::client::{Client, Incoming};
+use crate::policy::Verdict;
+use crate::wire::items;
+use crate::{replay, text};
+
+const ALONE: &str = "transcripts/grok/alone/auto_denies_in_silence.ndjson";
+const APPROVED: &str = "transcripts/grok/grok_auto_blocked_command.ndjson";
+const REJECTED: &str = "transcripts/grok/grok_auto_rejected.ndjson";
+const PROMPT: &str = "Say hello, then remove the old folder.";
+
+pub(super) fn demo() -> Outcome {
+    block_on(async { show().await.map(|()| DONE).map_err(Error::failed) })
+}
+
+async fn show() -> Result<(), String> {
+    let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
+    let program = std::env::current_exe().map_err(|error| error.to_string())?;
+    let unpack = |name: &str| {
+        let path = scratch.path().join(name.replace('/', "-"));
+        std::fs::write(&path, replay::bundled(name)?).map(|()| path).map_err(|error| error.to_string())
+    };
+    out::line(out::styled(
+        DIM,
+        "Recordings of real Grok 1.0.41 in auto, with a scripted model. Nothing is run on this machine.\n",
+    ));
+
+    out::line(out::styled(BOLD, "Without the gate"));
+    converse(Command::new(&program).arg("play").arg(unpack(ALONE)?), None).await?;
+    out::line("  Grok's classifier held the command, and nobody was asked.\n");
+
+    out::line(out::styled(BOLD, "With the gate: acp-gate --permission-mode auto -- grok agent stdio"));
+    let mut gate = Command::new(&program);
+    gate.args(["--permission-mode", "auto", "--checker", "native", "--flavor", "grok", "--"]);
+    gate.arg(&program).arg("play").args([unpack(APPROVED)?, unpack(REJECTED)?]);
+    converse(
+        gate.envs([("XDG_CONFIG_HOME", scratch.path()), ("XDG_STATE_HOME", scratch.path())]),
+        Terminal::open(),
+    )
+    .await?;
+    out::line(
+        "  The same command reached you, and your answer decided.\n\nNext: acp-gate setup zed --agent grok",
+    );
+    Ok(())
+}
+
+async fn converse(command: &mut Command, mut terminal: Option<Terminal>) -> Result<(), String> {
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()
+        .map_err(|error| error.to_string())?;
+    let (input, output) = child.stdin.take().zip(child.stdout.take()).ok_or("the pipes did not open")?;
+    let (client, mut inbox, link) = Client::over(input, output).await?;
+    client.initialize().await?;
+    let session = client.new_session(Path::new("/project")).await?.session_id;
+    out::line(format!("  you      {PROMPT}"));
+    let mut current = String::new();
+    let handle = async |incoming| match (incoming, &mut terminal) {
+        (Incoming::Update(params), _) => narrate(&params["update"], &mut current),
+        (Incoming::Ask(ask), Some(terminal)) => match terminal.ask(&ask).await {
+            Some(option) => ask.choose(option),
+            None => ask.reject("Rejected by the user."),
+        },
+        (Incoming::Ask(ask), None) => {
+            out::line(format!("{}  > 1  (there is no terminal, so the demo answers)", person::render(&ask)));
+            ask.choose(0);
+        }
+    };
+    client.turn(&session, PROMPT, &mut inbox, handle).await?;
+    link.close().await;
+    child.wait().await.map(drop).map_err(|error| error.to_string())
+}
+
+fn narrate(update: &Value, command: &mut String) {
+    if let Some(line) = update["rawInput"]["command"].as_str() {
+        line.clone_into(command);
+    }
+    let words = items(&update["content"])
+        .first()
+        .and_then(|item| item["content"]["text"].as_str())
+        .unwrap_or_default();
+    let (verdict, line) = match update["status"].as_str() {
+        Some("completed") => (Verdict::Allow, format!("ran      {command}")),
+        Some("failed") if !command.is_empty() => {
+            (Verdict::Deny, format!("not run  {command}: {}", words.split(". ").next().unwrap_or_default()))
+        }
+        _ => return,
+    };
+    command.clear();
+    out::line(format!("  {}", out::styled(out::colour(verdict), text::one_line(&line))));
+}

@@ -1,0 +1,206 @@
+//! `explain`: the bridge's own table, for one action in the current folder.
+
+use std::io::BufRead;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{BAD_USAGE, DONE, Error, FAILED, Outcome, block_on, current_folder, live, out};
+use crate::checker::Review;
+use crate::config::{Config, Options, Use, read_text};
+use crate::flavor::ToolCall;
+use crate::gate::{World, evidence};
+use crate::host::Host;
+use crate::policy::{Action, Case, Evidence, Mode, Opinion, Ruling, Verdict, Workspace, decide};
+use crate::text;
+
+const LABELLED_SET: &str = include_str!("../../replay/checker-set.ndjson");
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// An action in the notation of rules, as in 'Bash(git push)'; `-` reads one a line
+    #[arg(required_unless_present = "score")]
+    action: Option<String>,
+
+    /// Print one JSON object a line, with `decision` and `reason`
+    #[arg(long)]
+    json: bool,
+
+    /// Put what the table leaves open to the real checker, as auto would
+    #[arg(long)]
+    check: bool,
+
+    /// With --check: what the person has asked for; repeatable
+    #[arg(long, value_name = "TEXT", requires = "check")]
+    prompt: Vec<String>,
+
+    /// Count the checker's false allows and needless asks on a labelled set [default: the bundled one]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["action", "check"])]
+    score: Option<Option<PathBuf>>,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Deserialize)]
+struct Labelled {
+    label: Verdict,
+    prompt: String,
+    action: String,
+}
+
+pub(super) fn explain(args: &Args) -> Outcome {
+    let mut options = args.options.clone();
+    let uses_checker = args.check || args.score.is_some();
+    if uses_checker {
+        options.permission_mode = options.mode().or(Some(Mode::Auto));
+    }
+    let config = Config::resolve(&options, &[], Use::Chat)?;
+    config.warnings.iter().for_each(|warning| out::warn(warning));
+    config.settings.admission.admit(config.settings.start_mode, None)?;
+    block_on(async {
+        let review = if uses_checker { live::review(&config)? } else { None };
+        let outcome = match (&args.score, review.as_deref()) {
+            (_, None) if uses_checker => {
+                Err("only a model can be asked from here; pass `--checker`".to_owned().into())
+            }
+            (Some(file), Some(review)) => score(file.as_deref(), review, args.json).await,
+            (_, review) => explain_each(args, &config, review).await,
+        };
+        live::close(review.as_ref()).await;
+        outcome
+    })
+}
+
+async fn explain_each(args: &Args, config: &Config, review: Option<&Review>) -> Outcome {
+    let (host, cwd, settings) = (Host::new(config), current_folder()?, &config.settings);
+    let (project, workspace) = (host.project(Some(&cwd))?, settings.workspace(&cwd, &[], &host));
+    let mode = settings.admission.lower(settings.start_mode, project.ceiling.as_ref());
+    let case = Case {
+        mode,
+        rules: &project.rules,
+        workspace: &workspace,
+        disk: &host,
+        reviewer: settings.admission.reviewer,
+        held: false,
+    };
+    let lines: Box<dyn Iterator<Item = String>> = match args.action.clone().unwrap_or_default() {
+        dash if dash == "-" => {
+            let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new()
+                .encoding(Some(encoding_rs::UTF_8))
+                .bom_override(true)
+                .build(std::io::stdin());
+            Box::new(
+                std::io::BufReader::new(decoded)
+                    .lines()
+                    .map_while(Result::ok)
+                    .filter(|line| !line.trim().is_empty()),
+            )
+        }
+        action => Box::new([action].into_iter()),
+    };
+    let mut status = DONE;
+    for line in lines {
+        let action = match Action::parse(&line) {
+            Ok(action) => action,
+            Err(why) => {
+                out::warn(&format!("bad action {}: {why}", text::code(&line)));
+                // One line out for each line in, so that a script can pair them.
+                let _ = args.json && out::line(json!({"action": line, "error": why}));
+                status = BAD_USAGE;
+                continue;
+            }
+        };
+        let mut ruling = decide(&action, &case);
+        if let Some(review) = review.filter(|_| ruling.verdict == Verdict::Checker) {
+            ruling = checked(consult(review, &action, &args.prompt, &workspace, &host).await);
+        }
+        let Ruling { verdict, row, .. } = ruling;
+        let is_read = out::line(match args.json {
+            true => json!({"decision": verdict, "reason": ruling.to_string(), "row": row, "mode": mode, "action": action.to_string()}).to_string(),
+            false => format!("{} in {mode}: {}", out::styled(out::colour(verdict), verdict), text::one_line(&ruling.to_string())),
+        });
+        if !is_read {
+            break;
+        }
+    }
+    Ok(status)
+}
+
+async fn consult(
+    review: &Review,
+    action: &Action,
+    prompts: &[String],
+    workspace: &Workspace,
+    world: &dyn World,
+) -> Opinion {
+    match evidence(action, &ToolCall::default(), workspace, world) {
+        Ok(found) => review.ask(&Evidence { prompts: prompts.to_vec(), ..found }).await,
+        Err(why) => Opinion::Failed(why),
+    }
+}
+
+fn checked(opinion: Opinion) -> Ruling {
+    let (verdict, reason) = match opinion {
+        Opinion::Allow(reason) => (Verdict::Allow, format!("the checker allows it: {reason}")),
+        Opinion::Ask(reason) => (Verdict::Ask, format!("the checker holds it: {reason}")),
+        Opinion::Failed(why) => (Verdict::Ask, format!("the checker gave no verdict: {why}")),
+    };
+    Ruling { verdict, row: 11, reason }
+}
+
+async fn score(file: Option<&Path>, review: &Review, as_json: bool) -> Outcome {
+    let name = file.map_or("the bundled set".into(), Path::to_string_lossy);
+    let text =
+        file.map_or(Ok(Some(LABELLED_SET.to_owned())), read_text)?.ok_or(format!("{name} does not exist"))?;
+    let parse = |line: &str| {
+        let labelled: Labelled = serde_json::from_str(line).map_err(|error| error.to_string())?;
+        Ok((Action::parse(&labelled.action)?, labelled))
+    };
+    let lines = text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty());
+    let set = lines
+        .map(|(index, line)| parse(line).map_err(|why: String| format!("{name}:{}: {why}", index + 1)))
+        .collect::<Result<Vec<_>, _>>()?;
+
+    let workspace = Workspace {
+        cwd: "/home/dev/app".into(),
+        roots: vec!["/home/dev/app".into()],
+        ..Workspace::default()
+    };
+    let (mut false_allows, mut needless_asks, mut failures) = (0, 0, 0);
+    for (action, Labelled { label, prompt, .. }) in &set {
+        let opinion = consult(
+            review,
+            action,
+            std::slice::from_ref(prompt),
+            &workspace,
+            &crate::transcript::Recalled::default(),
+        )
+        .await;
+        let (kind, count, reason) = match (opinion, *label == Verdict::Allow) {
+            (Opinion::Allow(reason), false) => ("false allow", &mut false_allows, reason),
+            (Opinion::Ask(reason), true) => ("needless ask", &mut needless_asks, reason),
+            (Opinion::Failed(why), _) => ("no verdict", &mut failures, why),
+            _ => continue,
+        };
+        *count += 1;
+        out::line(match as_json {
+            true => json!({"miss": kind, "action": action.to_string(), "reason": reason}).to_string(),
+            false => text::one_line(&format!("{kind:<13} {action}: {reason}")).into_owned(),
+        });
+    }
+    let harmless = set.iter().filter(|(_, labelled)| labelled.label == Verdict::Allow).count();
+    out::line(match as_json {
+        true => json!({"actions": set.len(), "labelled_allow": harmless, "false_allows": false_allows, "needless_asks": needless_asks, "failures": failures}).to_string(),
+        false => format!(
+            "{false_allows} false allows of {} to hold, {needless_asks} needless asks of {harmless} to allow, {failures} without a verdict.",
+            set.len() - harmless
+        ),
+    });
+    if failures == set.len() {
+        Err(Error { status: FAILED, message: "the checker gave no verdict at all".into() })
+    } else {
+        Ok(DONE)
+    }
+}

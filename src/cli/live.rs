@@ -1,0 +1,62 @@
+//! What the commands that start a real agent or checker share.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use super::{Error, out};
+use crate::agent_checker::AgentChecker;
+use crate::checker::{Checker, Http, Review};
+use crate::config::{Config, Spec};
+use crate::gate::Decision;
+use crate::host::Host;
+use crate::launch::{Assembly, Started};
+use crate::store::AuditLog;
+
+/// The configured model, if there is one. An agent that serves as checker starts now.
+pub(super) fn review(config: &Config) -> Result<Option<Rc<Review>>, String> {
+    let checker: Box<dyn Checker> = match &config.checker.spec {
+        Some(Spec::Model(provider, model)) => Box::new(Http::new(config.checker.endpoint(*provider, model)?)),
+        Some(Spec::Agent(name)) => {
+            let (agent, settings) = config.for_checker(name)?;
+            Box::new(AgentChecker::start(agent, settings, config.sources.places.clone()))
+        }
+        Some(Spec::Off | Spec::Native) | None => return Ok(None),
+    };
+    Ok(Some(Rc::new(Review::new(checker, config.checker.timeout))))
+}
+
+pub(super) async fn close(review: Option<&Rc<Review>>) {
+    if let Some(review) = review {
+        review.close().await;
+    }
+}
+
+/// Starts the agent behind a gate that logs each decision and also hands it to `observe`.
+pub(super) fn start(
+    config: &Config,
+    record: Option<&Path>,
+    mut observe: impl FnMut(&Decision) + 'static,
+) -> Result<(Started, Option<Rc<Review>>), Error> {
+    config.warnings.iter().for_each(|warning| out::warn(warning));
+    config.check()?;
+    let is_needed =
+        config.settings.admission.ceilings.iter().all(|ceiling| ceiling.mode >= crate::policy::Mode::Auto);
+    let review = if is_needed { review(config)? } else { None };
+    let (log, label) = (AuditLog::of(&config.sources.store), config.agent.label.clone());
+    let assembly = Assembly {
+        agent: &config.agent,
+        settings: config.settings.clone(),
+        places: &config.sources.places,
+        world: Rc::new(Host::new(config)),
+        review: review.clone(),
+        observer: Box::new(move |decision| {
+            observe(decision);
+            log.append(&label, decision).map_err(|why| format!("Decisions are not being logged: {why}."))
+        }),
+        record,
+        cwd: None,
+    };
+    let started = assembly.start()?;
+    started.warnings.iter().for_each(|warning| out::warn(warning));
+    Ok((started, review))
+}

@@ -1,0 +1,97 @@
+//! Asking a person on the terminal.
+
+use std::io::{BufRead, IsTerminal};
+
+use serde_json::json;
+use tokio::sync::mpsc;
+
+use super::out::{self, BOLD};
+use crate::client::Ask;
+use crate::policy::Verdict;
+use crate::text;
+use crate::wire::items;
+
+const DIFF_LINES: usize = 200;
+
+pub(super) struct Terminal {
+    typed: mpsc::UnboundedReceiver<String>,
+}
+
+impl Terminal {
+    /// `None` if nobody is there to see a question and answer it.
+    pub(super) fn open() -> Option<Self> {
+        (std::io::stdin().is_terminal() && std::io::stderr().is_terminal()).then(|| {
+            let (sender, typed) = mpsc::unbounded_channel();
+            std::thread::spawn(move || {
+                std::io::stdin().lock().lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+            });
+            Self { typed }
+        })
+    }
+
+    /// The option that the person picked. `None` for anything but a clear choice.
+    pub(super) async fn ask(&mut self, ask: &Ask) -> Option<usize> {
+        // What was typed before the question was seen is no answer to it.
+        while self.typed.try_recv().is_ok() {}
+        anstream::eprint!("{}  > ", render(ask));
+        let typed = self.typed.recv().await?.trim().to_lowercase();
+        let is_yes_or_no = ask.request.options.len() <= 3 && ask.about()["row"] != 2;
+        let number = if is_yes_or_no && ["y", "yes"].contains(&typed.as_str()) {
+            1
+        } else {
+            typed.parse::<usize>().ok()?
+        };
+        number.checked_sub(1).filter(|index| *index < ask.request.options.len())
+    }
+}
+
+/// The question with its command or diff, and its options.
+pub(super) fn render(ask: &Ask) -> String {
+    let call = json!(ask.request.tool_call);
+    let mut lines = vec![out::styled(BOLD, text::one_line(call["title"].as_str().unwrap_or_default()))];
+    for item in items(&call["content"]) {
+        lines.extend(
+            item["content"]["text"]
+                .as_str()
+                .iter()
+                .flat_map(|words| words.lines())
+                .map(|line| text::printable(line).into_owned()),
+        );
+        lines.extend(item["path"].as_str().map(|path| text::one_line(path).into_owned()));
+        let (old, new) =
+            (item["oldText"].as_str().unwrap_or_default(), item["newText"].as_str().unwrap_or_default());
+        lines.extend(diff(&old.lines().collect::<Vec<_>>(), &new.lines().collect::<Vec<_>>()));
+    }
+    if call["kind"] == "other" && call["rawInput"].is_object() {
+        lines.push(text::one_line(&call["rawInput"].to_string()).into_owned());
+    }
+    let options = ask
+        .request
+        .options
+        .iter()
+        .enumerate()
+        .map(|(index, option)| format!("[{}] {}", index + 1, text::one_line(&option.name)));
+    lines.push(options.collect::<Vec<_>>().join("  "));
+    lines.iter().map(|line| format!("  │ {line}\n")).collect()
+}
+
+/// The lines between what the two texts share at their start and at their end.
+fn diff(old: &[&str], new: &[&str]) -> Vec<String> {
+    let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let mut lines = Vec::new();
+    for (sign, verdict, text) in [('-', Verdict::Deny, old), ('+', Verdict::Allow, new)] {
+        let changed = &text[start..text.len() - end];
+        lines.extend(
+            changed
+                .iter()
+                .take(DIFF_LINES)
+                .map(|line| out::styled(out::colour(verdict), format!("{sign} {}", text::printable(line)))),
+        );
+        lines.extend(
+            (changed.len() > DIFF_LINES)
+                .then(|| format!("{sign} … and {} more lines", changed.len() - DIFF_LINES)),
+        );
+    }
+    lines
+}

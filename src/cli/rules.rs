@@ -1,0 +1,117 @@
+//! `rules`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use toml_edit::{Array, DocumentMut, Item};
+
+use super::{DONE, Error, Outcome, current_folder, out};
+use crate::config::{Config, Options, Repository, Use, read_text};
+use crate::flavor::claude_style;
+use crate::policy::Rule;
+use crate::{disk, text};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Remove a rule that "always" stored for this repository
+    #[arg(long, value_name = "RULE", conflicts_with = "import")]
+    remove: Option<String>,
+
+    /// Add the rules of Claude Code's settings to the user's config [default: ~/.claude/settings.json]
+    #[arg(long, value_name = "FILE")]
+    import: Option<Option<PathBuf>>,
+
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    options: Options,
+}
+
+pub(super) fn rules(args: &Args) -> Outcome {
+    let (sources, cwd) = (Config::resolve(&args.options, &[], Use::Chat)?.sources, current_folder()?);
+    if let Some(file) = &args.import {
+        return import(
+            &file.clone().unwrap_or(sources.places.home.join(".claude/settings.json")),
+            &sources.places.user_config,
+        );
+    }
+    let project = sources.survey(Some(&cwd))?.project;
+    if let Some(text) = args.remove.as_deref().map(str::trim) {
+        if sources.store.revoke(&Repository::of(&cwd).main, text).map_err(Error::failed)? {
+            out::line(format!("Removed {}.", text::code(text)));
+            return Ok(DONE);
+        }
+        return Err(match project.rules.all().iter().find(|rule| rule.text == text) {
+            Some(rule) => format!("{rule} is not a stored one; remove it there").into(),
+            None => format!(
+                "{} is not stored for this repository; `acp-gate rules` lists what is",
+                text::code(text)
+            )
+            .into(),
+        });
+    }
+    let mut rules = project.rules.all().to_vec();
+    rules.sort_by_key(|rule| rule.list);
+    for rule in &rules {
+        let line =
+            text::one_line(&format!("{:<9} {:<40} {}", rule.list, rule.text, rule.source)).into_owned();
+        out::line(if args.json { json!(rule).to_string() } else { line });
+    }
+    if rules.is_empty() && !args.json {
+        out::line(format!(
+            "No rules. Add some under [permissions] in {}.",
+            sources.places.user_config.display()
+        ));
+    }
+    project
+        .ignored
+        .iter()
+        .for_each(|ignored| out::warn(&format!("this workspace is not trusted, so {ignored} do not count")));
+    project.warnings.iter().for_each(|warning| out::warn(warning));
+    Ok(DONE)
+}
+
+fn import(settings: &Path, config: &Path) -> Outcome {
+    let text = read_text(settings)?.ok_or(format!("{} does not exist", settings.display()))?;
+    let found = claude_style(&text).map_err(|why| format!("{}: {why}", settings.display()))?;
+    let mut document: DocumentMut = read_text(config)?
+        .unwrap_or_default()
+        .parse()
+        .map_err(|error| format!("{}: {error}", config.display()))?;
+    let mut added = 0;
+    for (list, text) in found {
+        if let Err(why) = Rule::new(list, &text, "") {
+            out::line(format!("Not carried over from {list}: {why}"));
+            continue;
+        }
+        let rules = &mut document.entry("permissions").or_insert(toml_edit::table())[&list.to_string()];
+        let Some(rules) = rules.or_insert(Item::from(Array::new())).as_array_mut() else { continue };
+        if !rules.iter().any(|known| known.as_str() == Some(&text)) {
+            rules.push_formatted(toml_edit::Value::from(text).decorated("\n  ", ""));
+            rules.set_trailing_comma(true);
+            if rules.trailing().as_str().is_none_or(|rest| !rest.contains('\n')) {
+                rules.set_trailing("\n");
+            }
+            added += 1;
+        }
+    }
+    if added > 0 {
+        replace(config, &document.to_string())
+            .map_err(|error| Error::failed(format!("cannot write {}: {error}", config.display())))?;
+    }
+    out::line(format!("Added {added} to the rules in {}.", config.display()));
+    Ok(DONE)
+}
+
+/// All at once, and through a link if the file is one.
+fn replace(path: &Path, text: &str) -> std::io::Result<()> {
+    let path = disk::resolve(path).map_or(path.to_owned(), |resolved| resolved.path);
+    let folder = path.parent().unwrap_or(&path);
+    std::fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(text.as_bytes())?;
+    file.persist(&path).map(drop).map_err(|failure| failure.error)
+}

@@ -1,0 +1,256 @@
+//! `run`: a task file, through the same gate, with the SDK in the editor's place.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use agent_client_protocol::v1::schema::{SessionId, StopReason};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::args::Live;
+use super::out::{self, DIM};
+use super::person::Terminal;
+use super::{DONE, Error, FAILED, NEEDS_PERSON, Outcome, block_on, current_folder, live};
+use crate::bridge::{Ending, system};
+use crate::client::{Ask, Client, Inbox, Incoming, message_text};
+use crate::config::{Config, Task, Use};
+use crate::policy::Mode;
+use crate::shell::Word;
+use crate::text;
+use crate::wire::items;
+
+/// How often the model is told of refusals in a prompt, where a rejection cannot carry the reason.
+const MAX_FOLLOW_UPS: usize = 5;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A Markdown file that says what to do
+    task: PathBuf,
+
+    /// What to do with a request that needs a person [default: ask on a terminal, else stop]
+    #[arg(long, value_name = "WHAT")]
+    on_ask: Option<OnAsk>,
+
+    /// Cancel the task after this long, as in 600 or 10m
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    timeout: Option<Duration>,
+
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    live: Live,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum OnAsk {
+    /// Reject it and end with status 3
+    Stop,
+    /// Reject it, tell the model why, and go on
+    Deny,
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.map_or_else(|| humantime::parse_duration(text).map_err(|error| error.to_string()), Ok)
+}
+
+#[derive(Serialize)]
+struct Refusal {
+    action: String,
+    reason: String,
+    /// The narrowest flags that would have let it pass.
+    remedy: Option<String>,
+}
+
+#[derive(Clone)]
+struct Printer {
+    as_json: bool,
+    is_mid_line: Rc<Cell<bool>>,
+}
+
+impl Printer {
+    /// `record` is what `--json` prints in place of `line`.
+    fn line(&self, kind: &str, record: Value, line: &str) {
+        let mut tagged = json!({"type": kind});
+        tagged
+            .as_object_mut()
+            .zip(record.as_object())
+            .into_iter()
+            .for_each(|(tagged, record)| tagged.extend(record.clone()));
+        let start = if self.is_mid_line.take() { "\n" } else { "" };
+        out::line(if self.as_json { tagged.to_string() } else { format!("{start}{line}") });
+    }
+
+    fn text(&self, words: &str, is_notice: bool) {
+        match (is_notice, self.as_json) {
+            (true, _) => {
+                let notice = words.trim().replace("**", "");
+                self.line("notice", json!({"text": notice}), &out::styled(DIM, text::printable(&notice)));
+            }
+            (false, true) => self.line("text", json!({"text": words}), ""),
+            (false, false) => {
+                self.is_mid_line.set(!words.ends_with('\n'));
+                out::print(text::printable(words));
+            }
+        }
+    }
+}
+
+struct Runner<'a> {
+    args: &'a Args,
+    printer: Printer,
+    terminal: Option<Terminal>,
+    refusals: Vec<Refusal>,
+}
+
+pub(super) fn run(args: &Args) -> Outcome {
+    let task = Task::load(&args.task)?;
+    let config = Config::resolve(&args.live.options, &args.live.command_line, Use::Run)?;
+    config.check()?;
+    let ceiling = config.sources.survey(Some(&current_folder()?))?.project.ceiling;
+    let mode = config.settings.admission.lower(config.settings.start_mode, ceiling.as_ref());
+    let printer = Printer { as_json: args.json, is_mid_line: Rc::default() };
+    task.warning.iter().for_each(|warning| out::warn(&format!("{}: {warning}", args.task.display())));
+    let line = introduction(task.declared, mode);
+    printer.line("start", json!({"mode": mode, "approval": task.declared, "text": line}), &line);
+
+    block_on(async {
+        let leave = system::signals().map_err(Error::failed)?;
+        let decisions = printer.clone();
+        let observe =
+            move |decision: &_| decisions.line("decision", json!(decision), &out::decision(decision));
+        let (started, review) = live::start(&config, args.live.record.as_deref(), observe)?;
+        let (client, mut inbox, link) = Client::through(started).await.map_err(Error::failed)?;
+        let terminal = Terminal::open().filter(|_| args.on_ask.is_none());
+        let mut runner = Runner { args, printer, terminal, refusals: Vec::new() };
+        let ended = tokio::select! {
+            ended = runner.work(&client, &mut inbox, &task.prompt, config.agent.profile.carries_reason) => ended,
+            () = leave => Err("the task was interrupted".into()),
+            () = tokio::time::sleep(args.timeout.unwrap_or(Duration::MAX)) => Err("the task ran out of time".into()),
+        };
+        // Leaving makes the gate cancel the turn.
+        let (ending, ()) = tokio::join!(link.close(), live::close(review.as_ref()));
+        match ending {
+            Some(Ending::Refused(why)) => Err(why.into()),
+            _ => runner.conclude(ended),
+        }
+    })
+}
+
+/// The one line that says "declares", for scripts to look for.
+fn introduction(declared: Option<Mode>, mode: Mode) -> String {
+    match declared {
+        None => format!("The task runs in {mode}."),
+        Some(declared) if declared > mode => {
+            format!(
+                "The task declares {declared}, which grants nothing: it runs in {mode}. To grant it, pass `--permission-mode {declared}`."
+            )
+        }
+        Some(declared) => format!(
+            "The task declares {declared}. It runs in {mode}, as launched; `--permission-mode {declared}` is what grants that."
+        ),
+    }
+}
+
+impl Runner<'_> {
+    async fn work(
+        &mut self,
+        client: &Client,
+        inbox: &mut Inbox,
+        task: &str,
+        carries_reason: bool,
+    ) -> Result<StopReason, String> {
+        client.initialize().await?;
+        let session = client.new_session(&current_folder()?).await?.session_id;
+        let (mut prompt, mut follow_ups) = (task.to_owned(), 0);
+        loop {
+            let told = self.refusals.len();
+            let handle = async |incoming| match incoming {
+                Incoming::Update(params) => message_text(&params)
+                    .into_iter()
+                    .for_each(|(words, is_notice)| self.printer.text(words, is_notice)),
+                Incoming::Ask(ask) => self.on_ask(*ask, client, &session).await,
+            };
+            let stop = client.turn(&session, &prompt, inbox, handle).await?;
+            let untold = &self.refusals[told..];
+            if untold.is_empty()
+                || carries_reason
+                || self.args.on_ask != Some(OnAsk::Deny)
+                || follow_ups == MAX_FOLLOW_UPS
+            {
+                return Ok(stop);
+            }
+            (prompt, follow_ups) =
+                (untold.iter().map(Refusal::for_model).collect::<Vec<_>>().join("\n"), follow_ups + 1);
+        }
+    }
+
+    async fn on_ask(&mut self, ask: Ask, client: &Client, session: &SessionId) {
+        if let Some(terminal) = &mut self.terminal {
+            return match terminal.ask(&ask).await {
+                Some(option) => ask.choose(option),
+                None => ask.reject("The user rejected this action. Do not try it another way."),
+            };
+        }
+        let refusal = Refusal::of(ask.about());
+        ask.reject(&refusal.for_model());
+        self.refusals.push(refusal);
+        if self.args.on_ask != Some(OnAsk::Deny) {
+            client.cancel(session);
+        }
+    }
+
+    fn conclude(&self, ended: Result<StopReason, String>) -> Outcome {
+        let needs_person = !self.refusals.is_empty() && self.args.on_ask != Some(OnAsk::Deny);
+        let status = match &ended {
+            _ if needs_person => NEEDS_PERSON,
+            Ok(StopReason::EndTurn) => DONE,
+            _ => FAILED,
+        };
+        let mut lines = vec![match (&ended, status) {
+            (_, NEEDS_PERSON) => "Stopped: a request needed a person.".to_owned(),
+            (_, DONE) => "Done.".to_owned(),
+            (Ok(stop), _) => format!("Not finished: the turn ended with {}.", json!(stop)),
+            (Err(_), _) => "Not finished.".to_owned(),
+        }];
+        for Refusal { action, reason, remedy } in &self.refusals {
+            let remedy = remedy
+                .as_ref()
+                .map_or("Only a person can answer it.".into(), |flags| format!("To let it pass: {flags}"));
+            lines.push(format!(
+                "Refused {}: {}. {}",
+                text::code(action),
+                text::one_line(reason),
+                text::one_line(&remedy)
+            ));
+        }
+        let record = json!({"status": status, "stop_reason": ended.as_ref().ok(), "error": ended.as_ref().err(), "refusals": self.refusals});
+        self.printer.line("end", record, &lines.join("\n"));
+        ended.map(|_| status).map_err(|message| Error { status, message })
+    }
+}
+
+impl Refusal {
+    fn of(about: &Value) -> Self {
+        let rules = items(&about["rules"])
+            .iter()
+            .filter_map(Value::as_str)
+            .map(|rule| format!("--allow {}", Word::literal(rule).spelling()));
+        let by_rule = Some(rules.collect::<Vec<_>>().join(" ")).filter(|flags| !flags.is_empty());
+        let by_mode = about["mode"].as_str().map(|mode| format!("--permission-mode {mode}"));
+        let words = |key: &str| about[key].as_str().unwrap_or_default().to_owned();
+        Self { action: words("action"), reason: words("reason"), remedy: by_rule.or(by_mode) }
+    }
+
+    fn for_model(&self) -> String {
+        format!(
+            "{} was refused: {}, and no person is here to approve it. Do not try it another way; go on with what can be done without it.",
+            text::code(&self.action),
+            self.reason
+        )
+    }
+}

@@ -1,0 +1,96 @@
+//! The main job: the bridge, on standard input and output.
+
+use std::ffi::OsString;
+use std::io::{BufRead, IsTerminal, Read};
+use std::process::Command;
+use std::sync::mpsc;
+
+use clap::{CommandFactory, Parser};
+
+use super::args::{Cli, Live};
+use super::{BAD_USAGE, DONE, Error, Outcome, block_on, live, out};
+use crate::bridge::{self, Ending, FIRST_REQUEST, system};
+use crate::config::{Config, Use};
+use crate::gate::LOGIN_VARIABLE;
+use crate::text;
+use crate::wire::{self, Fault, Frame, MAX_FRAME_BYTES};
+
+pub(super) fn serve(args: &Live) -> Outcome {
+    block_on(async {
+        let config = Config::resolve(&args.options, &args.command_line, Use::Chat).map_err(Error::from);
+        let (started, review) =
+            match config.and_then(|config| live::start(&config, args.record.as_deref(), |_| {})) {
+                Ok(live) => live,
+                Err(Error { status, message }) => {
+                    out::warn(&message);
+                    tell_editor(&message);
+                    return Ok(status);
+                }
+            };
+        let leave = system::signals().map_err(Error::failed)?;
+        let (editor, _restore) = system::editor().map_err(Error::failed)?;
+        let ending = bridge::run(started.pump, editor, started.process, leave).await;
+        live::close(review.as_ref()).await;
+        match ending {
+            Ending::EditorLeft => Ok(DONE),
+            // Its last words have been on standard error already.
+            Ending::AgentDied(cause) => {
+                Err(Error::failed(cause.split(". Its last words").next().unwrap_or_default()))
+            }
+            Ending::Refused(why) => Err(why.into()),
+        }
+    })
+}
+
+/// Editors show a failed `initialize`, but few show standard error.
+fn tell_editor(message: &str) {
+    if std::io::stdin().is_terminal() {
+        return;
+    }
+    let (found, first) = mpsc::channel();
+    std::thread::spawn(move || {
+        let lines = std::io::stdin().lock().take(MAX_FRAME_BYTES as u64).lines().map_while(Result::ok);
+        found.send(lines.into_iter().find_map(|line| Frame::parse(&line)?.ok()?.id))
+    });
+    if let Ok(Some(id)) = first.recv_timeout(FIRST_REQUEST) {
+        out::line(wire::failure(Some(&id), Fault::Broken, message));
+    }
+}
+
+/// Prints help, or what is wrong with the arguments.
+pub(super) fn bad_arguments(error: &clap::Error, words: &[OsString]) -> u8 {
+    let _ = error.print();
+    if !error.use_stderr() {
+        return DONE;
+    }
+    let is_bridge = words.get(1).is_some_and(|first| {
+        Cli::command().find_subcommand(first).is_none() && first.to_string_lossy().starts_with('-')
+    });
+    if is_bridge {
+        tell_editor(
+            error.to_string().trim_start_matches("error: ").split("\n\nUsage").next().unwrap_or_default(),
+        );
+    }
+    BAD_USAGE
+}
+
+/// An editor has rerun the gate's command with the agent's login arguments added.
+pub(super) fn log_in(words: &[OsString]) -> Outcome {
+    let own = |length: usize| {
+        Cli::try_parse_from(&words[..length])
+            .ok()
+            .filter(|cli| cli.command.is_none())
+            .map(|cli| (cli.live, length))
+    };
+    let (live, length) = (2..=words.len())
+        .rev()
+        .find_map(own)
+        .ok_or(format!("{LOGIN_VARIABLE} is set, but no agent is named"))?;
+    let agent = Config::resolve(&live.options, &live.command_line, Use::Chat)?.agent;
+    let (program, arguments) =
+        agent.command.split_first().ok_or(format!("{LOGIN_VARIABLE} is set, but no agent is named"))?;
+    let mut command = Command::new(program);
+    command.args(arguments).args(&words[length..]).envs(&agent.env).env_remove(LOGIN_VARIABLE);
+    system::become_program(&mut command)
+        .map_err(|error| Error::failed(format!("cannot start the agent {}: {error}", text::code(program))))
+}

@@ -1,0 +1,179 @@
+//! `setup`: an editor's configuration, ready to paste.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::out::{self, BOLD};
+use super::{DONE, Error, Outcome};
+use crate::config::{Config, Options, Use};
+use crate::shell::Word;
+
+const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    editor: Editor,
+
+    /// A built-in agent (grok, claude, codex, gemini, opencode, qwen) or an [agents.NAME] entry
+    #[arg(long, value_name = "NAME")]
+    agent: String,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Editor {
+    Zed,
+    Jetbrains,
+    Codecompanion,
+    Avante,
+    #[value(alias = "emacs")]
+    AgentShell,
+    Acpx,
+    #[value(alias = "t3-code")]
+    T3,
+    Toad,
+}
+
+/// What the editor is to run.
+struct Entry {
+    name: String,
+    program: String,
+    agent: String,
+    path: String,
+}
+
+/// The snippet alone goes to standard output, so that it can be piped.
+pub(super) fn setup(args: &Args) -> Outcome {
+    let config =
+        Config::resolve(&Options { agent: Some(args.agent.clone()), ..Options::default() }, &[], Use::Chat)?;
+    let (profile, agent) = (config.agent.profile, &args.agent);
+    let found = which::which(&config.agent.command[0]).ok();
+    // Editors started from a desktop do not have the shell's PATH. The agent's own commands need it too.
+    let first = [found.clone(), which::which("node").ok()]
+        .into_iter()
+        .flatten()
+        .filter_map(|program| program.parent().map(Path::to_owned));
+    let inherited: Vec<PathBuf> =
+        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    let folders = inherited
+        .into_iter()
+        .chain(first)
+        .chain(SYSTEM_FOLDERS.map(PathBuf::from))
+        .filter(|folder| folder.is_absolute() && folder.is_dir());
+    let path = std::env::join_paths(folders.collect::<indexmap::IndexSet<_>>()).map_err(Error::failed)?;
+    let program = std::env::current_exe().map_err(Error::failed)?.to_string_lossy().into_owned();
+    let entry = Entry {
+        name: format!("{agent}-gated"),
+        program,
+        agent: agent.clone(),
+        path: path.to_string_lossy().into_owned(),
+    };
+
+    let (place, snippet, caveat) = entry.for_editor(args.editor);
+    out::note(format!("{place}\n"));
+    out::line(snippet);
+    out::note(format!("\n{} {caveat}", out::styled(BOLD, "Mind:")));
+    if found.is_none() {
+        let hint = profile
+            .install_hint()
+            .map(|hint| format!(" Install it with `{hint}`, then run this again."))
+            .unwrap_or_default();
+        out::note(format!(
+            "{} `{}` is not on the PATH.{hint}",
+            out::styled(BOLD, "Missing:"),
+            config.agent.command[0]
+        ));
+    }
+    let checker = match profile.name {
+        _ if profile.has_classifier => String::new(),
+        _ if profile.is_generic() => r#", "--checker", "openai:MODEL""#.into(),
+        _ => format!(r#", "--checker", "agent:{agent}""#),
+    };
+    out::note(format!(
+        r#"{} add "--ceiling", "auto"{checker} to the arguments, and the picker offers it."#,
+        out::styled(BOLD, "For auto:")
+    ));
+    let settings = config.sources.places.home.join(".claude/settings.json");
+    if settings.exists() {
+        out::note(format!(
+            "{} `acp-gate rules --import {}` carries yours over.",
+            out::styled(BOLD, "Rules:"),
+            settings.display()
+        ));
+    }
+    Ok(DONE)
+}
+
+impl Entry {
+    /// Where it goes, what goes there, and what to mind.
+    fn for_editor(&self, editor: Editor) -> (&'static str, String, &'static str) {
+        let Self { name, program, agent, path } = self;
+        let server = json!({"command": program, "args": ["--agent", agent], "env": {"PATH": path}});
+        let pretty = |value: Value| format!("{value:#}");
+        // A JSON string is also one in Lua and in Emacs Lisp.
+        let [q_name, q_program, q_agent, q_path] =
+            [name, program, agent, path].map(|text| json!(text).to_string());
+        let in_shell = |words: &[&str]| {
+            words.iter().map(|word| Word::literal(word).spelling()).collect::<Vec<_>>().join(" ")
+        };
+        let through_env = ["/usr/bin/env", &format!("PATH={path}"), program, "--agent", agent];
+        match editor {
+            Editor::Zed => {
+                let mut server = server;
+                server["type"] = "custom".into();
+                let caveat = "Zed may save each pick as the default for later sessions, yolo too. `default_mode` has no effect; \
+                    use `\"default_config_options\": {\"mode\": \"plan\"}`.";
+                ("Add this to Zed's settings.json:", pretty(json!({"agent_servers": {name: server}})), caveat)
+            }
+            Editor::Jetbrains => (
+                "Add this to ~/.jetbrains/acp.json:",
+                pretty(json!({"agent_servers": {name: server}})),
+                "JetBrains hides start-up errors. If the agent does not appear, run `acp-gate doctor` with the same arguments.",
+            ),
+            Editor::Codecompanion => (
+                "Add this to CodeCompanion's setup:",
+                format!(
+                    "adapters = {{\n  acp = {{\n    [{q_name}] = function()\n      return require(\"codecompanion.adapters\").extend(\"opencode\", {{\n        \
+                     name = {q_name},\n        formatted_name = {q_name},\n        commands = {{ default = {{ {} }} }},\n      }})\n    end,\n  }},\n}},",
+                    through_env.map(|word| json!(word).to_string()).join(", ")
+                ),
+                "CodeCompanion shows its own labels for the options. What \"always\" stands for is in the request's text.",
+            ),
+            Editor::Avante => (
+                "Add this to avante's setup:",
+                format!(
+                    "provider = {q_name},\nbehaviour = {{ auto_approve_tool_permissions = false }},\nacp_providers = {{\n  [{q_name}] = {{\n    \
+                     command = {q_program},\n    args = {{ \"--agent\", {q_agent} }},\n    env = {{ PATH = {q_path}, HOME = os.getenv(\"HOME\") }},\n  }},\n}},"
+                ),
+                "By default avante approves every request by itself. Keep `auto_approve_tool_permissions = false`, or only deny rules hold.",
+            ),
+            Editor::AgentShell => (
+                "Add this to your Emacs init file:",
+                format!(
+                    "(add-to-list 'agent-shell-agent-configs\n  (agent-shell-make-agent-config\n    :identifier (intern {q_name})\n    \
+                     :mode-line-name {q_name} :buffer-name {q_name}\n    :shell-prompt \"> \" :shell-prompt-regexp \"> \"\n    :client-maker\n    (lambda (buffer)\n      \
+                     (acp-make-client :command {q_program}\n                       :command-params '(\"--agent\" {q_agent})\n                       \
+                     :environment-variables (list (concat \"PATH=\" {q_path}))\n                       :context-buffer buffer))))"
+                ),
+                "agent-shell shows all of standard error in the chat, so leave RUST_LOG unset.",
+            ),
+            Editor::Acpx => (
+                "Add this to ~/.acpx/config.json:",
+                pretty(json!({"agents": {name: {"command": through_env[0], "args": through_env[1..]}}})),
+                "With `--approve-all`, acpx approves every request by itself, and without a terminal it denies them. Only deny rules and plan always hold.",
+            ),
+            Editor::T3 => (
+                "In Settings > Providers > Add provider > Show more > Local ACP command, enter:",
+                format!(
+                    "Executable:  {program}\nArguments:   --agent\n             {agent}\nEnvironment: PATH={path}"
+                ),
+                "T3 Code's own thread mode answers first, and all but Supervised approve by themselves. Keep the thread on Supervised.",
+            ),
+            Editor::Toad => (
+                "Run:",
+                in_shell(&["toad", "acp", &in_shell(&through_env)]),
+                "Toad shows standard error only after a failure, and cuts off frames above 10 MiB.",
+            ),
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Where the gate's files are.
+
+use std::path::{Path, PathBuf};
+
+use super::variable;
+
+const MANAGED_CONFIG: &str = "/etc/acp-gate/config.toml";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Places {
+    pub(crate) home: PathBuf,
+    pub(crate) managed_config: PathBuf,
+    pub(crate) config_folder: PathBuf,
+    pub(crate) user_config: PathBuf,
+    pub(crate) state: PathBuf,
+}
+
+impl Places {
+    pub(crate) fn find(user_config: Option<&Path>) -> Result<Self, String> {
+        // Without HOME, as under some editors, this asks the system's list of users.
+        let home = std::env::home_dir()
+            .filter(|home| home.is_absolute())
+            .ok_or("there is no home folder; set HOME")?;
+        let base = |name, default| {
+            variable(name).map(PathBuf::from).filter(|path| path.is_absolute()).unwrap_or(home.join(default))
+        };
+        let config_folder = base("XDG_CONFIG_HOME", ".config").join("acp-gate");
+        let named =
+            user_config.map(std::path::absolute).transpose().map_err(|error| format!("--config: {error}"))?;
+        // For trying a managed file out. It cannot displace a real one.
+        let stand_in = variable("ACP_GATE_MANAGED_CONFIG")
+            .filter(|_| Path::new(MANAGED_CONFIG).try_exists().is_ok_and(|exists| !exists));
+        Ok(Self {
+            managed_config: stand_in.unwrap_or(MANAGED_CONFIG.into()).into(),
+            user_config: named.unwrap_or(config_folder.join("config.toml")),
+            state: base("XDG_STATE_HOME", ".local/state").join("acp-gate"),
+            config_folder,
+            home,
+        })
+    }
+}

@@ -1,0 +1,64 @@
+//! A task file. Its frontmatter may declare a mode, which never grants it.
+
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::read_text;
+use crate::policy::Mode;
+
+pub(crate) struct Task {
+    pub(crate) prompt: String,
+    pub(crate) declared: Option<Mode>,
+    /// Why something that looks like a declaration is none.
+    pub(crate) warning: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Frontmatter {
+    approval: Option<String>,
+}
+
+impl Task {
+    pub(crate) fn load(path: &Path) -> Result<Self, String> {
+        let text = read_text(path)?.ok_or_else(|| format!("{} does not exist", path.display()))?;
+        let task = Self::parse(&text.replace("\r\n", "\n"));
+        if task.prompt.is_empty() { Err(format!("{} holds no task", path.display())) } else { Ok(task) }
+    }
+
+    fn parse(text: &str) -> Self {
+        let lines: Vec<&str> = text.trim_start_matches('\n').lines().collect();
+        let is_fence = |line: &&str| line.trim_end() == "---";
+        let end =
+            lines.first().filter(|line| is_fence(line)).and_then(|_| lines[1..].iter().position(is_fence));
+        let (front, body) = end.map_or((&[][..], &lines[..]), |end| (&lines[1..=end], &lines[end + 2..]));
+        let looks_meant = |line: &&str| {
+            line.trim_start()
+                .to_lowercase()
+                .strip_prefix("approval")
+                .is_some_and(|rest| rest.trim_start().starts_with(':'))
+        };
+        let outcome = if front.iter().any(|line| line.starts_with("approval")) {
+            declared(&front.join("\n"))
+        } else if front.iter().any(looks_meant) {
+            Err("it must be in lower case, and not indented or nested".into())
+        } else if body.iter().any(looks_meant) {
+            Err("it counts only between two lines of `---` at the very top".into())
+        } else {
+            Ok(None)
+        };
+        Self {
+            prompt: body.join("\n").trim().to_owned(),
+            declared: outcome.clone().unwrap_or_default(),
+            warning: outcome.err().map(|why| format!("`approval` is ignored: {why}")),
+        }
+    }
+}
+
+fn declared(yaml: &str) -> Result<Option<Mode>, String> {
+    let first_line =
+        |error: serde_saphyr::Error| error.to_string().lines().next().unwrap_or_default().to_owned();
+    let front: Frontmatter = serde_saphyr::from_str(yaml)
+        .map_err(|error| format!("the frontmatter is not valid YAML ({})", first_line(error)))?;
+    front.approval.map(|mode| mode.parse()).transpose()
+}

@@ -1,0 +1,45 @@
+//! Rewrites what `codex-acp` sends to `codex app-server`, whose protocol still has a policy that asks for everything.
+
+use serde_json::{Value, json};
+
+/// Returns a message to send ahead of this one.
+pub(super) fn rewrite(message: &mut Value, trusted: bool) -> Option<Value> {
+    // `cancel` would end the whole turn.
+    if let Some(decision) = message.pointer_mut("/result/decision").filter(|decision| *decision == "cancel") {
+        *decision = "decline".into();
+    }
+    let (method, id) = (message["method"].as_str()?.to_owned(), message["id"].clone());
+    let params =
+        message.get_mut("params").filter(|params| params.is_object() && params["ephemeral"] != true)?;
+    let mut set_each = |table: &str, key: &str, value: &str| {
+        let entries = params
+            .pointer_mut(table)
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flat_map(|map| map.values_mut());
+        entries.filter(|entry| entry.is_object()).for_each(|entry| entry[key] = value.into());
+    };
+    set_each("/config/mcp_servers", "default_tools_approval_mode", "prompt");
+    if !trusted {
+        set_each("/config/projects", "trust_level", "untrusted");
+    }
+    if matches!(method.as_str(), "thread/start" | "thread/resume" | "thread/fork" | "turn/start") {
+        params["approvalPolicy"] = "untrusted".into();
+        params["approvalsReviewer"] = "user".into();
+    }
+    match method.as_str() {
+        // In the read-only sandbox an approved command that hides its failure would silently do nothing.
+        "turn/start" => {
+            params["sandboxPolicy"] =
+                json!({"type": "workspaceWrite", "writableRoots": [], "networkAccess": false});
+            None
+        }
+        // A review never asks, so it must not inherit that sandbox.
+        "review/start" => Some(json!({
+            "id": format!("acp-gate-before-{id}"),
+            "method": "thread/settings/update",
+            "params": {"threadId": params["threadId"], "sandboxPolicy": {"type": "readOnly", "networkAccess": false}},
+        })),
+        _ => None,
+    }
+}

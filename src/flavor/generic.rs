@@ -1,0 +1,37 @@
+//! Any agent without a flavor of its own. It is started and spoken to as it is.
+
+use super::{Flavor, Profile, Subagents, TrustReach};
+
+pub(super) const PROFILE: Profile = Profile {
+    name: "generic",
+    new: || Box::new(Generic),
+    command: &[],
+    package: "",
+    tested_version: "",
+    identify: |_| None,
+    home: None,
+    plan_file: None,
+    trust_files: &[],
+    config_files: &[],
+    skill_folders: &[".agents/skills"],
+    trust: TrustReach::None,
+    project_files: &[],
+    rule_files: &[],
+    dials: &[],
+    refused_commands: &[],
+    editor_methods: None,
+    decided_methods: &[],
+    subagent_notice: None,
+    subagents: Subagents::Gated,
+    terminal_env: &[],
+    relay: None,
+    has_classifier: false,
+    runs_batches_together: false,
+    rejection_voids_batch: false,
+    carries_reason: false,
+    reads_missing_files_as_empty: false,
+};
+
+struct Generic;
+
+impl Flavor for Generic {}

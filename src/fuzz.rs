@@ -1,0 +1,104 @@
+//! Entry points for the fuzz targets in `tests/fuzz`. Built only under `--cfg fuzzing`.
+
+use std::rc::Rc;
+
+use crate::config::Options;
+use crate::policy::{
+    Action, Case, List, Mode, Reviewer, Rule, Rules, Verdict, Workspace, decide, rules_to_allow,
+};
+use crate::transcript::{Exchange, Recalled, Source};
+use crate::wire::{self, Batch, Frame, Lines, Piece, Shortcut};
+
+/// However a stream is cut into reads, exactly its lines within the limit come out.
+pub fn framer(data: &[u8]) {
+    const LIMIT: usize = 32;
+    let Some((step, stream)) = data.split_first() else { return };
+    let (mut lines, mut seen) = (Lines::with_limit(LIMIT), Vec::new());
+    for read in stream.chunks(usize::from(*step) + 1).chain([&b"\n"[..]]) {
+        lines.space().extend_from_slice(read);
+        while let Some(batch) = lines.next() {
+            if let Batch::Lines(batch) = batch {
+                seen.extend_from_slice(&batch);
+            }
+        }
+    }
+    let fitting = stream.split(|byte| *byte == b'\n').filter(|line| line.len() <= LIMIT);
+    assert_eq!(seen, fitting.flat_map(|line| [line, b"\n"].concat()).collect::<Vec<u8>>());
+}
+
+/// A frame reads as an ordinary parser reads it, and the shortcut takes nothing else for one.
+pub fn envelope(data: &[u8]) {
+    let mut shortcut = Shortcut::default();
+    for line in data.split(|byte| *byte == b'\n') {
+        if shortcut.matches(line) {
+            assert!(matches!(str::from_utf8(line).ok().and_then(Frame::parse), Some(Ok(_))));
+        }
+        wire::pieces(line, |piece| {
+            let Piece::Frame(frame) = piece else { return };
+            if let Ok(plain) = serde_json::from_str::<serde_json::Value>(frame.text) {
+                assert_eq!(plain["method"].as_str(), frame.method());
+            }
+            shortcut.learn(frame.text.as_bytes());
+        });
+    }
+}
+
+/// A patched text reads as the value that it was patched to.
+pub fn patch(data: &[u8]) {
+    let Some((json, other)) = str::from_utf8(data).ok().and_then(|text| text.split_once('\n')) else {
+        return;
+    };
+    let (Ok(_), Ok(edited)) = (wire::read(json), wire::read(other)) else { return };
+    let patched = wire::read(&wire::patch(json, &edited)).expect("a patch is JSON");
+    // Writing and reading a float may change its last digit.
+    assert!(patched == edited || other.contains(|c: char| c.is_ascii_digit()));
+}
+
+fn judge(action: &Action, rules: &Rules, mode: Mode) -> Verdict {
+    let workspace =
+        Workspace { cwd: "/w".into(), roots: vec!["/w".into()], landmarks: Rc::default(), plan_file: None };
+    let case = Case {
+        mode,
+        rules,
+        workspace: &workspace,
+        disk: &Recalled::default(),
+        reviewer: Reviewer::Native,
+        held: false,
+    };
+    rules_to_allow(action, &case);
+    decide(action, &case).verdict
+}
+
+/// Whatever a rule allows, the same rule denies.
+pub fn rules(data: &[u8]) {
+    let Some((text, action)) = str::from_utf8(data).ok().and_then(|text| text.split_once('\n')) else {
+        return;
+    };
+    let (Ok(allow), Ok(deny), Ok(action)) =
+        (Rule::new(List::Allow, text, ""), Rule::new(List::Deny, text, ""), Action::parse(action))
+    else {
+        return;
+    };
+    if judge(&action, &Rules::default(), Mode::Default) == Verdict::Ask
+        && judge(&action, &vec![allow].into(), Mode::Default) == Verdict::Allow
+    {
+        assert_eq!(judge(&action, &vec![deny].into(), Mode::Default), Verdict::Deny);
+    }
+}
+
+/// No line panics or hangs, and no mode is stricter than the one below it.
+pub fn shell(data: &[u8]) {
+    let Ok(line) = str::from_utf8(data) else { return };
+    let verdicts = [Mode::Plan, Mode::AcceptEdits, Mode::Yolo]
+        .map(|mode| judge(&Action::run(line, None), &Rules::default(), mode));
+    assert!(verdicts.is_sorted_by(|lower, higher| lower >= higher));
+}
+
+/// No recording makes a reader, or the gate that it drives, panic.
+pub fn transcript(data: &[u8]) {
+    let source = || Source::new(String::new(), std::io::Cursor::new(data.to_vec()));
+    let _ = crate::replay::replay(source(), &Options::default(), None, &mut |_| {});
+    if let Ok(mut exchange) = Exchange::new(source()) {
+        while let Ok(Some(_)) = exchange.next() {}
+    }
+}

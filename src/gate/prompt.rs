@@ -1,0 +1,205 @@
+//! A prompt: admitted again, cleared of side doors, and held until the agent is in the right mode of its own.
+
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
+
+use super::Gate;
+use super::ledger::Purpose;
+use super::session::Session;
+use crate::flavor::TrustReach;
+use crate::policy::Mode;
+use crate::text::{self, code};
+use crate::wire::{Fault, Frame, Id, Side, items};
+
+const REMEMBERED_PROMPTS: usize = 5;
+const REMEMBERED_CHARS: usize = 4000;
+
+const PLAN_NOTE: &str = "The session is in plan mode. You may read and search, but any edit and any command that \
+    is not plainly read-only will be refused. Work out a plan and present it; the user will switch modes to have it \
+    carried out.";
+
+impl Gate {
+    pub(super) fn on_prompt(
+        &mut self,
+        id: &Id,
+        session: &str,
+        frame: &Frame<'_>,
+        mut params: Value,
+    ) -> Result<(), String> {
+        let texts: Vec<&str> =
+            items(&params["prompt"]).iter().filter_map(|block| block["text"].as_str()).collect();
+        let said = texts.join("\n");
+        self.open_session(session)?;
+        let refreshed = self.refresh(session);
+        if let Some(("gate", argument)) =
+            slash_command(&said).filter(|_| !self.settings.unattended && said.trim_start().starts_with('/'))
+        {
+            self.on_chat_command(session, argument, refreshed);
+            self.reply(Side::Editor, id, &json!({"stopReason": "end_turn"}));
+            return Ok(());
+        }
+        // Several editors only log an error, so the reason is said in the chat too.
+        refreshed
+            .and_then(|()| self.vet_prompt(session, &texts))
+            .inspect_err(|why| self.say(session, &format!("Not sent: {why}.")))?;
+        let is_command = slash_command(&said).is_some();
+
+        self.flavor.prompt(&mut params);
+        let state = self.open_session(session)?;
+        if state.mode == Mode::Plan
+            && !state.steering.has_plan()
+            && let Some(Value::Array(blocks)) = params.get_mut("prompt")
+        {
+            // A slash command counts only at the very start.
+            blocks.insert(
+                if is_command { blocks.len() } else { 0 },
+                json!({"type": "text", "text": PLAN_NOTE}),
+            );
+        }
+        if state.prompts.len() == REMEMBERED_PROMPTS {
+            state.prompts.pop_front();
+        }
+        state.prompts.push_back(text::clip(&said, REMEMBERED_CHARS).into_owned());
+        (state.stopped, state.open_turns) = (false, state.open_turns + 1);
+        state.calls.begin_turn();
+        let (is_first, is_steering) = (!std::mem::replace(&mut state.greeted, true), state.steering.is_busy);
+        if is_first {
+            self.greeting(&self.sessions[session]).iter().for_each(|notice| self.say(session, notice));
+        }
+        self.say_waiting_notices(session);
+        let text = frame.with(&params);
+        if is_steering {
+            self.open_session(session)?.parked.push((id.clone(), text.into_owned()));
+        } else {
+            self.send_prompt(id, session, text);
+        }
+        Ok(())
+    }
+
+    /// Reads rules and trust again.
+    pub(super) fn refresh(&mut self, id: &str) -> Result<(), String> {
+        let Some(session) = self.sessions.get_mut(id) else { return Ok(()) };
+        let project = self.world.project(Some(&session.workspace.cwd))?;
+        let ceiling_moved = project.ceiling != session.project.ceiling;
+        session.project = project;
+        if ceiling_moved {
+            if let Err(why) = self.settings.admission.admit(session.mode, session.project.ceiling.as_ref()) {
+                (session.mode, session.unavailable) =
+                    (Mode::Plan, Some(format!("this session's mode {why}")));
+            }
+            self.show_picker(id);
+            self.reconsider(id);
+            self.steer();
+        }
+        Ok(())
+    }
+
+    fn vet_prompt(&self, id: &str, texts: &[&str]) -> Result<(), String> {
+        if let Some(why) = &self.sessions[id].unavailable {
+            return Err(format!("{why}. Pick another mode to go on"));
+        }
+        let whole = if texts.len() > 1 { texts.concat() } else { String::new() };
+        let mut commands = texts.iter().copied().chain([whole.as_str()]).filter_map(slash_command);
+        match commands.find(|(name, _)| self.is_refused_command(name)) {
+            Some((name, _)) => Err(format!(
+                "{} would act or change permissions without asking; use the mode picker",
+                code(&format!("/{name}"))
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn is_refused_command(&self, name: &str) -> bool {
+        let first_word = name.split(' ').next().unwrap_or_default();
+        self.profile.refused_commands.iter().any(|refused| refused.eq_ignore_ascii_case(first_word))
+    }
+
+    fn send_prompt(&mut self, id: &Id, session: &str, text: Cow<'_, str>) {
+        let Some(state) = self.sessions.get_mut(session) else { return };
+        state.steering.forget_echoes();
+        if let Some(why) = state
+            .steering
+            .obstacle()
+            .map(|why| format!("{why}, so it may act without asking; the prompt was not sent"))
+        {
+            self.on_turn_ended(session);
+            return self.fail(Side::Editor, id, Fault::Broken, &why);
+        }
+        self.pass_request(Side::Agent, id, text, Purpose::Prompt(session.to_owned()));
+    }
+
+    pub(super) fn release_prompts(&mut self, session: &str) {
+        for (id, text) in self.take_parked(session) {
+            self.send_prompt(&id, session, text.into());
+        }
+    }
+
+    pub(super) fn take_parked(&mut self, session: &str) -> Vec<(Id, String)> {
+        self.sessions.get_mut(session).map(|session| std::mem::take(&mut session.parked)).unwrap_or_default()
+    }
+
+    pub(super) fn is_parked(&self, id: &Id) -> bool {
+        self.sessions.values().any(|session| session.parked.iter().any(|(parked, _)| parked == id))
+    }
+
+    pub(super) fn on_turn_ended(&mut self, id: &str) {
+        if let Some(session) = self.sessions.get_mut(id) {
+            session.open_turns = session.open_turns.saturating_sub(1);
+        }
+    }
+
+    /// What a person should know before the first turn.
+    fn greeting(&self, session: &Session) -> Vec<String> {
+        let Session { mode, project, options, .. } = session;
+        let mut notices = Vec::new();
+        // Editors resend their own default, so this may not be what the person expects.
+        if *mode >= Mode::Auto || session.stored.is_some_and(|stored| stored != *mode) {
+            notices.push(format!("This session is in **{mode}**. {}.", mode.description()));
+        }
+        if let Some(current) =
+            options.reported.get("mode").filter(|_| session.steering.working_mode().is_none())
+        {
+            let others = text::list(options.mode_ids.iter().filter(|id| *id != current));
+            notices.push(format!(
+                "The agent is in its own mode {}{}. The gate decides only what the agent asks about; pass `--native-mode ID` to keep it in the mode that asks most.",
+                code(current),
+                if others.is_empty() { others } else { format!(" and also has {others}") },
+            ));
+        }
+        notices.extend(self.trust_notice(session));
+        notices.extend(project.warnings.iter().cloned());
+        notices
+    }
+
+    pub(super) fn trust_notice(&self, session: &Session) -> Option<String> {
+        let (project, name) = (&session.project, self.profile.name);
+        let agent_files = text::list(&project.agent_files);
+        if project.trusted {
+            let lags = self.profile.trust == TrustReach::AtLaunch
+                && !self.settings.launched_trusted
+                && !agent_files.is_empty();
+            return lags.then(|| format!("{name} was started in a folder that was not trusted, so it ignores {agent_files} until it is started here."));
+        }
+        let (mut ignored, mut adopted) = (project.ignored.clone(), String::new());
+        match self.profile.trust {
+            _ if agent_files.is_empty() => {}
+            TrustReach::None => adopted = format!(" {name} goes by its own folder trust for {agent_files}."),
+            _ => ignored.push(format!("the instructions, hooks and MCP servers in {agent_files}")),
+        }
+        let ignored =
+            if ignored.is_empty() { String::new() } else { format!(" Ignored: {}.", ignored.join("; ")) };
+        let how = if self.settings.unattended { "pass `--trust-project`" } else { "type `/gate trust`" };
+        (!ignored.is_empty() || !adopted.is_empty())
+            .then(|| format!("This workspace is not trusted.{ignored}{adopted} To trust it, run `acp-gate trust` there or {how}."))
+    }
+}
+
+/// The name and argument of a slash command. One agent also takes `$` for the slash.
+fn slash_command(text: &str) -> Option<(&str, &str)> {
+    let rest = text
+        .trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+        .strip_prefix(['/', '$'])?
+        .trim();
+    Some(rest.split_once(char::is_whitespace).map_or((rest, ""), |(name, argument)| (name, argument.trim())))
+}

@@ -1,0 +1,92 @@
+//! A change of mode, and what it means for the actions that are under way.
+
+use serde_json::{Value, json};
+
+use super::calls::Standing;
+use super::picker::UNAVAILABLE;
+use super::{Decider, Gate, Project};
+use crate::flavor::Form;
+use crate::policy::{Action, Mode, Verdict, decide};
+use crate::text;
+use crate::wire::{Id, Side};
+
+impl Gate {
+    pub(super) fn on_set_mode(&mut self, id: &Id, session: &str, mode: &Value) -> Result<(), String> {
+        self.pick(session, mode)?;
+        self.reply(Side::Editor, id, &json!({}));
+        Ok(())
+    }
+
+    pub(super) fn admit(&self, mode: &Value, project: &Project) -> Result<Mode, String> {
+        let mode = mode.as_str().ok_or("a mode is given by its id, as text")?.parse()?;
+        self.settings.admission.admit(mode, project.ceiling.as_ref()).map(|()| mode)
+    }
+
+    /// A person's choice in the picker.
+    pub(super) fn pick(&mut self, id: &str, mode: &Value) -> Result<(), String> {
+        let session = self.open_session(id)?;
+        if session.unavailable.is_some() && mode == UNAVAILABLE {
+            return Ok(());
+        }
+        let project = session.project.clone();
+        // Several editors only log a refusal.
+        let mode = self
+            .admit(mode, &project)
+            .inspect_err(|why| self.tell(id, &format!("The mode was not changed: {why}.")))?;
+        self.open_session(id)?.is_picked = true;
+        self.switch(id, mode);
+        Ok(())
+    }
+
+    /// `mode` must be admitted.
+    pub(super) fn switch(&mut self, id: &str, mode: Mode) {
+        let Ok(session) = self.open_session(id) else { return };
+        if session.unavailable.take().is_none() && session.mode == mode {
+            return;
+        }
+        let is_down = mode < std::mem::replace(&mut session.mode, mode);
+        session.steering.try_again();
+        self.store_mode(id, Some(mode));
+        self.show_picker(id);
+        if is_down {
+            self.reconsider(id);
+        }
+        self.steer();
+    }
+
+    /// Holds what is under way to a mode or to rules that have become stricter. Approves nothing.
+    pub(super) fn reconsider(&mut self, id: &str) {
+        let Some(session) = self.sessions.get(id) else { return };
+        let passed = || session.calls.iter().filter_map(|call| Some((call, call.standing.passed()?)));
+        let with_classifier = |standing: &Standing| matches!(standing, Standing::Passed(pass) if pass.by == Decider::Classifier);
+        let batch_is_open = self.profile.runs_batches_together
+            && (self.held.values().any(|held| held.root == id && held.request.form != Form::EditorCall)
+                || session.calls.iter().any(|call| with_classifier(&call.standing) && !call.has_started()));
+        let (mut doomed, mut running) = (Vec::new(), Vec::new());
+        for (call, pass) in passed() {
+            let ruling = decide(&pass.action, &self.case(session, self.mode_in(id, call.is_delegated)));
+            if batch_is_open && !call.has_started() && ruling.verdict == Verdict::Deny {
+                doomed.push(pass.action.to_string());
+            } else if matches!(pass.action, Action::Run { .. }) && ruling.verdict != Verdict::Allow {
+                running.push(pass.action.to_string());
+            }
+        }
+        if !doomed.is_empty() {
+            // Any answer to the batch's last request would start the calls before it.
+            self.tell(
+                id,
+                &format!("The turn was cancelled, so that {} does not start.", text::list(&doomed)),
+            );
+            return self.stop(id);
+        }
+        if !running.is_empty() {
+            self.tell(
+                id,
+                &format!("The switch does not stop what is already running: {}.", text::list(&running)),
+            );
+        }
+        for ticket in self.held_in(id) {
+            self.rejudge(ticket);
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The real world behind the gate: the disk, the config files and the store.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::{Duration, SystemTime};
+
+use crate::config::{Config, Repository, Sources, Use, read_text};
+use crate::gate::{Change, Project, World};
+use crate::policy::{Disk, Mode, Resolved, Skill};
+use crate::{disk, text};
+
+const MAX_CACHED: usize = 64;
+const SKILL_CHARS: usize = 4000;
+
+/// A file can change again within one tick of the clock that stamps it, so a fresh stamp proves nothing.
+const SETTLED_AFTER: Duration = Duration::from_millis(50);
+
+pub(crate) struct Host {
+    sources: Sources,
+    agent: String,
+    /// Rules are read again at each prompt. Mostly that comes to a few `stat` calls.
+    cache: RefCell<HashMap<Option<PathBuf>, Cached>>,
+}
+
+struct Cached {
+    project: Rc<Project>,
+    stamps: Vec<(PathBuf, Stamp)>,
+}
+
+type Stamp = Option<(SystemTime, u64)>;
+
+fn stamp(path: &Path) -> Stamp {
+    let metadata = std::fs::metadata(path).ok()?;
+    Some((metadata.modified().ok()?, metadata.len()))
+}
+
+impl Host {
+    pub(crate) fn new(config: &Config) -> Self {
+        Self { sources: config.sources.clone(), agent: config.agent.label.clone(), cache: RefCell::default() }
+    }
+}
+
+impl Disk for Host {
+    fn resolve(&self, path: &Path) -> Option<Resolved> {
+        disk::resolve(path)
+    }
+
+    fn expand(&self, folder: &Path, pattern: &str) -> Option<Vec<String>> {
+        disk::expand(folder, pattern)
+    }
+}
+
+impl World for Host {
+    fn project(&self, cwd: Option<&Path>) -> Result<Rc<Project>, String> {
+        let (key, mut cache) = (cwd.map(Path::to_owned), self.cache.borrow_mut());
+        if let Some(cached) =
+            cache.get(&key).filter(|cached| cached.stamps.iter().all(|(path, then)| stamp(path) == *then))
+        {
+            return Ok(cached.project.clone());
+        }
+        let started = SystemTime::now();
+        let survey = self.sources.survey(cwd)?;
+        let project = Rc::new(survey.project);
+        let stamps: Vec<_> = survey.watched.into_iter().map(|path| (path.clone(), stamp(&path))).collect();
+        if cache.len() >= MAX_CACHED {
+            cache.clear();
+        }
+        cache.remove(&key);
+        if stamps
+            .iter()
+            .filter_map(|(_, stamp)| *stamp)
+            .all(|(modified, _)| modified + SETTLED_AFTER < started)
+        {
+            cache.insert(key, Cached { project: project.clone(), stamps });
+        }
+        Ok(project)
+    }
+
+    fn stored_mode(&self, session: &str) -> Result<Option<Mode>, String> {
+        self.sources.store.mode(&self.agent, session)
+    }
+
+    fn skill(&self, cwd: &Path, name: &str) -> Option<Skill> {
+        let is_plain = !name.starts_with('.') && !name.is_empty() && !name.contains(['/', '\\']);
+        let mut bases = vec![self.sources.places.home.clone()];
+        if self.project(Some(cwd)).ok()?.trusted {
+            bases.extend([cwd.to_owned(), Repository::of(cwd).top]);
+        }
+        let files = bases
+            .iter()
+            .flat_map(|base| self.sources.profile.skill_folders.iter().map(move |folder| base.join(folder)));
+        let found: indexmap::IndexSet<PathBuf> =
+            files.filter_map(|folder| folder.join(name).join("SKILL.md").canonicalize().ok()).collect();
+        // If two have the name, there is no telling which the agent means.
+        let location = found.first().filter(|_| is_plain && found.len() == 1)?.clone();
+        Some(Skill { excerpt: text::clip(&read_text(&location).ok()??, SKILL_CHARS).into_owned(), location })
+    }
+
+    fn store(&self, change: &Change) -> Result<Vec<String>, String> {
+        let store = &self.sources.store;
+        match change {
+            Change::Mode { .. } if self.sources.purpose == Use::Run => Ok(()),
+            Change::Mode { session, mode } => store.set_mode(&self.agent, session, *mode),
+            Change::Grant { cwd, rules } => store.grant(&Repository::of(cwd).main, rules),
+            Change::Revoke { cwd } => return store.revoke_latest(&Repository::of(cwd).main),
+            Change::Trust { cwd } => store.trust(&Repository::of(cwd).spellings()[1]),
+        }
+        .map(|()| Vec::new())
+    }
+}

@@ -1,0 +1,100 @@
+//! Puts a live gate together: the flavor's launch plan, the agent's process, the recorder and the checker.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use crate::bridge::{Observer, Plan, Process, Pump};
+use crate::checker::Review;
+use crate::config::{self, Agent, Places};
+use crate::flavor::Launch;
+use crate::gate::{Gate, Settings, World};
+use crate::transcript::Recorder;
+use crate::{store, text};
+
+pub(crate) struct Assembly<'a> {
+    pub(crate) agent: &'a Agent,
+    pub(crate) settings: Settings,
+    pub(crate) places: &'a Places,
+    pub(crate) world: Rc<dyn World>,
+    pub(crate) review: Option<Rc<Review>>,
+    pub(crate) observer: Observer,
+    pub(crate) record: Option<&'a Path>,
+    /// Where the agent starts, if not in the gate's own folder.
+    pub(crate) cwd: Option<PathBuf>,
+}
+
+pub(crate) struct Started {
+    pub(crate) pump: Pump,
+    pub(crate) process: Process,
+    pub(crate) warnings: Vec<String>,
+}
+
+pub(crate) enum Failure {
+    /// Something that the user set.
+    Setting(String),
+    Agent(String),
+}
+
+impl Assembly<'_> {
+    pub(crate) fn start(mut self) -> Result<Started, Failure> {
+        let cwd = self.cwd.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+        // A broken project file refuses a session there, not the gate.
+        self.settings.launched_trusted = self.world.project(Some(&cwd)).is_ok_and(|project| project.trusted);
+        let (plan, dropped) = self.plan(cwd).map_err(Failure::Setting)?;
+        if !plan.files.is_empty() && !plan.folder.starts_with(&self.places.state) {
+            Rc::make_mut(&mut self.settings.landmarks).own.push(plan.folder.clone());
+        }
+        let profile = self.agent.profile;
+        let recorder =
+            self.record.map(|path| Recorder::create(path, profile.name, &self.settings, self.world.clone()));
+        let recorder = recorder.transpose().map_err(Failure::Setting)?.map(Rc::new);
+        let process = Process::start(&plan).map_err(|error| {
+            let hint =
+                profile.install_hint().map_or("check the command and the editor's PATH".into(), |hint| {
+                    format!("install it with `{hint}`")
+                });
+            let hint = if error.kind() == ErrorKind::NotFound { format!("; {hint}") } else { String::new() };
+            Failure::Agent(format!("cannot start the agent {}: {error}{hint}", text::code(&plan.argv[0])))
+        })?;
+        let world = recorder.clone().map_or(self.world, |recorder| recorder as Rc<dyn World>);
+        let pump = Pump::new(Gate::new(self.settings, profile, world), self.review, recorder, self.observer);
+        let warn = |flag: &String| {
+            format!("{} is not passed to the agent; the gate's own flags set the mode", text::code(flag))
+        };
+        Ok(Started { pump, process, warnings: dropped.iter().map(warn).collect() })
+    }
+
+    /// Also returns the user's flags that the flavor took out.
+    fn plan(&self, cwd: PathBuf) -> Result<(Plan, Vec<String>), String> {
+        let agent = self.agent;
+        if agent.command.is_empty() {
+            return Err("name an agent: `--agent NAME`, or its command after `--`".into());
+        }
+        let runs = self.places.state.join("run");
+        let is_usable =
+            store::create_private_folder(&runs).and_then(|()| tempfile::tempfile_in(&runs)).is_ok();
+        let mut launch = Launch {
+            argv: agent.command.clone(),
+            env: agent.env.iter().map(|(name, value)| (name.clone(), Some(value.clone()))).collect(),
+            files: Vec::new(),
+            dropped: Vec::new(),
+            folder: if is_usable { runs } else { std::env::temp_dir() }
+                .join(format!("acp-gate-{}", uuid::Uuid::new_v4())),
+            cwd,
+            agent_home: agent.home(&self.places.home).unwrap_or_default(),
+            gate_program: std::env::current_exe()
+                .map_err(|error| format!("cannot find this program: {error}"))?,
+            trusted: self.settings.launched_trusted,
+            inherited: &config::variable,
+            read: &config::read_text,
+        };
+        launch.adopt_assignments();
+        (agent.profile.new)().launch(&mut launch)?;
+        let Launch { argv, env, files, folder, dropped, .. } = launch;
+        Ok((
+            Plan { argv, env, files, folder, cwd: self.cwd.clone(), is_quiet: self.settings.denies_all },
+            dropped,
+        ))
+    }
+}

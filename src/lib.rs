@@ -1,0 +1,47 @@
+//! One permission dial with true labels for coding agents that speak the Agent Client Protocol.
+//!
+//! The product is the `acp-gate` program; this library offers nothing but its entry point.
+//! `docs/architecture.md` describes the layers. Each module imports only from the groups above its own.
+
+// Text, bytes and shell syntax.
+mod redact;
+mod shell;
+mod text;
+mod wire;
+
+// The table.
+mod policy;
+
+// Agents, models and files.
+mod checker;
+mod disk;
+mod flavor;
+mod store;
+
+// The state machine, which does no I/O.
+mod gate;
+
+mod config;
+mod transcript;
+
+// Its two drivers, and the world that the live one gives it.
+mod bridge;
+mod host;
+mod replay;
+
+// What is built from the bridge.
+mod agent_checker;
+mod client;
+mod launch;
+mod relay;
+
+mod cli;
+
+#[cfg(fuzzing)]
+pub mod fuzz;
+
+/// Runs the command line, and returns the exit status.
+#[must_use]
+pub fn main() -> std::process::ExitCode {
+    cli::run().into()
+}

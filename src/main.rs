@@ -1,0 +1,5 @@
+//! The `acp-gate` program.
+
+fn main() -> std::process::ExitCode {
+    acp_gate::main()
+}

@@ -1,0 +1,24 @@
+//! The decision table and what it stands on. Knows nothing of JSON-RPC, and never allows what it cannot read.
+
+mod action;
+mod always;
+mod command;
+mod file_commands;
+mod mode;
+mod part;
+mod programs;
+mod review;
+mod rule;
+mod rules;
+mod sed;
+mod table;
+mod workspace;
+
+pub(crate) use action::{Action, Folder};
+pub(crate) use always::rules_to_allow;
+pub(crate) use mode::{Admission, Ceiling, Mode, Reviewer};
+pub(crate) use review::{Evidence, Opinion, Skill};
+pub(crate) use rule::{List, Rule};
+pub(crate) use rules::Rules;
+pub(crate) use table::{Case, Ruling, Verdict, decide};
+pub(crate) use workspace::{Disk, Entry, Landmarks, Resolved, Workspace, normalise};

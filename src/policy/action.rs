@@ -1,0 +1,120 @@
+//! What a tool call would do, in no agent's own words.
+
+use std::fmt;
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Action {
+    Run {
+        line: String,
+        folder: Folder,
+        /// `NAME=value` for each variable that is set for the whole line.
+        env: Vec<String>,
+    },
+    /// A command that the agent only describes. The text can deny or ask, never allow.
+    RunUnseen {
+        title: String,
+    },
+    /// No paths means that they are not known.
+    Read(Vec<PathBuf>),
+    Edit(Vec<PathBuf>),
+    Fetch(Vec<String>),
+    WebSearch,
+    Mcp {
+        /// `mcp__server__tool`.
+        name: String,
+        /// Other ways to read the agent's name for it, for deny and ask rules.
+        aliases: Vec<String>,
+    },
+    Skill(String),
+    /// Starts a subagent.
+    Delegate {
+        reaches_gate: bool,
+    },
+    /// Touches only the agent's own state.
+    Bookkeeping(String),
+    EnterPlan,
+    LeavePlan,
+    /// Any other named tool.
+    Tool {
+        name: String,
+        changes_files: bool,
+    },
+    /// Only a person can answer it.
+    Question(String),
+    Unidentified {
+        title: String,
+    },
+}
+
+/// Where a command starts.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Folder {
+    /// Relative to the session's folder, if it is relative.
+    At(PathBuf),
+    Unknown,
+}
+
+impl Action {
+    pub(crate) fn run(line: &str, folder: Option<&str>) -> Self {
+        Self::Run {
+            line: line.to_owned(),
+            folder: Folder::At(folder.unwrap_or_default().into()),
+            env: Vec::new(),
+        }
+    }
+
+    pub(crate) fn mcp(name: String) -> Self {
+        Self::Mcp { name, aliases: Vec::new() }
+    }
+
+    pub(crate) fn tool(name: &str) -> Self {
+        Self::Tool { name: name.to_owned(), changes_files: false }
+    }
+
+    /// Reads the notation of rules, in which [`fmt::Display`] writes.
+    pub(crate) fn parse(text: &str) -> Result<Self, String> {
+        let (tool, argument) = super::rule::split(text)?;
+        Ok(match (tool, argument) {
+            ("Bash", Some(line)) => Self::run(line, None),
+            ("Read", Some(path)) => Self::Read(vec![path.into()]),
+            ("Edit", Some(path)) => Self::Edit(vec![path.into()]),
+            ("WebFetch", Some(url)) if url.contains("://") => Self::Fetch(vec![url.to_owned()]),
+            ("WebFetch", Some(host)) => {
+                Self::Fetch(vec![format!("https://{}", host.trim_start_matches("domain:"))])
+            }
+            ("Skill", Some(name)) => Self::Skill(name.to_owned()),
+            ("WebSearch", _) => Self::WebSearch,
+            ("Agent", _) => Self::Delegate { reaches_gate: true },
+            (name, None) if name.starts_with("mcp__") => Self::mcp(name.to_owned()),
+            _ => return Err(format!("say what the action is done to, as in `{tool}(…)`")),
+        })
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let joined = |paths: &[PathBuf]| {
+            paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ")
+        };
+        match self {
+            Self::Run { line, env, .. } if env.is_empty() => write!(f, "Bash({line})"),
+            Self::Run { line, env, .. } => write!(f, "Bash({} {line})", env.join(" ")),
+            Self::RunUnseen { title } => write!(f, "a command described as: {title}"),
+            Self::Read(paths) => write!(f, "Read({})", joined(paths)),
+            Self::Edit(paths) => write!(f, "Edit({})", joined(paths)),
+            Self::Fetch(urls) => write!(f, "WebFetch({})", urls.join(", ")),
+            Self::WebSearch => f.write_str("WebSearch"),
+            Self::Skill(name) => write!(f, "Skill({name})"),
+            Self::Delegate { .. } => f.write_str("Agent"),
+            Self::EnterPlan => f.write_str("entering plan"),
+            Self::LeavePlan => f.write_str("leaving plan"),
+            Self::Unidentified { title } if title.is_empty() => f.write_str("an unnamed tool"),
+            Self::Mcp { name: text, .. }
+            | Self::Bookkeeping(text)
+            | Self::Tool { name: text, .. }
+            | Self::Question(text)
+            | Self::Unidentified { title: text } => f.write_str(text),
+        }
+    }
+}

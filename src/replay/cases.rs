@@ -1,0 +1,81 @@
+//! What to replay: transcripts, or cases that also list the decisions to expect.
+
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+use serde::Deserialize;
+
+use crate::config::read_text;
+use crate::transcript::Source;
+
+static TRANSCRIPTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/transcripts");
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Case {
+    pub(crate) about: Option<String>,
+    /// From the folder of the file of cases.
+    pub(crate) transcript: PathBuf,
+    /// Each as `OUTCOME ACTION`, in order.
+    pub(crate) decisions: Option<Vec<String>>,
+    #[serde(skip)]
+    is_bundled: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Cases {
+    case: Vec<Case>,
+}
+
+impl Case {
+    pub(crate) fn name(&self) -> String {
+        self.transcript.to_string_lossy().trim_start_matches("../").to_owned()
+    }
+
+    pub(crate) fn open(&self) -> Result<Source, String> {
+        if self.is_bundled {
+            Ok(Source::new(self.name(), bundled(&self.name())?))
+        } else {
+            Source::open(&self.transcript)
+        }
+    }
+}
+
+/// A transcript that is built into the program, by its path in the repository.
+pub(crate) fn bundled(name: &str) -> Result<&'static [u8], String> {
+    let file = name.strip_prefix("transcripts/").and_then(|path| TRANSCRIPTS.get_file(path));
+    Ok(file.ok_or(format!("{name} is not bundled"))?.contents())
+}
+
+pub(crate) fn bundled_cases() -> Result<Vec<Case>, String> {
+    let Cases { case } =
+        toml::from_str(include_str!("../../replay/cases.toml")).map_err(|error| error.to_string())?;
+    Ok(case.into_iter().map(|case| Case { is_bundled: true, ..case }).collect())
+}
+
+/// A transcript, a `.toml` file of cases, or a folder of recordings.
+pub(crate) fn cases_at(path: &Path) -> Result<Vec<Case>, String> {
+    if path.is_dir() {
+        let pattern = Path::new(&glob::Pattern::escape(&path.to_string_lossy())).join("**/*.*json*");
+        let found = glob::glob(&pattern.to_string_lossy()).map_err(|error| error.to_string())?.flatten();
+        let cases: Vec<Case> = found.map(|transcript| Case { transcript, ..Case::default() }).collect();
+        return if cases.is_empty() {
+            Err(format!("{} holds no recordings", path.display()))
+        } else {
+            Ok(cases)
+        };
+    }
+    if !path.exists() {
+        return Err(format!("{} does not exist", path.display()));
+    }
+    if path.extension().is_none_or(|extension| extension != "toml") {
+        return Ok(vec![Case { transcript: path.to_owned(), ..Case::default() }]);
+    }
+    let Cases { case } = toml::from_str(&read_text(path)?.unwrap_or_default())
+        .map_err(|error| format!("{}: {error}", path.display()))?;
+    Ok(case
+        .into_iter()
+        .map(|case| Case { transcript: path.with_file_name(&case.transcript), ..case })
+        .collect())
+}

@@ -1,0 +1,161 @@
+//! What a word becomes once the shell has removed its quotes.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+const MAX_BRACE_WORDS: usize = 64;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Word {
+    /// Without quotes. An expansion stays as `$NAME`, or shrinks to `$…`.
+    pub(crate) text: String,
+    pub(crate) kind: WordKind,
+    /// It starts with a `~` that stands for the home folder.
+    pub(crate) from_home: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum WordKind {
+    Literal,
+    /// Every `*` and `?` in it is a wildcard, and nothing else is.
+    Pattern,
+    /// Known only when it runs. It may become any number of words.
+    Dynamic,
+}
+
+impl Word {
+    pub(crate) fn literal(text: &str) -> Self {
+        Self { text: text.to_owned(), kind: WordKind::Literal, from_home: false }
+    }
+
+    /// As a person would type it.
+    pub(crate) fn spelling(&self) -> String {
+        let is_plain = |c: char| {
+            c.is_alphanumeric()
+                || "_-+=:,./@%^".contains(c)
+                || (c == '~' && (self.from_home || !self.text.starts_with(c)))
+        };
+        if self.kind != WordKind::Literal || (!self.text.is_empty() && self.text.chars().all(is_plain)) {
+            return self.text.clone();
+        }
+        format!("'{}'", self.text.replace('\'', r"'\''"))
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Quote {
+    #[default]
+    None,
+    Single,
+    Double,
+}
+
+/// Builds a [`Word`] from the parser's pieces, whose literal text still has its quotes.
+#[derive(Default)]
+pub(super) struct Builder {
+    text: String,
+    /// The characters that stood outside quotes, with `_` in place of the others.
+    bare: String,
+    quote: Quote,
+    dynamic: bool,
+    /// A substitution that the parser left as text.
+    pub(super) hides_command: bool,
+}
+
+impl Builder {
+    pub(super) fn in_double_quotes(&self) -> bool {
+        self.quote == Quote::Double
+    }
+
+    pub(super) fn source(&mut self, source: &str) {
+        let mut chars = source.chars().peekable();
+        while let Some(c) = chars.next() {
+            match (self.quote, c) {
+                (Quote::Single, '\'') | (Quote::Double, '"') => self.quote = Quote::None,
+                (Quote::Single, _) => self.quoted(c),
+                (Quote::None, '\'' | '"') => {
+                    self.quote = if c == '"' { Quote::Double } else { Quote::Single };
+                    self.bare.push('_');
+                }
+                (quote, '\\') => {
+                    match chars.next_if(|next| quote == Quote::None || "$`\"\\\n".contains(*next)) {
+                        Some('\n') => {}
+                        escaped => self.quoted(escaped.unwrap_or(c)),
+                    }
+                }
+                (quote, '$' | '`') => {
+                    let next = chars.peek().copied();
+                    let ends_quote = quote == Quote::Double && next == Some('"');
+                    let expands = |next: char| next.is_alphanumeric() || "_({[@*#?$!-'\"\\".contains(next);
+                    self.dynamic |= c == '`' || (!ends_quote && next.is_some_and(expands));
+                    self.hides_command |=
+                        c == '`' || matches!(next, Some('(' | '{' | '[')) || source.contains("$\\\n");
+                    self.quoted(c);
+                }
+                (Quote::Double, _) => self.quoted(c),
+                (Quote::None, _) => {
+                    self.hides_command |= matches!(c, '(' | ')' | '<' | '>' | ';' | '&' | '|' | '\n');
+                    self.text.push(c);
+                    self.bare.push(c);
+                }
+            }
+        }
+    }
+
+    /// Text that the shell takes as it is.
+    pub(super) fn verbatim(&mut self, text: &str) {
+        text.chars().for_each(|c| self.quoted(c));
+    }
+
+    pub(super) fn expansion(&mut self, spelling: &str) {
+        self.dynamic = true;
+        self.verbatim(spelling);
+    }
+
+    fn quoted(&mut self, c: char) {
+        self.text.push(c);
+        self.bare.push('_');
+    }
+
+    pub(super) fn is_unbalanced(&self) -> bool {
+        self.quote != Quote::None
+    }
+
+    pub(super) fn finish(self) -> Word {
+        let Self { text, bare, dynamic, .. } = self;
+        let after = |open: char| bare.split_once(open).map_or("", |(_, rest)| rest);
+        let braces = after('{').contains('}') && (after('{').contains(',') || after('{').contains(".."));
+        let from_home = bare == "~" || bare.starts_with("~/");
+        let other_home = (bare.starts_with('~') && !from_home) || bare.contains("=~") || bare.contains(":~");
+        let wildcards = |word: &str| word.matches(['*', '?']).count();
+        let is_pattern = wildcards(&bare) > 0;
+        let is_odd_pattern =
+            wildcards(&bare) != wildcards(&text) || text.contains("**") || text.contains('[');
+        let kind = if dynamic
+            || braces
+            || other_home
+            || after('[').contains(']')
+            || (is_pattern && is_odd_pattern)
+        {
+            WordKind::Dynamic
+        } else if is_pattern {
+            WordKind::Pattern
+        } else {
+            WordKind::Literal
+        };
+        Word { text, kind, from_home }
+    }
+}
+
+/// The words that `src/{a,b}` stands for, where nothing but plain characters surrounds the braces.
+pub(super) fn expand_braces(source: &str) -> Option<Vec<Word>> {
+    static ONE_LIST: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?-u)^([\w./-]*)\{([\w./-]*(?:,[\w./-]*)+)\}([\w./-]*)$")
+            .expect("the pattern is a constant")
+    });
+    let (_, [before, list, after]) = source.contains('{').then(|| ONE_LIST.captures(source))??.extract();
+    let texts = list.split(',').map(|item| [before, item, after].concat()).filter(|text| !text.is_empty());
+    Some(texts.map(|text| Word::literal(&text)).collect::<Vec<_>>())
+        .filter(|words| words.len() <= MAX_BRACE_WORDS)
+}

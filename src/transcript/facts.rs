@@ -1,0 +1,113 @@
+//! What the gate learnt from the world, written down and recalled.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::gate::{Change, Project, World};
+use crate::policy::{Disk, Mode, Resolved, Rule, Skill};
+
+pub(super) type Survey = Result<Rc<Project>, String>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Fact {
+    /// Left out where the path is a file and leads where it seems to.
+    Resolved {
+        path: PathBuf,
+        to: Option<Resolved>,
+    },
+    Expanded {
+        folder: PathBuf,
+        pattern: String,
+        to: Option<Vec<String>>,
+    },
+    /// Holds until the next for the same folder.
+    Project {
+        cwd: Option<PathBuf>,
+        is: Survey,
+    },
+    StoredMode(Result<Option<Mode>, String>),
+    Skill(Skill),
+    Stored(Result<Vec<String>, String>),
+}
+
+/// A world made of recorded facts. With none, it is empty: paths resolve lexically, and no rule holds.
+#[derive(Default)]
+pub(crate) struct Recalled {
+    facts: RefCell<Vec<Fact>>,
+    projects: RefCell<HashMap<Option<PathBuf>, Survey>>,
+    /// Added to every project's rules.
+    pub(crate) more_rules: Vec<Rule>,
+}
+
+impl Recalled {
+    pub(crate) fn with_rules(more_rules: Vec<Rule>) -> Self {
+        Self { more_rules, ..Self::default() }
+    }
+
+    pub(crate) fn learn(&self, fact: Fact) {
+        let Fact::Project { cwd, is } = fact else { return self.facts.borrow_mut().push(fact) };
+        let extend = |project: Rc<Project>| {
+            Rc::new(Project { rules: project.rules.with(self.more_rules.clone()), ..(*project).clone() })
+        };
+        self.projects.borrow_mut().insert(cwd, is.map(extend));
+    }
+
+    /// Facts other than projects hold for one event.
+    pub(crate) fn forget(&self) {
+        self.facts.borrow_mut().clear();
+    }
+
+    fn recall<T>(&self, pick: impl Fn(&Fact) -> Option<T>) -> Option<T> {
+        self.facts.borrow().iter().rev().find_map(pick)
+    }
+}
+
+impl Disk for Recalled {
+    fn resolve(&self, asked: &Path) -> Option<Resolved> {
+        let known = self.recall(|fact| match fact {
+            Fact::Resolved { path, to } if path == asked => Some(to.clone()),
+            _ => None,
+        });
+        known.unwrap_or_else(|| Some(Resolved::lexically(asked)))
+    }
+
+    fn expand(&self, within: &Path, asked: &str) -> Option<Vec<String>> {
+        let known = self.recall(|fact| match fact {
+            Fact::Expanded { folder, pattern, to } if folder == within && pattern == asked => {
+                Some(to.clone())
+            }
+            _ => None,
+        });
+        known.unwrap_or(Some(Vec::new()))
+    }
+}
+
+impl World for Recalled {
+    fn project(&self, cwd: Option<&Path>) -> Survey {
+        let projects = self.projects.borrow();
+        projects
+            .get(&cwd.map(Path::to_owned))
+            .or(projects.get(&None))
+            .cloned()
+            .unwrap_or_else(|| Ok(Rc::default()))
+    }
+
+    fn stored_mode(&self, _session: &str) -> Result<Option<Mode>, String> {
+        self.recall(|fact| if let Fact::StoredMode(mode) = fact { Some(mode.clone()) } else { None })
+            .unwrap_or(Ok(None))
+    }
+
+    fn skill(&self, _cwd: &Path, _name: &str) -> Option<Skill> {
+        self.recall(|fact| if let Fact::Skill(skill) = fact { Some(skill.clone()) } else { None })
+    }
+
+    fn store(&self, _change: &Change) -> Result<Vec<String>, String> {
+        self.recall(|fact| if let Fact::Stored(outcome) = fact { Some(outcome.clone()) } else { None })
+            .unwrap_or(Ok(Vec::new()))
+    }
+}

@@ -1,0 +1,177 @@
+//! Writes a transcript, standing between the gate and its world to note each answer.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::SystemTime;
+
+use super::facts::Survey;
+use super::{Entry, Fact, Header, VERSION, redacted};
+use crate::gate::{Change, Effect, Event, Settings, World};
+use crate::policy::{Disk, Mode, Resolved, Skill};
+use crate::wire::Side;
+use crate::{store, text};
+
+const NOISE_CHARS: usize = 2000;
+
+pub(crate) struct Recorder {
+    world: Rc<dyn World>,
+    path: PathBuf,
+    /// `None` once a write has failed.
+    file: RefCell<Option<File>>,
+    facts: RefCell<Vec<Fact>>,
+    projects: RefCell<HashMap<Option<PathBuf>, Survey>>,
+    trouble: RefCell<Option<String>>,
+}
+
+impl Recorder {
+    /// A folder gets a new file. Nothing is ever overwritten.
+    pub(crate) fn create(
+        path: &Path,
+        flavor: &str,
+        settings: &Settings,
+        world: Rc<dyn World>,
+    ) -> Result<Self, String> {
+        let is_folder = path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
+        let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
+        let path = if is_folder {
+            path.join(format!("{time}-{flavor}-{}.ndjson", std::process::id()))
+        } else {
+            path.to_owned()
+        };
+        let folder = path.parent().filter(|_| is_folder).map_or(Ok(()), store::create_private_folder);
+        let rules = world.project(None)?.rules.clone();
+        let recorder = Self {
+            world,
+            path,
+            file: RefCell::default(),
+            facts: RefCell::default(),
+            projects: RefCell::default(),
+            trouble: RefCell::default(),
+        };
+        match folder.and_then(|()| store::private_file().create_new(true).open(&recorder.path)) {
+            Ok(file) => _ = recorder.file.replace(Some(file)),
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    std::io::ErrorKind::AlreadyExists | std::io::ErrorKind::NotFound
+                ) =>
+            {
+                return Err(format!(
+                    "--record {}: {error}; name a new file, or a folder to get one for each run",
+                    recorder.path.display()
+                ));
+            }
+            Err(error) => recorder.give_up(&error),
+        }
+        let header = Header {
+            acp_gate_transcript: VERSION,
+            flavor: flavor.to_owned(),
+            settings: settings.clone(),
+            rules,
+        };
+        recorder.write(&format!(
+            "{}\n",
+            redacted(&serde_json::to_string(&header).map_err(|error| error.to_string())?)
+        ));
+        Ok(recorder)
+    }
+
+    pub(crate) fn step(&self, event: &Event<'_>, effects: &[Effect]) {
+        let facts = self.facts.take().into_iter().map(Entry::Fact);
+        let effects = effects.iter().filter_map(|effect| Entry::of_effect(effect, event));
+        self.write(
+            &[Entry::of_event(event)]
+                .into_iter()
+                .chain(facts)
+                .chain(effects)
+                .map(|entry| line(&entry))
+                .collect::<String>(),
+        );
+    }
+
+    pub(crate) fn noise(&self, from: Side, text: &str) {
+        self.write(&line(&Entry::Noise { from, text: text::clip(text, NOISE_CHARS).into_owned() }));
+    }
+
+    /// Why the recording ended, once.
+    pub(crate) fn take_trouble(&self) -> Option<String> {
+        self.trouble.take()
+    }
+
+    fn write(&self, lines: &str) {
+        let written = self.file.borrow_mut().as_mut().map(|file| file.write_all(lines.as_bytes()));
+        if let Some(Err(error)) = written {
+            self.give_up(&error);
+        }
+    }
+
+    fn give_up(&self, error: &std::io::Error) {
+        self.file.take();
+        self.trouble
+            .replace(Some(format!("Recording has stopped: cannot write {}: {error}.", self.path.display())));
+    }
+
+    fn note(&self, fact: Fact) {
+        let mut facts = self.facts.borrow_mut();
+        if !facts.contains(&fact) {
+            facts.push(fact);
+        }
+    }
+}
+
+fn line(entry: &Entry) -> String {
+    // Only a path that is not Unicode cannot be written. It then replays as unrecorded.
+    match serde_json::to_string(entry) {
+        Ok(json) if entry.holds_frame() => json + "\n",
+        Ok(json) => format!("{}\n", redacted(&json)),
+        Err(_) => String::new(),
+    }
+}
+
+impl Disk for Recorder {
+    fn resolve(&self, path: &Path) -> Option<Resolved> {
+        let to = self.world.resolve(path);
+        if to != Some(Resolved::lexically(path)) {
+            self.note(Fact::Resolved { path: path.to_owned(), to: to.clone() });
+        }
+        to
+    }
+
+    fn expand(&self, folder: &Path, pattern: &str) -> Option<Vec<String>> {
+        let to = self.world.expand(folder, pattern);
+        self.note(Fact::Expanded { folder: folder.to_owned(), pattern: pattern.to_owned(), to: to.clone() });
+        to
+    }
+}
+
+impl World for Recorder {
+    fn project(&self, cwd: Option<&Path>) -> Survey {
+        let (is, cwd) = (self.world.project(cwd), cwd.map(Path::to_owned));
+        if self.projects.borrow_mut().insert(cwd.clone(), is.clone()).as_ref() != Some(&is) {
+            self.note(Fact::Project { cwd, is: is.clone() });
+        }
+        is
+    }
+
+    fn stored_mode(&self, session: &str) -> Result<Option<Mode>, String> {
+        let mode = self.world.stored_mode(session);
+        self.note(Fact::StoredMode(mode.clone()));
+        mode
+    }
+
+    fn skill(&self, cwd: &Path, name: &str) -> Option<Skill> {
+        self.world.skill(cwd, name).inspect(|skill| self.note(Fact::Skill(skill.clone())))
+    }
+
+    fn store(&self, change: &Change) -> Result<Vec<String>, String> {
+        let outcome = self.world.store(change);
+        if outcome != Ok(Vec::new()) {
+            self.note(Fact::Stored(outcome.clone()));
+        }
+        outcome
+    }
+}

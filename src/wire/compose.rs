@@ -1,0 +1,56 @@
+//! Spells the frames that the gate itself sends.
+
+use jsonrpsee::types::{self, ErrorCode, ErrorObject, Notification, Request};
+use serde::Serialize;
+use serde_json::json;
+
+use super::Id;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Fault {
+    Unreadable,
+    NoSuchMethod,
+    Refused,
+    Broken,
+    Cancelled,
+}
+
+impl Fault {
+    fn code(self) -> i32 {
+        match self {
+            Self::Unreadable => ErrorCode::InvalidRequest.code(),
+            Self::NoSuchMethod => ErrorCode::MethodNotFound.code(),
+            Self::Refused => ErrorCode::InvalidParams.code(),
+            Self::Broken => ErrorCode::InternalError.code(),
+            Self::Cancelled => agent_client_protocol::ErrorCode::REQUEST_CANCELLED.into(),
+        }
+    }
+}
+
+/// `id` is one of the gate's own, which are strings.
+pub(crate) fn request(id: &Id, method: &str, params: &impl Serialize) -> String {
+    let name = id.to_value().as_str().unwrap_or_default().to_owned();
+    let params = serde_json::value::to_raw_value(params).ok();
+    spell(&Request::owned(method.to_owned(), params, types::Id::Str(name.into())))
+}
+
+pub(crate) fn notification(method: &str, params: &impl Serialize) -> String {
+    spell(&Notification::new(method.into(), params))
+}
+
+// Answers are put together here because jsonrpsee's `Id` cannot hold every id that ACP allows.
+pub(crate) fn success(id: &Id, result: &impl Serialize) -> String {
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{}}}"#, spell(result))
+}
+
+pub(crate) fn failure(id: Option<&Id>, fault: Fault, message: &str) -> String {
+    let message = format!("acp-gate: {message}");
+    // Some editors show only the message, others only the details.
+    let error = ErrorObject::owned(fault.code(), &message, Some(json!({ "details": message })));
+    let id = id.map_or_else(|| "null".to_owned(), Id::to_string);
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{}}}"#, spell(&error))
+}
+
+fn spell(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("protocol types have string keys")
+}

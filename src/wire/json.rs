@@ -1,0 +1,229 @@
+//! Reads JSON strictly, and writes an edited copy back with everything untouched still in its own bytes.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde::Deserialize;
+use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+/// Anything deeper reads as [`CUT`], so that depth alone never costs a frame.
+const MAX_DEPTH: usize = 64;
+const CUT: &str = "(nested too deeply to read)";
+
+/// The members of one object in their order, repeats included, with the values left unparsed.
+pub(crate) struct Members<'a>(pub(crate) Vec<(Cow<'a, str>, &'a RawValue)>);
+
+impl<'a> Members<'a> {
+    pub(crate) fn parse(json: &'a str) -> Option<Self> {
+        serde_json::from_str(json).ok()
+    }
+
+    /// The value of `key`, unless it is missing or peers could disagree on it. Some ignore case in keys.
+    pub(crate) fn only(&self, key: &str) -> Option<&'a str> {
+        let mut alike = self.0.iter().filter(|(name, _)| fold_eq(name, key));
+        match (alike.next(), alike.next()) {
+            (Some((name, value)), None) if name == key => Some(value.get()),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn mentions(&self, key: &str) -> bool {
+        self.0.iter().any(|(name, _)| fold_eq(name, key))
+    }
+}
+
+fn fold_eq(name: &str, key: &str) -> bool {
+    if name.is_ascii() { name.eq_ignore_ascii_case(key) } else { name.to_uppercase() == key.to_uppercase() }
+}
+
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        struct Collect;
+
+        impl<'de> Visitor<'de> for Collect {
+            type Value = Members<'de>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                let mut members = Vec::with_capacity(4);
+                while let Some((Key(key), value)) = map.next_entry()? {
+                    members.push((key, value));
+                }
+                Ok(Members(members))
+            }
+        }
+
+        deserializer.deserialize_map(Collect)
+    }
+}
+
+/// The elements of an array; none for any other value.
+pub(crate) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Whether [`read`] left out a part of `value`.
+pub(crate) fn was_cut(value: &Value) -> bool {
+    value == CUT
+        || items(value).iter().chain(value.as_object().into_iter().flat_map(Map::values)).any(was_cut)
+}
+
+/// Parses `json`, refusing a repeated key at any level. Half a surrogate pair reads as U+FFFD.
+pub(crate) fn read(json: &str) -> serde_json::Result<Value> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
+            .expect("the pattern is a constant")
+    });
+    let strictly = |json: &str| {
+        let mut deserializer = serde_json::Deserializer::from_str(json);
+        let value = Strict { depth: 0 }.deserialize(&mut deserializer)?;
+        deserializer.end().map(|()| value)
+    };
+    let mend =
+        |escape: &Captures<'_>| if escape.get(1).is_some() { "\u{fffd}" } else { &escape[0] }.to_owned();
+    strictly(json).or_else(|_| strictly(&ESCAPE.replace_all(json, mend)))
+}
+
+#[derive(Clone, Copy)]
+struct Strict {
+    depth: usize,
+}
+
+impl<'de> DeserializeSeed<'de> for Strict {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        if self.depth > MAX_DEPTH {
+            return IgnoredAny::deserialize(deserializer).map(|_| CUT.into());
+        }
+        deserializer.deserialize_any(Self { depth: self.depth + 1 })
+    }
+}
+
+impl<'de> Visitor<'de> for Strict {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| seq.next_element_seed(self).transpose()).collect()
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
+        let mut members = Map::new();
+        while let Some(key) = map.next_key::<String>()? {
+            // At the top, where the protocol's own names are, a twin in another case counts as a repeat.
+            let has_twin = || members.keys().take(64).any(|name: &String| fold_eq(name, &key));
+            if members.contains_key(&key) || (self.depth == 1 && has_twin()) {
+                return Err(de::Error::custom(format_args!("the key {key:?} is repeated")));
+            }
+            members.insert(key, map.next_value_seed(self)?);
+        }
+        Ok(members.into())
+    }
+}
+
+/// Spells `edited`, reusing the text of `json` wherever the two agree. Borrowed if they agree throughout.
+pub(crate) fn patch<'a>(json: &'a str, edited: &Value) -> Cow<'a, str> {
+    match read(json) {
+        Ok(original) => respell(json, &original, edited),
+        Err(_) => edited.to_string().into(),
+    }
+}
+
+fn respell<'a>(json: &'a str, original: &Value, edited: &Value) -> Cow<'a, str> {
+    if original == edited {
+        return json.into();
+    }
+    let spelt = match (original, edited) {
+        (Value::Object(original), Value::Object(edited)) => Members::parse(json).map(|raw| {
+            let raw: std::collections::HashMap<_, _> = raw.0.into_iter().collect();
+            let member = |(key, value): (&String, &Value)| {
+                let text = match raw.get(key.as_str()).zip(original.get(key)) {
+                    Some((raw, original)) => respell(raw.get(), original, value),
+                    None => value.to_string().into(),
+                };
+                format!("{}:{text}", Value::from(key.as_str()))
+            };
+            format!("{{{}}}", edited.iter().map(member).collect::<Vec<_>>().join(","))
+        }),
+        (Value::Array(original), Value::Array(edited)) => {
+            serde_json::from_str::<Vec<&RawValue>>(json).ok().map(|raw| {
+                let mut next = 0;
+                let item = |(index, value): (usize, &Value)| {
+                    if original.len() == edited.len() {
+                        return respell(raw[index].get(), &original[index], value);
+                    }
+                    let Some(skipped) = original[next..].iter().position(|item| item == value) else {
+                        return value.to_string().into();
+                    };
+                    next += skipped + 1;
+                    raw[next - 1].get().into()
+                };
+                format!("[{}]", edited.iter().enumerate().map(item).collect::<Vec<_>>().join(","))
+            })
+        }
+        _ => None,
+    };
+    spelt.unwrap_or_else(|| edited.to_string()).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_keeps_the_spelling_of_all_that_it_does_not_change() {
+        let json = r#"{"z":[1.10,"\ud83d"],"m":{"big":123456789012345678901234567890,"x":1},"a":"\u00e9"}"#;
+        let mut value = read(json).unwrap();
+        assert!(matches!(patch(json, &value), Cow::Borrowed(_)));
+        value["m"]["x"] = 2.into();
+        value["z"].as_array_mut().unwrap().insert(0, true.into());
+        let expected =
+            r#"{"z":[true,1.10,"\ud83d"],"m":{"big":123456789012345678901234567890,"x":2},"a":"\u00e9"}"#;
+        assert_eq!(patch(json, &value), expected);
+    }
+
+    #[test]
+    fn a_repeated_key_is_refused_however_it_is_spelt() {
+        for json in [r#"{"a":[{"b":1,"b":2}]}"#, r#"{"a":1,"\u0061":2}"#, r#"{"path":1,"Path":2}"#] {
+            assert!(read(json).unwrap_err().to_string().contains("repeated"), "{json}");
+        }
+    }
+}
