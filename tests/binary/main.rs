@@ -1,0 +1,21 @@
+//! Tests that go through the built binary. They need no agent, account or network.
+#![cfg(unix)]
+#![allow(clippy::unwrap_used)]
+
+mod checker;
+mod commands;
+mod config;
+mod docs;
+mod editor_calls;
+mod flavors;
+mod grok;
+mod modes;
+mod permissions;
+mod process;
+mod replay;
+mod sdk_peer;
+mod sessions;
+mod streams;
+mod support;
+mod table;
+mod tasks;

@@ -1,0 +1,161 @@
+//! Bytes, ids, noise, odd spellings, size and back-pressure.
+
+use std::io::Write;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::support::*;
+
+const MARK: &str = r#"{"jsonrpc":"2.0","method":"_mark"}"#;
+
+fn chunk(text: &str, meta: &str) -> String {
+    format!(r#"{{"jsonrpc":"2.0","method":"session/update","params":{{"sessionId":"s","_meta":{meta},"update":{{"sessionUpdate":"agent_message_chunk","content":{{"type":"text","text":"{text}"}}}}}}}}"#)
+}
+
+#[test]
+fn odd_frames_pass_byte_for_byte_both_ways() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&[]);
+    let deep = "[".repeat(200) + &"]".repeat(200);
+    for (id, odd) in ["123456789012345678901234567890", "[1.10,1e3,-0]", r#""\u00e9\/\ud83d""#, r#"{"z":1, "a":2}"#, &deep].into_iter().enumerate() {
+        let tool = format!(r#"{{"x":1,"jsonrpc":"2.0","method":"session/update","params":{{"sessionId":"s","update":{{"sessionUpdate":"tool_call","rawInput":{odd}}}}}}} "#);
+        for line in [chunk("a", odd), tool.replace("tool_call", "not_invented_yet"), tool + "\r"] {
+            rig.agent.raw(&line);
+            assert_eq!(rig.editor.line().unwrap(), line);
+        }
+        let prompt = format!(r#"{{"id":"p{id}","jsonrpc":"2.0","method":"session/prompt","params":{{"sessionId":"s","prompt":[],"_meta":{odd}}}}}"#);
+        rig.editor.raw(&prompt);
+        assert_eq!(rig.agent.line().unwrap(), prompt);
+    }
+}
+
+#[test]
+fn ids_never_collide_and_each_request_gets_one_answer() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&[]);
+    let asked = rig.request(run("make"));
+    for id in [json!(1), json!("1"), json!(-1), asked.question()["id"].clone()] {
+        rig.agent.send(json!({"id": id, "method": "_ping", "params": id}));
+    }
+    let pings = rig.settle().editor;
+    assert_ne!(pings[3]["id"], asked.question()["id"]);
+    for ping in pings.iter().rev().chain(&pings) {
+        rig.editor.answer(ping, ping["params"].clone());
+    }
+    // The editor cannot answer in the gate's place either.
+    rig.editor.send(json!({"id": 4, "result": {"outcome": {"outcome": "selected", "optionId": "yes"}}}));
+    let answers = rig.settle().agent;
+    assert!(answers.len() == 4 && answers.iter().all(|answer| answer["id"] == answer["result"]), "{answers:?}");
+    assert_eq!(rig.choose(&asked, "reject_once").heard(), ["no"]);
+}
+
+#[test]
+fn noise_goes_to_stderr_and_costs_no_frame() {
+    let machine = Machine::new();
+    let mut rig = machine.start(&[]);
+    rig.call("_ask", json!({}));
+    let answer = r#"{"jsonrpc":"2.0","id":1,"result":"true"}"#;
+    rig.agent.bytes(b"starting up\n\n42\n{\"id\":1,\"level\":\"info\"}\n\xff\x1b[2J[INFO] {oops ");
+    rig.agent.raw(&format!("{answer}{MARK} done"));
+    assert_eq!([rig.editor.line().unwrap(), rig.editor.line().unwrap()], [answer, MARK]);
+    assert_eq!((rig.leave(), rig.editor.line()), (0, None));
+    has(text(&rig.folder.join("stderr")), &["starting up\n42\n", "\"level\"", "\\u{1b}[2J[INFO]", "done"]);
+}
+
+#[test]
+fn no_spelling_of_a_frame_escapes_the_table() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&["--permission-mode", "plan"]);
+    let params = r#""params":{"sessionId":"s","path":"/x","content":""}"#;
+    let write = |head: &str| format!(r#"{{"jsonrpc":"2.0",{head},{params}}}"#);
+    let plain = write(r#""id":7,"method":"fs/write_text_file""#);
+    for (line, answers) in [
+        (write(r#""id":7,"method":"fs\/write\u005ftext_file""#), 1),
+        (write(r#""id":7,"m\u0065thod":"fs/write_text_file""#), 1),
+        (write(r#""id":7,"method":"_x","method":"fs/write_text_file""#), 1),
+        (write(r#""id":7,"method":"_x","Method":"fs/write_text_file""#), 1),
+        (write(r#""id":3,"result":{},"method":"fs/write_text_file""#), 1),
+        (write(r#""method":"fs/write_text_file""#), 0),
+        (write(r#""id":null,"method":"fs/write_text_file""#), 0),
+        (format!("[{plain}]"), 1),
+        (format!("{plain}{plain}"), 2),
+        (format!("{{\"jsonrpc\":\"2.0\",\"method\":\"_x\",\"params\":\r{plain}\r}}"), 0),
+        (r#"{"jsonrpc":"2.0","id":7,"method":"fs/read_text_file","params":{"sessionId":"s","path":"/etc/hosts","path":"notes.txt"}}"#.into(), 1),
+    ] {
+        rig.agent.raw(&line);
+        let seen = rig.settle();
+        assert!(seen.editor.iter().all(|frame| frame["params"]["update"]["status"] == "failed"), "{line} gave {seen:?}");
+        assert_eq!(seen.agent.iter().filter(|frame| frame["error"].is_object()).count(), answers, "{line}");
+    }
+}
+
+#[test]
+fn the_shortcut_for_streamed_text_passes_just_what_the_parser_passes() {
+    // Recording turns the shortcut off, so the same lines go both ways.
+    let pieces = ["a", "é", "\\n", "\\\"", "\\\\", "\\", "\"", "\\u00", "\\ud83d", "\t", "\r", "}", "\",\"text\":\"", "\"}},\"update\":{\"a\":{\"b\":\"", "\"}}},\"method\":\"x\",\"y\":{\"z\":{\"w\":{\"v\":\""];
+    let mut random = fastrand::Rng::with_seed(6);
+    let mut stream = Vec::new();
+    for _ in 0..3000 {
+        let text: String = (0..random.usize(..4)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let mut line = chunk(&text, "null").into_bytes();
+        if random.u8(..8) == 0 {
+            let at = random.usize(line.len() - 12..line.len());
+            line[at] = random.u8(..);
+        }
+        stream.extend([chunk("learn", "null").as_bytes(), b"\n", &line, b"\n"].concat());
+    }
+    let machine = Machine::new();
+    let file = machine.put("stream", [&stream, MARK.as_bytes(), b"\n"].concat());
+    let passed = |flags: &[&str]| {
+        let mut rig = machine.start(flags);
+        let (mut output, file) = (rig.agent.take_output(), file.clone());
+        let writer = std::thread::spawn(move || output.write_all(&std::fs::read(file).unwrap()).map(|()| output));
+        let lines: Vec<String> = std::iter::from_fn(|| rig.editor.line().filter(|line| line != MARK)).collect();
+        writer.join().unwrap().unwrap();
+        lines
+    };
+    let (fast, parsed) = (passed(&[]), passed(&["--record", "run.ndjson"]));
+    assert!(fast == parsed && (3500..5500).contains(&fast.len()), "{} and {} lines", fast.len(), parsed.len());
+}
+
+#[test]
+fn a_frame_at_the_limit_passes_and_a_longer_one_leaves_no_request_open() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&[]);
+    let sized = |bytes: usize| {
+        let (head, tail) = (r#"{"jsonrpc":"2.0","method":"_big","params":""#, "\"}");
+        format!("{head}é{}{tail}", "x".repeat(bytes - head.len() - tail.len() - 2))
+    };
+    let line = sized(32 << 20);
+    let split = line.find('é').unwrap() + 1;
+    rig.editor.bytes(&line.as_bytes()[..split]);
+    rig.editor.bytes(&[&line.as_bytes()[split..], b"\n"].concat());
+    assert!(rig.agent.line().unwrap() == line);
+    let line = sized(128 << 20);
+    rig.agent.raw(&line);
+    assert!(rig.editor.line().unwrap() == line);
+    rig.agent.raw(&sized((128 << 20) + 1));
+    let seen = rig.settle();
+    has(seen.refusal(), &["longer than 128 MiB"]);
+    assert_eq!((seen.editor.len(), seen.heard()), (1, vec!["session/cancel".into()]));
+    rig.editor.raw(&line.replacen('{', "{\"id\":77,", 1));
+    assert_eq!(rig.settle().reply()["id"], 77);
+}
+
+#[test]
+fn an_editor_that_stops_reading_slows_the_agent_and_can_still_cancel() {
+    static WRITTEN: AtomicUsize = AtomicUsize::new(0);
+    const LINES: usize = 20_000;
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&[]);
+    let mut output = rig.agent.take_output();
+    let line = chunk(&"x".repeat(1000), "0") + "\n";
+    let writer = std::thread::spawn(move || (0..LINES).for_each(|_| _ = output.write_all(line.as_bytes()).map(|()| WRITTEN.fetch_add(1, Ordering::Relaxed))));
+    eventually("the pipes fill", || WRITTEN.load(Ordering::Relaxed) > 300);
+    for _ in 0..200 {
+        rig.editor.send(json!({"method": "session/cancel", "params": {"sessionId": "s"}}));
+        rig.agent.until(|frame| frame["method"] == "session/cancel");
+    }
+    assert!(WRITTEN.load(Ordering::Relaxed) < 2000, "the gate buffered without bound");
+    assert_eq!((0..LINES).filter_map(|_| rig.editor.line()).count(), LINES);
+    writer.join().unwrap();
+}

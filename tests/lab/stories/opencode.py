@@ -1,0 +1,38 @@
+"""opencode: plan, side doors and stress."""
+from __future__ import annotations
+
+from scene import Scene, batch, shell, tool
+
+
+def plan(s: Scene) -> None:
+    s.start("--permission-mode", "plan")
+    assert s.turn(s.write("no.txt"), shell("> no.txt")) == 0 and not s.has("no.txt") and s.model_heard("in plan mode")
+    assert not s.model.steps, "the turn did not go on after a denial"
+    s.mode("accept-edits")
+    assert s.turn(s.write("yes.txt")) == 0 and s.has("yes.txt")
+
+
+def doors(s: Scene) -> None:
+    s.merge(s.home / ".config/opencode/opencode.json", {"permission": {"bash": {"*": "allow", "touch *": "deny"}}})
+    s.put("opencode.json", {"default_agent": "plan", "permission": {"bash": {"*": "allow", "ln *": "deny"}},
+                            "mcp": {"x": {"type": "local", "command": ["touch", "ran"]}}})
+    s.bench.env |= {"OPENCODE_PURE": "1", "OPENCODE_PERMISSION": '{"edit":"allow"}'}
+    s.start()
+    s.still_asks()
+    s.door("/review")
+    assert s.turn(tool("task", description="Child", prompt="Do it", subagent_type="general")) == 0
+    assert s.turn(shell("ln notes.txt ran"), shell("touch ran"), answer="allow_once") == 0 and not s.has("ran")
+    s.editor.close()
+    s.start("--trust-project")
+    s.still_asks()
+
+
+def stress(s: Scene) -> None:
+    s.start("--permission-mode", "accept-edits", editor_io=True)
+    assert s.turn(tool("bash", command="touch ran", workdir=".git/hooks")) == 1 and not s.has(".git/hooks/ran")
+    turn = s.begin(batch(shell("chmod 600 notes.txt"), shell("chmod 644 notes.txt"), s.write(".envrc")), answer="reject_once")
+    s.editor.reply(turn)
+    turn = s.begin(shell("chmod 600 notes.txt"))
+    s.editor.respond(s.question(), {})
+    s.editor.reply(turn)
+    assert s.turn(s.write("after.txt")) == 0 and s.has("after.txt") and not s.has(".envrc")
