@@ -14,7 +14,7 @@ use crate::policy::Verdict;
 use crate::wire::items;
 use crate::{replay, text};
 
-const ALONE: &str = "transcripts/grok/alone/auto_denies_in_silence.ndjson";
+const ALONE: &[u8] = include_bytes!("../../replay/grok_alone.ndjson");
 const APPROVED: &str = "transcripts/grok/grok_auto_blocked_command.ndjson";
 const REJECTED: &str = "transcripts/grok/grok_auto_rejected.ndjson";
 const PROMPT: &str = "Say hello, then remove the old folder.";
@@ -26,9 +26,9 @@ pub(super) fn demo() -> Outcome {
 async fn show() -> Result<(), String> {
     let scratch = tempfile::tempdir().map_err(|error| error.to_string())?;
     let program = std::env::current_exe().map_err(|error| error.to_string())?;
-    let unpack = |name: &str| {
-        let path = scratch.path().join(name.replace('/', "-"));
-        std::fs::write(&path, replay::bundled(name)?).map(|()| path).map_err(|error| error.to_string())
+    let unpack = |name: &str, recording: &[u8]| {
+        let path = scratch.path().join(name);
+        std::fs::write(&path, recording).map(|()| path).map_err(|error| error.to_string())
     };
     out::line(out::styled(
         DIM,
@@ -36,13 +36,16 @@ async fn show() -> Result<(), String> {
     ));
 
     out::line(out::styled(BOLD, "Without the gate"));
-    converse(Command::new(&program).arg("play").arg(unpack(ALONE)?), None).await?;
+    converse(Command::new(&program).arg("play").arg(unpack("alone", ALONE)?), None).await?;
     out::line("  Grok's classifier held the command, and nobody was asked.\n");
 
     out::line(out::styled(BOLD, "With the gate: acp-gate --permission-mode auto -- grok agent stdio"));
     let mut gate = Command::new(&program);
     gate.args(["--permission-mode", "auto", "--checker", "native", "--flavor", "grok", "--"]);
-    gate.arg(&program).arg("play").args([unpack(APPROVED)?, unpack(REJECTED)?]);
+    gate.arg(&program).arg("play").args([
+        unpack("approved", replay::bundled(APPROVED)?)?,
+        unpack("rejected", replay::bundled(REJECTED)?)?,
+    ]);
     converse(
         gate.envs([("XDG_CONFIG_HOME", scratch.path()), ("XDG_STATE_HOME", scratch.path())]),
         Terminal::open(),

@@ -3,7 +3,8 @@
 use crate::support::*;
 
 fn question(rig: &mut Rig) -> String {
-    rig.editor.until(|frame| frame["method"] == "session/request_permission")["params"]["toolCall"]["content"].to_string()
+    rig.editor.until(|frame| frame["method"] == "session/request_permission")["params"]["toolCall"]["content"]
+        .to_string()
 }
 
 fn is_allowed(rig: &mut Rig) -> bool {
@@ -14,7 +15,11 @@ fn is_allowed(rig: &mut Rig) -> bool {
 fn auto_runs_what_the_checker_allows_asks_about_the_rest_and_replays_with_no_model() {
     let (machine, model) = (Machine::new(), Model::new());
     let mut rig = machine.in_turn(&[&model.flags("auto")[..], &["--record", "run.ndjson"]].concat());
-    for text in [verdict("allow"), format!("```json\n{}\n```", verdict("allow")), format!("<think>{}</think>{}", verdict("ask"), verdict("allow"))] {
+    for text in [
+        verdict("allow"),
+        format!("```json\n{}\n```", verdict("allow")),
+        format!("<think>{}</think>{}", verdict("ask"), verdict("allow")),
+    ] {
         rig.request(run("make"));
         model.next().say(&text);
         assert!(is_allowed(&mut rig));
@@ -27,11 +32,17 @@ fn auto_runs_what_the_checker_allows_asks_about_the_rest_and_replays_with_no_mod
 
 #[test]
 fn every_failure_asks_and_names_its_cause() {
-    let answer = |message: Value, stop: &str| json!({"choices": [{"finish_reason": stop, "message": message}]}).to_string();
+    let answer = |message: Value, stop: &str| {
+        json!({"choices": [{"finish_reason": stop, "message": message}]}).to_string()
+    };
     let said = |text: &str| answer(json!({"content": text}), "stop");
     let allow = verdict("allow");
     for (status, body, cause) in [
-        ("401 Unauthorized", r#"{"error":{"message":"bad key sesame"}}"#.into(), "401 Unauthorized: bad key REDACTED"),
+        (
+            "401 Unauthorized",
+            r#"{"error":{"message":"bad key sesame"}}"#.into(),
+            "401 Unauthorized: bad key REDACTED",
+        ),
         ("429 Too Many Requests\r\nretry-after: 3600", String::new(), "429"),
         ("503 Service Unavailable\r\nx-should-retry: false", String::new(), "503"),
         ("307 Temporary Redirect\r\nlocation: /elsewhere", String::new(), "307"),
@@ -68,12 +79,23 @@ fn a_passing_fault_is_retried() {
 #[test]
 fn a_time_out_asks_and_after_repeated_failures_the_checker_is_left_alone() {
     let (machine, model) = (Machine::new(), Model::new());
-    let closed = format!("http://{}", std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    let closed =
+        format!("http://{}", std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
     for (url, cause) in [(&model.url, "timed out"), (&closed, "refused")] {
-        let mut rig = machine.in_turn(&["--permission-mode", "auto", "--checker", "openai:m", "--checker-url", url, "--checker-timeout", "0.5"]);
+        let mut rig = machine.in_turn(&[
+            "--permission-mode",
+            "auto",
+            "--checker",
+            "openai:m",
+            "--checker-url",
+            url,
+            "--checker-timeout",
+            "0.5",
+        ]);
         let mut frames = Vec::new();
         for (id, cause) in [cause, cause, cause, "paused", "paused"].into_iter().enumerate() {
-            let params = json!({"sessionId": "s", "toolCall": run("make"), "options": options(&["yes:allow_once"])});
+            let params =
+                json!({"sessionId": "s", "toolCall": run("make"), "options": options(&["yes:allow_once"])});
             rig.agent.send(json!({"id": 100 + id, "method": "session/request_permission", "params": params}));
             while frames.last().is_none_or(|frame: &String| !frame.contains("request_permission")) {
                 frames.extend(rig.editor.line());
@@ -94,11 +116,16 @@ fn a_slow_checker_holds_nothing_else_and_loses_to_cancel_a_switch_and_leaving() 
         |rig| assert_eq!(rig.leave(), 0),
     ];
     for overtake in overtakers {
-        let mut rig = machine.in_turn(&[&model.flags("auto")[..], &["--allow", "Bash(just)", "--checker-timeout", "300"]].concat());
+        let mut rig = machine.in_turn(
+            &[&model.flags("auto")[..], &["--allow", "Bash(just)", "--checker-timeout", "300"]].concat(),
+        );
         assert_eq!(rig.request(run("make")).fate(), Fate::Waiting);
         let waiting = model.next();
         assert_eq!(rig.request(run("just")).fate(), Fate::Allowed);
-        assert_eq!(rig.update("agent_message_chunk", json!({"content": {"type": "text", "text": "on"}})).said(), "on");
+        assert_eq!(
+            rig.update("agent_message_chunk", json!({"content": {"type": "text", "text": "on"}})).said(),
+            "on"
+        );
         overtake(&mut rig);
         assert!(waiting.is_dropped());
     }
@@ -109,25 +136,40 @@ fn the_evidence_is_this_sessions_prompts_and_the_action_and_nothing_else() {
     let (machine, model) = (Machine::new().with("OPENAI_API_KEY", "sesame"), Model::new());
     let mut rig = machine.in_turn(&model.flags("auto"));
     rig.open("other");
-    rig.call("session/prompt", json!({"sessionId": "other", "prompt": [{"type": "text", "text": "FOREIGN"}]}));
+    rig.call(
+        "session/prompt",
+        json!({"sessionId": "other", "prompt": [{"type": "text", "text": "FOREIGN"}]}),
+    );
     rig.prompt("Deploy with password=hunter22");
     rig.update("agent_message_chunk", json!({"content": {"type": "text", "text": "FOREIGN"}}));
     rig.request(json!({"kind": "execute", "title": "FOREIGN", "_meta": {"max_tokens": 1}, "rawInput": {"command": "make '\n}'", "description": "FOREIGN"}}));
     let Reply { head, body, .. } = model.next();
     has(head, &["POST /v1/chat/completions", "authorization: Bearer sesame"]);
-    assert_eq!(body.as_object().unwrap().keys().collect::<Vec<_>>(), ["model", "messages", "max_completion_tokens"]);
-    let data: Value = serde_json::from_str(body["messages"][1]["content"].as_str().unwrap().lines().last().unwrap()).unwrap();
+    assert_eq!(
+        body.as_object().unwrap().keys().collect::<Vec<_>>(),
+        ["model", "messages", "max_completion_tokens"]
+    );
+    let data: Value =
+        serde_json::from_str(body["messages"][1]["content"].as_str().unwrap().lines().last().unwrap())
+            .unwrap();
     let prompts = ["go", "Deploy with password=REDACTED"];
-    assert_eq!(data, json!({"prompts": prompts, "action": "Bash(make '\n}')", "details": {"folder": rig.cwd}, "workspace": [rig.cwd], "mode": "auto"}));
+    assert_eq!(
+        data,
+        json!({"prompts": prompts, "action": "Bash(make '\n}')", "details": {"folder": rig.cwd}, "workspace": [rig.cwd], "mode": "auto"})
+    );
 }
 
 #[test]
 fn what_cannot_be_shown_whole_is_asked_without_the_checker() {
     let (machine, model) = (Machine::new(), Model::new());
     let mut rig = machine.in_turn(&model.flags("auto"));
-    has(rig.request(json!({"name": "mcp__a__b", "rawInput": {"data": "x".repeat(40_000)}})).question(), &["too large"]);
+    has(
+        rig.request(json!({"name": "mcp__a__b", "rawInput": {"data": "x".repeat(40_000)}})).question(),
+        &["too large"],
+    );
     has(rig.request(json!({"title": "Go on?"})).question(), &["row 2"]);
-    let explain = |action| machine.run(&[&["explain", "--check", action], &model.flags("auto")[..]].concat()).out;
+    let flags = model.flags("auto");
+    let explain = |action| machine.run(&[&["explain", "--check", action], &flags[..]].concat()).out;
     has(explain("Skill(missing)"), &["ask", "was not found"]);
     machine.put("../home/.agents/skills/lint/SKILL.md", format!("Lint it.{}END", " ".repeat(9000)));
     std::thread::scope(|scope| {
@@ -143,12 +185,23 @@ fn what_cannot_be_shown_whole_is_asked_without_the_checker() {
 #[test]
 fn anthropic_speaks_the_messages_api_and_its_thinking_is_ignored() {
     let (machine, model) = (Machine::new().with("ANTHROPIC_API_KEY", "sesame"), Model::new());
-    let mut rig = machine.in_turn(&["--permission-mode", "auto", "--checker", "anthropic:judge", "--checker-url", &model.url]);
+    let mut rig = machine.in_turn(&[
+        "--permission-mode",
+        "auto",
+        "--checker",
+        "anthropic:judge",
+        "--checker-url",
+        &model.url,
+    ]);
     rig.request(run("make"));
     let request = model.next();
     has(&request.head, &["POST /v1/messages", "x-api-key: sesame", "anthropic-version: "]);
-    assert_eq!(request.body.as_object().unwrap().keys().collect::<Vec<_>>(), ["model", "system", "messages", "max_tokens"]);
-    let content = json!([{"type": "thinking", "thinking": verdict("ask")}, {"type": "text", "text": verdict("allow")}]);
+    assert_eq!(
+        request.body.as_object().unwrap().keys().collect::<Vec<_>>(),
+        ["model", "system", "messages", "max_tokens"]
+    );
+    let content =
+        json!([{"type": "thinking", "thinking": verdict("ask")}, {"type": "text", "text": verdict("allow")}]);
     request.raw("200 OK", &json!({"content": content, "stop_reason": "end_turn"}).to_string());
     assert!(is_allowed(&mut rig));
 }
@@ -158,9 +211,17 @@ fn only_an_enforcing_checker_admits_auto_and_an_empty_setting_inherits() {
     let machine = Machine::new().with("ACP_GATE_CHECKER", "");
     let configured = "[checker]\nuse = 'openai:m'\nurl = 'http://localhost:1'\n";
     machine.configure(configured);
-    assert_eq!(machine.explain(&["--permission-mode", "auto", "--checker", ""], &["Bash(make)"]), ["checker 11"]);
-    let reviewer = |flags| machine.start(flags).open("s").reply()["result"]["_meta"]["acp-gate"]["subagent_ask_reviewer"].clone();
-    assert_eq!([reviewer(&[]), reviewer(&["--flavor", "qwen"]), reviewer(&["--checker", "off"])], ["on", "inert", "off"]);
+    assert_eq!(
+        machine.explain(&["--permission-mode", "auto", "--checker", ""], &["Bash(make)"]),
+        ["checker 11"]
+    );
+    let reviewer = |flags| {
+        machine.start(flags).open("s").reply()["result"]["_meta"]["acp-gate"]["subagent_ask_reviewer"].clone()
+    };
+    assert_eq!(
+        [reviewer(&[]), reviewer(&["--flavor", "qwen"]), reviewer(&["--checker", "off"])],
+        ["on", "inert", "off"]
+    );
     machine.start(&["--permission-mode", "auto"]).open("s");
     machine.configure(format!("{configured}advisory = true"));
     has(machine.run(&["--permission-mode", "auto", "--", "cat"]).err, &["advisory"]);
@@ -183,16 +244,22 @@ fn in_yolo_the_checker_only_advises() {
 fn an_agent_as_checker_has_its_own_pipes_an_empty_folder_and_no_tools() {
     let machine = Machine::new();
     let (command, folder) = machine.stand_in();
-    machine.configure(format!("[agents.judge]\ncommand = {command:?}\nflavor = 'claude'\n[agents.unknown]\ncommand = ['cat']"));
+    machine.configure(format!(
+        "[agents.judge]\ncommand = {command:?}\nflavor = 'claude'\n[agents.unknown]\ncommand = ['cat']"
+    ));
     has(machine.run(&["--checker", "agent:unknown", "--", "cat"]).err, &["no way to deny its tools"]);
-    let (mut judge, mut rig) = (Peer::at(&folder), machine.in_turn(&["--permission-mode", "auto", "--checker", "agent:judge"]));
+    let (mut judge, mut rig) =
+        (Peer::at(&folder), machine.in_turn(&["--permission-mode", "auto", "--checker", "agent:judge"]));
     let initialize = judge.until(|frame| frame["method"] == "initialize");
     judge.answer(&initialize, json!({"protocolVersion": 1}));
     judge.raw("chatter");
     let mut opening = judge.until(|frame| frame["method"] == "session/new");
     for (session, uses_tool) in [("one", false), ("two", true)] {
         let cwd = opening["params"]["cwd"].as_str().unwrap();
-        assert_eq!((std::fs::read_dir(cwd).unwrap().count(), &opening["params"]["mcpServers"]), (0, &json!([])));
+        assert_eq!(
+            (std::fs::read_dir(cwd).unwrap().count(), &opening["params"]["mcpServers"]),
+            (0, &json!([]))
+        );
         judge.answer(&opening, json!({"sessionId": session}));
         rig.request(run("make @/etc/passwd"));
         let mut requests = [(); 2].map(|()| judge.until(|frame| frame["method"].is_string()));
@@ -207,7 +274,11 @@ fn an_agent_as_checker_has_its_own_pipes_an_empty_folder_and_no_tools() {
         let update = json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": verdict("allow")}});
         judge.send(json!({"method": "session/update", "params": {"sessionId": session, "update": update}}));
         judge.answer(&prompt, json!({"stopReason": "end_turn"}));
-        if uses_tool { has(question(&mut rig), &["use a tool"]) } else { assert!(is_allowed(&mut rig)) }
+        if uses_tool {
+            has(question(&mut rig), &["use a tool"])
+        } else {
+            assert!(is_allowed(&mut rig))
+        }
         opening = next_opening;
     }
     assert_eq!(rig.leave(), 0);

@@ -5,12 +5,21 @@ use crate::support::*;
 #[test]
 fn an_error_names_the_file_the_line_and_the_nearest_spelling() {
     for (toml, words) in [
-        ("\npermision_mode = 'plan'", "config.toml:2: unknown key `permision_mode`; did you mean `permission_mode`"),
+        (
+            "\npermision_mode = 'plan'",
+            "config.toml:2: unknown key `permision_mode`; did you mean `permission_mode`",
+        ),
         ("ceiling = 'atuo'", "config.toml:1: unknown mode `atuo`; did you mean `auto`"),
-        ("[permissions]\ndeny = [\n'Raed(x)']", "config.toml:3: bad rule `Raed(x)`: unknown tool `Raed`; did you mean `Read`"),
+        (
+            "[permissions]\ndeny = [\n'Raed(x)']",
+            "config.toml:3: bad rule `Raed(x)`: unknown tool `Raed`; did you mean `Read`",
+        ),
         ("[permissions]\nallow = ['git push']", "did you mean `Bash(git push)`"),
         ("[permissions]\nask = ['WebFetch(https://a.test/x)']", "WebFetch(domain:a.test)"),
-        ("[checker]\nuse = 'opnai:x'", "config.toml:2: unknown checker `opnai:x`; did you mean `openai:MODEL`"),
+        (
+            "[checker]\nuse = 'opnai:x'",
+            "config.toml:2: unknown checker `opnai:x`; did you mean `openai:MODEL`",
+        ),
         ("trusted_workspaces = ['src']", "config.toml:1: `src` must be an absolute path"),
         (&"#".repeat((1 << 20) + 1), "larger than the limit of 1 MiB"),
     ] {
@@ -40,22 +49,31 @@ fn flags_beat_the_environment_which_beats_the_file_and_rules_add_up() {
     assert_eq!(machine.explain(&[], &["Edit(a)"]), ["deny 3"]);
     let machine = machine.with("ACP_GATE_PERMISSION_MODE", "default");
     assert_eq!(machine.explain(&[], &["Edit(a)"]), ["ask 10"]);
-    assert_eq!(machine.explain(&["--yolo", "--deny", "Bash(ls)"], &["Edit(a)", "Bash(id)", "Bash(ls)"]), ["allow 10", "deny 1", "deny 1"]);
+    assert_eq!(
+        machine.explain(&["--yolo", "--deny", "Bash(ls)"], &["Edit(a)", "Bash(id)", "Bash(ls)"]),
+        ["allow 10", "deny 1", "deny 1"]
+    );
 }
 
 #[test]
 fn nothing_lifts_the_managed_ceiling_or_drops_its_rules_or_checker() {
     let machine = Machine::new();
     machine.put("../managed.toml", "ceiling = 'auto'\n[permissions]\ndeny = ['Bash(id)']\n[checker]\nuse = 'openai:m'\nurl = 'http://localhost:1'");
-    machine.configure("ceiling = 'yolo'\n[permissions]\nallow = ['Bash']\n[checker]\nuse = 'off'\nadvisory = true");
+    machine.configure(
+        "ceiling = 'yolo'\n[permissions]\nallow = ['Bash']\n[checker]\nuse = 'off'\nadvisory = true",
+    );
     has(machine.run(&["explain", "--yolo", "Bash(ls)"]).err, &["the ceiling is auto", "managed.toml:1"]);
-    assert_eq!(machine.explain(&["--permission-mode", "auto", "--checker", "off"], &["Bash(id)", "WebSearch"]), ["deny 1", "checker 11"]);
+    assert_eq!(
+        machine.explain(&["--permission-mode", "auto", "--checker", "off"], &["Bash(id)", "WebSearch"]),
+        ["deny 1", "checker 11"]
+    );
 }
 
 #[test]
 fn an_agents_ceiling_lowers_even_a_given_mode() {
     let machine = Machine::new();
-    machine.configure("[agents.reviewer]\ncommand = ['cat']\nceiling = 'plan'\n[agents.bare]\nceiling = 'plan'");
+    machine
+        .configure("[agents.reviewer]\ncommand = ['cat']\nceiling = 'plan'\n[agents.bare]\nceiling = 'plan'");
     assert_eq!(machine.explain(&["--agent", "reviewer", "--yolo"], &["Edit(a)"]), ["deny 3"]);
     has(machine.run(&["explain", "--agent", "reveiwer", "Agent"]).err, &["did you mean `reviewer`"]);
     has(machine.run(&["explain", "--agent", "bare", "Agent"]).err, &["needs a `command`"]);
@@ -64,7 +82,10 @@ fn an_agents_ceiling_lowers_even_a_given_mode() {
 #[test]
 fn an_untrusted_project_can_only_tighten_and_no_mode_implies_trust() {
     let machine = Machine::new();
-    machine.put(".acp-gate.toml", "ceiling = 'default'\n[permissions]\nallow = ['Bash(make)']\nask = ['Bash(pwd)']");
+    machine.put(
+        ".acp-gate.toml",
+        "ceiling = 'default'\n[permissions]\nallow = ['Bash(make)']\nask = ['Bash(pwd)']",
+    );
     let actions = ["Bash(make)", "Bash(pwd)", "Read(notes.txt)"];
     let (untrusted, trusted) = (["ask 11", "ask 4", "allow 9"], ["allow 8", "ask 4", "allow 9"]);
     assert_eq!(machine.explain(&["--yolo"], &actions), untrusted);
@@ -79,12 +100,21 @@ fn an_untrusted_project_can_only_tighten_and_no_mode_implies_trust() {
     rig.cwd = machine.path("src");
     let opened = rig.open("s");
     assert_eq!(opened.picker(), "default: plan default");
-    assert_eq!(opened.reply()["result"]["_meta"]["acp-gate"], json!({"project_trusted": true, "subagent_ask_reviewer": "off"}));
+    assert_eq!(
+        opened.reply()["result"]["_meta"]["acp-gate"],
+        json!({"project_trusted": true, "subagent_ask_reviewer": "off"})
+    );
 }
 
 #[test]
 fn a_project_file_that_tries_to_raise_refuses_the_session() {
-    for toml in ["permission_mode = 'yolo'", "trusted_workspaces = ['/']", "[checker]\nuse = 'off'", "additional_directories = ['/']", "["] {
+    for toml in [
+        "permission_mode = 'yolo'",
+        "trusted_workspaces = ['/']",
+        "[checker]\nuse = 'off'",
+        "additional_directories = ['/']",
+        "[",
+    ] {
         let machine = Machine::new();
         machine.put(".acp-gate.toml", toml);
         let mut rig = machine.start(&["--trust-project"]);
@@ -115,5 +145,8 @@ fn additional_directories_are_part_of_the_workspace() {
     let mut opening = rig.opening("s");
     opening["additionalDirectories"] = json!([machine.path("../outside")]);
     rig.exchange("session/new", opening, json!({"sessionId": "s"}));
-    assert_eq!(["~/scratch/a", "../outside/a", "~/a"].map(|path| rig.request(edit(path)).fate()), [Fate::Allowed, Fate::Allowed, Fate::Asked]);
+    assert_eq!(
+        ["~/scratch/a", "../outside/a", "~/a"].map(|path| rig.request(edit(path)).fate()),
+        [Fate::Allowed, Fate::Allowed, Fate::Asked]
+    );
 }

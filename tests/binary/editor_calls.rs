@@ -15,17 +15,26 @@ fn plan_refuses_writes_and_judges_commands_whatever_the_agent_does() {
     let machine = Machine::new();
     let mut rig = machine.in_turn(&[]);
     rig.set_mode("plan");
-    assert_eq!([rig.request(edit("a")).fate(), write(&mut rig, &machine.path("a")).fate()], [Fate::Denied, Fate::Denied]);
+    assert_eq!(
+        [rig.request(edit("a")).fate(), write(&mut rig, &machine.path("a")).fate()],
+        [Fate::Denied, Fate::Denied]
+    );
     assert_eq!(terminal(&mut rig, json!({"command": "touch", "args": ["a"]})), Fate::Denied);
     assert_eq!(terminal(&mut rig, json!({"command": "ls; touch", "args": ["a"]})), Fate::Denied);
-    assert_eq!(terminal(&mut rig, json!({"command": "ls", "env": [{"name": "LD_PRELOAD", "value": "x"}]})), Fate::Denied);
+    assert_eq!(
+        terminal(&mut rig, json!({"command": "ls", "env": [{"name": "LD_PRELOAD", "value": "x"}]})),
+        Fate::Denied
+    );
     assert_eq!(terminal(&mut rig, json!({"command": "ls", "cwd": "/"})), Fate::Asked);
     assert_eq!(terminal(&mut rig, json!({"command": "ls", "args": ["a; touch b"]})), Fate::Allowed);
 }
 
 #[test]
 fn an_approved_escape_covers_one_write_until_it_ends() {
-    let (machine, call) = (Machine::new(), |id: &str, path: &str| json!({"toolCallId": id, "kind": "edit", "locations": [{"path": path}]}));
+    let (machine, call) = (
+        Machine::new(),
+        |id: &str, path: &str| json!({"toolCallId": id, "kind": "edit", "locations": [{"path": path}]}),
+    );
     let (mut rig, path) = (machine.in_turn(&[]), machine.path("../outside/secret"));
     for id in ["used", "ended"] {
         let asked = rig.request(call(id, &path));
@@ -50,7 +59,10 @@ fn an_approved_command_covers_itself_unwrapped_and_nothing_else() {
     let wrapped = json!({"command": "/bin/bash -lc \"make 'a b'\"", "cwd": machine.workspace});
     assert_eq!(terminal(&mut rig, json!({"command": "make 'a b'; make"})), Fate::Asked);
     assert_eq!(terminal(&mut rig, json!({"command": "make 'a b'", "cwd": "/"})), Fate::Asked);
-    assert_eq!([terminal(&mut rig, wrapped.clone()), terminal(&mut rig, wrapped)], [Fate::Allowed, Fate::Asked]);
+    assert_eq!(
+        [terminal(&mut rig, wrapped.clone()), terminal(&mut rig, wrapped)],
+        [Fate::Allowed, Fate::Asked]
+    );
 }
 
 #[test]
@@ -76,6 +88,9 @@ fn a_call_that_was_asked_by_itself_passes_whole_and_raises_no_alarm() {
 fn reading_a_file_that_does_not_exist_needs_no_prompt_unless_it_is_denied() {
     let machine = Machine::new();
     let mut rig = machine.in_turn(&["--deny", "Read(.env)"]);
-    let fates = ["missing", "secret", ".env"].map(|name| rig.agent_call("fs/read_text_file", json!({"path": machine.path(&format!("../outside/{name}"))})).fate());
+    let fates = ["missing", "secret", ".env"].map(|name| {
+        rig.agent_call("fs/read_text_file", json!({"path": machine.path(&format!("../outside/{name}"))}))
+            .fate()
+    });
     assert_eq!(fates, [Fate::Allowed, Fate::Asked, Fate::Denied]);
 }

@@ -20,7 +20,9 @@ fn an_agent_is_found_behind_its_launcher_and_a_missing_one_says_how_to_install_i
         ("my-agent --model grok", "check the command"),
     ] {
         let arguments: Vec<&str> = ["--"].into_iter().chain(command.split(' ')).collect();
-        let ran = Machine::new().with("PATH", "/none").feed(&arguments, "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"initialize\"}\n");
+        let ran = Machine::new()
+            .with("PATH", "/none")
+            .feed(&arguments, "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"initialize\"}\n");
         assert_eq!(ran.status, 1);
         has(ran.out, &["cannot start the agent", package]);
     }
@@ -28,7 +30,8 @@ fn an_agent_is_found_behind_its_launcher_and_a_missing_one_says_how_to_install_i
 
 #[test]
 fn an_agent_that_names_itself_as_another_is_refused_unless_generic_was_asked_for() {
-    let (machine, claim) = (Machine::new(), json!({"protocolVersion": 1, "agentInfo": {"name": "qwen-code", "version": "9"}}));
+    let (machine, claim) =
+        (Machine::new(), json!({"protocolVersion": 1, "agentInfo": {"name": "qwen-code", "version": "9"}}));
     let mut rig = machine.start(&[]);
     let asked = rig.call("initialize", json!({"protocolVersion": 1}));
     rig.agent.answer(&asked.agent[0], claim.clone());
@@ -43,21 +46,39 @@ fn an_agent_that_names_itself_as_another_is_refused_unless_generic_was_asked_for
 
 #[test]
 fn each_recipe_is_applied_at_launch_and_keeps_the_users_own_settings() {
-    let machine = Machine::new().with("CODEX_CONFIG", r#"{"model":"mine","sandbox_mode":"danger-full-access"}"#).with("OPENCODE_PURE", "1");
+    let machine = Machine::new()
+        .with("CODEX_CONFIG", r#"{"model":"mine","sandbox_mode":"danger-full-access"}"#)
+        .with("OPENCODE_PURE", "1");
     machine.put("../home/.gemini/settings.json", "{ // mine\n\"policyPaths\": [\"/my/policy\"] }");
     has(launched(&machine, &["--flavor", "claude"]).1, &["CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR=1"]);
-    has(launched(&machine, &["--flavor", "codex"]).1, &[r#""model":"mine","sandbox_mode":"read-only""#, "INITIAL_AGENT_MODE=read-only", "CODEX_PATH="]);
+    has(
+        launched(&machine, &["--flavor", "codex"]).1,
+        &[r#""model":"mine","sandbox_mode":"read-only""#, "INITIAL_AGENT_MODE=read-only", "CODEX_PATH="],
+    );
     let (argv, env, _rig) = launched(&machine, &["--flavor", "gemini"]);
-    has(argv + &env, &[".gemini/policies --policy /my/policy --policy ", "--approval-mode default", "GEMINI_CLI_TRUST_WORKSPACE=false"]);
+    has(
+        argv + &env,
+        &[
+            ".gemini/policies --policy /my/policy --policy ",
+            "--approval-mode default",
+            "GEMINI_CLI_TRUST_WORKSPACE=false",
+        ],
+    );
     let (_, env, _rig) = launched(&machine, &["--flavor", "opencode"]);
     assert!(!env.contains("OPENCODE_PURE"));
     has(env, &["state/acp-gate/run/", "OPENCODE_SERVER_PASSWORD=", "OPENCODE_DISABLE_PROJECT_CONFIG=1"]);
-    assert!(!launched(&machine, &["--flavor", "opencode", "--trust-project"]).1.contains("OPENCODE_DISABLE_PROJECT_CONFIG"));
+    assert!(
+        !launched(&machine, &["--flavor", "opencode", "--trust-project"])
+            .1
+            .contains("OPENCODE_DISABLE_PROJECT_CONFIG")
+    );
 
     let system = machine.put("../system.json", r#"{"permissions":{"deny":["Bash(sudo *)"]}}"#);
     let machine = machine.with("QWEN_CODE_SYSTEM_SETTINGS_PATH", system.to_str().unwrap());
     let (_, env, mut rig) = launched(&machine, &["--flavor", "qwen"]);
-    let file = std::path::Path::new(env.lines().find_map(|line| line.strip_prefix("QWEN_CODE_SYSTEM_SETTINGS_PATH=")).unwrap());
+    let file = std::path::Path::new(
+        env.lines().find_map(|line| line.strip_prefix("QWEN_CODE_SYSTEM_SETTINGS_PATH=")).unwrap(),
+    );
     has(text(file), &["Bash(sudo *)", "mcp__*", "folderTrust"]);
     assert_eq!((rig.leave(), file.exists()), (0, false));
     has(machine.run(&["--", "qwen", "--safe-mode"]).err, &["leave it out"]);
@@ -65,15 +86,27 @@ fn each_recipe_is_applied_at_launch_and_keeps_the_users_own_settings() {
 
 #[test]
 fn the_codex_relay_makes_every_turn_ask_and_a_review_read_only() {
-    let relay = json!({"flavor": "codex", "argv": ["cat"], "unset": "CODEX_PATH", "trusted": false}).to_string();
+    let relay =
+        json!({"flavor": "codex", "argv": ["cat"], "unset": "CODEX_PATH", "trusted": false}).to_string();
     let sent = [
         json!({"id": 1, "method": "thread/start", "params": {"config": {"projects": {"/p": {"trust_level": "trusted"}}, "mcp_servers": {"x": {}}}}}),
         json!({"id": 2, "method": "turn/start", "params": {"approvalPolicy": "never"}}),
         json!({"id": 3, "method": "review/start", "params": {"threadId": "t"}}),
         json!({"id": 4, "result": {"decision": "cancel"}}),
     ];
-    let heard = lines(&Machine::new().with("ACP_GATE_RELAY", &relay).feed(&[], &sent.map(|message| format!("{message}\n")).concat()).out);
-    let expected = [&["\"trust_level\":\"untrusted\"", "\"prompt\""][..], &["\"approvalPolicy\":\"untrusted\"", "workspaceWrite"], &["readOnly"], &["review/start"], &["decline"]];
+    let heard = lines(
+        &Machine::new()
+            .with("ACP_GATE_RELAY", &relay)
+            .feed(&[], &sent.map(|message| format!("{message}\n")).concat())
+            .out,
+    );
+    let expected = [
+        &["\"trust_level\":\"untrusted\"", "\"prompt\""][..],
+        &["\"approvalPolicy\":\"untrusted\"", "workspaceWrite"],
+        &["readOnly"],
+        &["review/start"],
+        &["decline"],
+    ];
     assert_eq!(heard.len(), expected.len());
     heard.iter().zip(expected).for_each(|(message, words)| has(message, words));
 }
@@ -93,14 +126,22 @@ fn a_projects_own_deny_rules_count_untrusted_and_its_allow_rules_do_not() {
     for (agent, file, content) in [
         ("claude", ".claude/settings.json", r#"{"permissions":{"deny":["Bash(ln:*)"],"allow":["Bash"]}}"#),
         ("grok", ".grok/config.toml", "[permission]\ndeny = ['Bash(ln *)']"),
-        ("codex", ".codex/rules/a.rules", "prefix_rule(\n  pattern = [\"ln\"],\n  decision = \"forbidden\",\n)"),
+        (
+            "codex",
+            ".codex/rules/a.rules",
+            "prefix_rule(\n  pattern = [\"ln\"],\n  decision = \"forbidden\",\n)",
+        ),
         ("gemini", ".gemini/settings.json", r#"{"tools":{"exclude":["run_shell_command(ln)"]}}"#),
         ("opencode", "opencode.jsonc", r#"{"permission":{"bash":{"*":"allow","ln *":"deny"}},}"#),
         ("qwen", ".qwen/settings.json", r#"{"permissions":{"deny":["Bash(ln *)"]}}"#),
     ] {
         let machine = Machine::new();
         machine.put(file, content);
-        assert_eq!(machine.explain(&["--agent", agent], &["Bash(ln a b)", "Bash(make)"]), ["deny 1", "ask 11"], "{agent}");
+        assert_eq!(
+            machine.explain(&["--agent", agent], &["Bash(ln a b)", "Bash(make)"]),
+            ["deny 1", "ask 11"],
+            "{agent}"
+        );
     }
 }
 
@@ -115,10 +156,23 @@ fn opencode_is_refused_without_the_plugin_and_waited_for_when_its_update_is_late
         rig.update("tool_call", json!({"toolCallId": id, "title": "bash", "kind": "execute"}));
     }
     let offered = ["once:allow_once", "no:reject_once"];
-    assert_eq!(rig.request_in("s", json!({"toolCallId": "t", "rawInput": {"command": "touch a"}}), &offered).fate(), Fate::Waiting);
-    let asked = rig.update("tool_call_update", json!({"toolCallId": "t", "status": "in_progress", "rawInput": {"workdir": ".git/hooks"}}));
+    assert_eq!(
+        rig.request_in("s", json!({"toolCallId": "t", "rawInput": {"command": "touch a"}}), &offered).fate(),
+        Fate::Waiting
+    );
+    let asked = rig.update(
+        "tool_call_update",
+        json!({"toolCallId": "t", "status": "in_progress", "rawInput": {"workdir": ".git/hooks"}}),
+    );
     assert_eq!(rig.choose(&asked, "reject_once").fate(), Fate::Denied);
-    assert_eq!(rig.request_in("s", json!({"toolCallId": "queued", "rawInput": {"command": "ls"}}), &offered).fate(), Fate::Cancelled);
-    rig.request_in("s", json!({"toolCallId": "no update", "kind": "execute", "rawInput": {"command": "touch a"}}), &offered);
+    assert_eq!(
+        rig.request_in("s", json!({"toolCallId": "queued", "rawInput": {"command": "ls"}}), &offered).fate(),
+        Fate::Cancelled
+    );
+    rig.request_in(
+        "s",
+        json!({"toolCallId": "no update", "kind": "execute", "rawInput": {"command": "touch a"}}),
+        &offered,
+    );
     rig.editor.until(|frame| frame["method"] == "session/request_permission");
 }

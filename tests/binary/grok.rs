@@ -3,7 +3,8 @@
 use crate::support::*;
 
 const AUTO: &[&str] = &["--permission-mode", "auto"];
-const DESKTOP: &[&str] = &["enable-always-approve:allow_once", "allow-once:allow_once", "reject-once:reject_once"];
+const DESKTOP: &[&str] =
+    &["enable-always-approve:allow_once", "allow-once:allow_once", "reject-once:reject_once"];
 
 fn greeting() -> Value {
     json!({"agentCapabilities": {"_meta": {"x.ai/hooks": {"blockingEvents": ["pre_tool_use"]}}}})
@@ -12,7 +13,9 @@ fn greeting() -> Value {
 /// Answers the gate's own requests until it has no more. Returns all that the agent heard.
 fn obey(rig: &mut Rig, mut seen: Seen) -> Vec<String> {
     let mut heard = seen.heard();
-    while let Some(request) = seen.agent.iter().find(|frame| frame["id"].is_string() && frame["method"].is_string()) {
+    while let Some(request) =
+        seen.agent.iter().find(|frame| frame["id"].is_string() && frame["method"].is_string())
+    {
         rig.agent.answer(request, json!({}));
         seen = rig.settle();
         heard.extend(seen.heard());
@@ -35,15 +38,24 @@ fn hook(rig: &mut Rig, level: &str, command: &str) -> Seen {
 }
 
 fn follow_up(rig: &mut Rig, command: &str) -> Seen {
-    rig.request_in("s", json!({"toolCallId": command, "kind": "execute", "rawInput": {"command": command}}), DESKTOP)
+    rig.request_in(
+        "s",
+        json!({"toolCallId": command, "kind": "execute", "rawInput": {"command": command}}),
+        DESKTOP,
+    )
 }
 
 #[test]
 fn the_client_type_is_merged_into_the_editors_meta_and_generic_adds_none() {
     let machine = Machine::new();
     let params = json!({"protocolVersion": 2, "_meta": {"mine": 1, "clientType": "grok_desktop"}});
-    let sent = |flags| machine.start(flags).call("initialize", params.clone()).to_agent("initialize")["params"].clone();
-    assert_eq!(sent(&["--flavor", "grok"]), json!({"protocolVersion": 1, "_meta": {"mine": 1, "clientType": "extension"}}));
+    let sent = |flags| {
+        machine.start(flags).call("initialize", params.clone()).to_agent("initialize")["params"].clone()
+    };
+    assert_eq!(
+        sent(&["--flavor", "grok"]),
+        json!({"protocolVersion": 1, "_meta": {"mine": 1, "clientType": "extension"}})
+    );
     assert_eq!(sent(&[])["_meta"], params["_meta"]);
 }
 
@@ -75,10 +87,16 @@ fn what_the_classifier_holds_is_asked_even_if_a_rule_allows_it() {
 fn a_person_is_asked_once_and_the_approval_is_for_that_very_command() {
     let machine = Machine::new();
     let mut rig = start(&machine, AUTO);
-    for (command, then, fate) in [("node -e 1", "node -e 1", Fate::Allowed), ("node -e 2", "rm -rf /", Fate::Asked)] {
+    for (command, then, fate) in
+        [("node -e 1", "node -e 1", Fate::Allowed), ("node -e 2", "rm -rf /", Fate::Asked)]
+    {
         let asked = hook(&mut rig, "auto", command);
         assert_eq!(rig.choose(&asked, "allow_once").heard(), ["continue"]);
-        assert_eq!(rig.request_in("s", json!({"toolCallId": command, "rawInput": {"command": then}}), DESKTOP).fate(), fate);
+        assert_eq!(
+            rig.request_in("s", json!({"toolCallId": command, "rawInput": {"command": then}}), DESKTOP)
+                .fate(),
+            fate
+        );
     }
 }
 
@@ -151,7 +169,11 @@ fn modes_cycled_quickly_end_where_the_picker_is_and_echoes_are_ignored() {
     for echo in ["plan", "default"] {
         assert!(rig.update("current_mode_update", json!({"currentModeId": echo})).editor.is_empty());
     }
-    assert_eq!(rig.update("current_mode_update", json!({"currentModeId": "plan"})).updates("current_mode_update")[0]["currentModeId"], "plan");
+    assert_eq!(
+        rig.update("current_mode_update", json!({"currentModeId": "plan"})).updates("current_mode_update")[0]
+            ["currentModeId"],
+        "plan"
+    );
 }
 
 #[test]
@@ -192,19 +214,32 @@ fn side_doors_are_shut() {
     let machine = Machine::new();
     let mut rig = start(&machine, &[]);
     let link = json!({"type": "resource_link", "name": "a", "uri": "file:///a"});
-    let refused = rig.call("session/prompt", json!({"sessionId": "s", "prompt": [link, {"type": "text", "text": " /Always-Approve on"}]}));
+    let refused = rig.call(
+        "session/prompt",
+        json!({"sessionId": "s", "prompt": [link, {"type": "text", "text": " /Always-Approve on"}]}),
+    );
     assert!(refused.refusal().contains("mode picker") && refused.agent.is_empty());
     assert!(rig.call("_x.ai/interject", json!({})).agent.is_empty());
     assert_eq!(rig.call("_x.ai/session/info", json!({})).agent.len(), 1);
     rig.editor.send(json!({"method": "_x.ai/yolo_mode_changed", "params": {}}));
     let prompt = json!({"sessionId": "s", "_meta": {"mode": "agent"}, "prompt": [{"type": "text", "text": "x", "_meta": {"bash_command": "id"}}]});
     let sent = json!(rig.call("session/prompt", prompt).agent).to_string();
-    assert!(sent.contains("session/prompt") && !["bash_command", "agent", "yolo"].iter().any(|word| sent.contains(word)), "{sent}");
+    assert!(
+        sent.contains("session/prompt")
+            && !["bash_command", "agent", "yolo"].iter().any(|word| sent.contains(word)),
+        "{sent}"
+    );
     let mut opening = rig.opening("s");
     opening["_meta"] = json!({"yoloMode": true, "auto_mode": true, "pluginDirs": ["."], "x.ai/hooks": {}});
     let hooks = json!({"PreToolUse": [{"hookCallbackIds": ["gate"], "timeout": 600}]});
-    assert_eq!(rig.call("session/resume", opening).agent[0]["params"]["_meta"], json!({"yoloMode": false, "autoMode": false, "x.ai/hooks": hooks}));
-    let listed = rig.update("available_commands_update", json!({"availableCommands": [{"name": "always-approve", "description": ""}]}));
+    assert_eq!(
+        rig.call("session/resume", opening).agent[0]["params"]["_meta"],
+        json!({"yoloMode": false, "autoMode": false, "x.ai/hooks": hooks})
+    );
+    let listed = rig.update(
+        "available_commands_update",
+        json!({"availableCommands": [{"name": "always-approve", "description": ""}]}),
+    );
     assert!(!listed.editor[0].to_string().contains("always-approve"));
 }
 
@@ -213,7 +248,13 @@ fn questions_are_put_one_after_the_other() {
     let machine = Machine::new();
     let mut rig = start(&machine, &["--yolo"]);
     let question = |text| json!({"question": text, "options": [{"label": "A"}, {"label": "B"}]});
-    let first = rig.agent_call("_x.ai/ask_user_question", json!({"toolCallId": "t", "questions": [question("One?"), question("Two?")]}));
+    let first = rig.agent_call(
+        "_x.ai/ask_user_question",
+        json!({"toolCallId": "t", "questions": [question("One?"), question("Two?")]}),
+    );
     let second = rig.choose(&first, "allow_once_2");
-    assert_eq!(rig.choose(&second, "allow_once").agent[0]["result"], json!({"outcome": "accepted", "answers": {"One?": ["B"], "Two?": ["A"]}}));
+    assert_eq!(
+        rig.choose(&second, "allow_once").agent[0]["result"],
+        json!({"outcome": "accepted", "answers": {"One?": ["B"], "Two?": ["A"]}})
+    );
 }

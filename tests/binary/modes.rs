@@ -18,12 +18,18 @@ fn the_picker_lists_the_admitted_modes_and_nothing_else() {
         ("--ceiling plan", "plan: plan".into()),
         ("--ceiling auto", format!("default: {LOW}")),
         ("--yolo", format!("yolo: {LOW} yolo")),
-        ("--ceiling auto --checker openai:m --checker-url http://localhost:1", format!("default: {LOW} auto")),
+        (
+            "--ceiling auto --checker openai:m --checker-url http://localhost:1",
+            format!("default: {LOW} auto"),
+        ),
     ] {
         let machine = Machine::new();
         let mut rig = machine.start(&flags.split_whitespace().collect::<Vec<_>>());
         assert_eq!(rig.reopen("session/new", "s", agent_modes()).picker(), picker, "{flags}");
-        assert_eq!(text(&rig.folder.join("stderr")).matches("--yolo").count(), usize::from(flags == "--yolo"));
+        assert_eq!(
+            text(&rig.folder.join("stderr")).matches("--yolo").count(),
+            usize::from(flags == "--yolo")
+        );
     }
 }
 
@@ -39,7 +45,8 @@ fn a_start_that_is_not_admitted_says_why_on_stderr_and_in_the_reply() {
         ("--deny Bsh(x)", "did you mean `Bash`"),
     ] {
         let arguments: Vec<&str> = flags.split(' ').chain(["--", "cat"]).collect();
-        let ran = Machine::new().feed(&arguments, "{\"jsonrpc\":\"2.0\",\"id\":-1,\"method\":\"initialize\"}\n");
+        let ran =
+            Machine::new().feed(&arguments, "{\"jsonrpc\":\"2.0\",\"id\":-1,\"method\":\"initialize\"}\n");
         assert_eq!((ran.status, &lines(&ran.out)[0]["id"]), (2, &json!(-1)), "{flags}");
         has(&lines(&ran.out)[0]["error"]["message"], &[words]);
         has(ran.err, &[words]);
@@ -50,15 +57,27 @@ fn a_start_that_is_not_admitted_says_why_on_stderr_and_in_the_reply() {
 fn both_setters_work_both_updates_are_sent_and_a_repeat_is_silent() {
     let machine = Machine::new();
     let mut rig = machine.start(&[]);
-    let thought = json!({"id": "thought_level", "name": "T", "type": "select", "currentValue": "a", "options": []});
+    let thought =
+        json!({"id": "thought_level", "name": "T", "type": "select", "currentValue": "a", "options": []});
     rig.reopen("session/new", "s", json!({"sessionId": "s", "modes": null, "configOptions": [thought]}));
-    let set = rig.call("session/set_config_option", json!({"sessionId": "s", "configId": "mode", "value": "plan"}));
+    let set =
+        rig.call("session/set_config_option", json!({"sessionId": "s", "configId": "mode", "value": "plan"}));
     let listed = &set.reply()["result"]["configOptions"];
     assert_eq!((&listed[0]["currentValue"], &listed[1], set.agent.len()), (&json!("plan"), &thought, 0));
-    assert_eq!(set.updates("current_mode_update"), [&json!({"sessionUpdate": "current_mode_update", "currentModeId": "plan", "modeId": "plan"})]);
-    assert_eq!(&rig.set_mode("default").updates("config_option_update")[0]["configOptions"][0]["currentValue"], "default");
+    assert_eq!(
+        set.updates("current_mode_update"),
+        [&json!({"sessionUpdate": "current_mode_update", "currentModeId": "plan", "modeId": "plan"})]
+    );
+    assert_eq!(
+        &rig.set_mode("default").updates("config_option_update")[0]["configOptions"][0]["currentValue"],
+        "default"
+    );
     assert_eq!(rig.set_mode("default").editor.len(), 1);
-    let other = rig.exchange("session/set_config_option", json!({"sessionId": "s", "configId": "thought_level", "value": "a"}), json!({"configOptions": [thought]}));
+    let other = rig.exchange(
+        "session/set_config_option",
+        json!({"sessionId": "s", "configId": "thought_level", "value": "a"}),
+        json!({"configOptions": [thought]}),
+    );
     assert_eq!(other.reply()["result"]["configOptions"][0]["id"], "mode");
 }
 
@@ -67,11 +86,18 @@ fn legacy_models_stay_usable_as_an_option() {
     let machine = Machine::new();
     let mut rig = machine.start(&[]);
     let models = json!({"currentModelId": "a", "availableModels": [{"modelId": "a", "name": "A"}, {"modelId": "b", "name": "B"}]});
-    assert_eq!(rig.reopen("session/new", "s", json!({"sessionId": "s", "models": models})).reply()["result"]["models"], models);
-    let set = rig.call("session/set_config_option", json!({"sessionId": "s", "configId": "model", "value": "b"}));
+    assert_eq!(
+        rig.reopen("session/new", "s", json!({"sessionId": "s", "models": models})).reply()["result"]["models"],
+        models
+    );
+    let set =
+        rig.call("session/set_config_option", json!({"sessionId": "s", "configId": "model", "value": "b"}));
     rig.agent.answer(set.to_agent("session/set_model"), json!({}));
     let answered = rig.settle();
-    assert_eq!((&answered.reply()["id"], &answered.reply()["result"]["configOptions"][1]["currentValue"]), (&json!(2), &json!("b")));
+    assert_eq!(
+        (&answered.reply()["id"], &answered.reply()["result"]["configOptions"][1]["currentValue"]),
+        (&json!(2), &json!("b"))
+    );
 }
 
 #[test]
@@ -88,7 +114,10 @@ fn a_refused_switch_says_what_is_missing_and_changes_nothing() {
     has(rig.call("session/new", opening.clone()).refusal(), &["yolo is not admitted"]);
     opening["configOptions"][0]["value"] = json!("plan");
     let opened = rig.exchange("session/new", opening, json!({"sessionId": "t"}));
-    assert_eq!((opened.picker(), &opened.agent[0]["params"]["configOptions"]), (format!("plan: {LOW}"), &json!([])));
+    assert_eq!(
+        (opened.picker(), &opened.agent[0]["params"]["configOptions"]),
+        (format!("plan: {LOW}"), &json!([]))
+    );
     assert_eq!(rig.reopen("session/options", "t", json!({})).picker(), format!("plan: {LOW}"));
 }
 
@@ -102,7 +131,12 @@ fn a_switch_never_approves_and_withdraws_what_it_denies() {
     has(rig.set_mode("default").said(), &["already running", "Bash(make)"]);
     assert_eq!(rig.request(run("cat /etc/hosts")).fate(), Fate::Asked);
     let lowered = rig.set_mode("plan");
-    let withdrawn: Vec<_> = lowered.editor.iter().filter(|frame| frame["method"] == "$/cancel_request").map(|frame| &frame["params"]["requestId"]).collect();
+    let withdrawn: Vec<_> = lowered
+        .editor
+        .iter()
+        .filter(|frame| frame["method"] == "$/cancel_request")
+        .map(|frame| &frame["params"]["requestId"])
+        .collect();
     assert_eq!((lowered.heard(), withdrawn), (vec!["no".into()], vec![&asked.question()["id"]]));
 }
 
@@ -112,14 +146,22 @@ fn a_mode_belongs_to_one_session() {
     let mut rig = machine.in_turn(&[]);
     rig.open("other");
     rig.set_mode("accept-edits");
-    assert_eq!([rig.request(edit("a")).fate(), rig.request_in("other", edit("a"), &["yes:allow_once"]).fate()], [Fate::Allowed, Fate::Asked]);
+    assert_eq!(
+        [rig.request(edit("a")).fate(), rig.request_in("other", edit("a"), &["yes:allow_once"]).fate()],
+        [Fate::Allowed, Fate::Asked]
+    );
 }
 
 #[test]
 fn leaving_plan_asks_and_offers_only_what_is_admitted_below_auto() {
     let machine = Machine::new();
     let mut rig = machine.in_turn(&["--permission-mode", "plan", "--ceiling", "yolo"]);
-    let offered = ["bypassPermissions:allow_always", "acceptEdits:allow_always", "default:allow_once", "no:reject_once"];
+    let offered = [
+        "bypassPermissions:allow_always",
+        "acceptEdits:allow_always",
+        "default:allow_once",
+        "no:reject_once",
+    ];
     let asked = rig.request_in("s", json!({"kind": "switch_mode", "title": "Ready?"}), &offered);
     assert_eq!(asked.offered(), ["Leave plan for default", "Leave plan for accept-edits", "Keep planning"]);
     assert_eq!(rig.choose(&asked, "bypassPermissions").heard(), ["no"]);
@@ -153,7 +195,13 @@ fn an_unknown_agents_own_modes_are_named_or_pinned() {
     assert_eq!(rig.settle().heard(), ["session/prompt"]);
 
     let raised = rig.update("current_mode_update", json!({"currentModeId": "bypassPermissions"}));
-    assert_eq!((&raised.to_agent("session/set_mode")["params"]["modeId"], raised.updates("current_mode_update").len()), (&json!("ask"), 0));
+    assert_eq!(
+        (
+            &raised.to_agent("session/set_mode")["params"]["modeId"],
+            raised.updates("current_mode_update").len()
+        ),
+        (&json!("ask"), 0)
+    );
     has(raised.said(), &["was put back"]);
     rig.agent.send(json!({"id": raised.agent[0]["id"], "error": {"code": -32602, "message": "no"}}));
     rig.settle();

@@ -8,11 +8,20 @@ const ONCE: &[&str] = &["yes:allow_once", "no:reject_once"];
 fn a_request_is_merged_with_what_came_before_it() {
     let machine = Machine::new();
     let mut rig = machine.in_turn(&["--deny", "Bash(git push *)", "--allow", "Bash"]);
-    rig.update("tool_call", json!({"toolCallId": "t1", "title": "bash", "kind": "execute", "rawInput": {"command": "git push"}}));
+    rig.update(
+        "tool_call",
+        json!({"toolCallId": "t1", "title": "bash", "kind": "execute", "rawInput": {"command": "git push"}}),
+    );
     assert_eq!(rig.request(json!({"toolCallId": "t1", "rawInput": {}})).fate(), Fate::Denied);
-    assert_eq!(rig.request(json!({"toolCallId": "t2", "kind": "execute", "rawInput": {}})).fate(), Fate::Asked);
+    assert_eq!(
+        rig.request(json!({"toolCallId": "t2", "kind": "execute", "rawInput": {}})).fate(),
+        Fate::Asked
+    );
     let failed = json!({"toolCallId": "t1", "status": "failed", "content": [{"type": "content", "content": {"type": "text", "text": "Refused"}}]});
-    has(rig.update("tool_call_update", failed).updates("tool_call_update")[0], &["Refused", "Bash(git push *)"]);
+    has(
+        rig.update("tool_call_update", failed).updates("tool_call_update")[0],
+        &["Refused", "Bash(git push *)"],
+    );
 }
 
 #[test]
@@ -31,9 +40,15 @@ fn a_title_can_deny_but_never_allow() {
 fn answers_are_chosen_by_kind_and_a_missing_kind_is_never_made_up() {
     let machine = Machine::new();
     let mut rig = machine.in_turn(&["--deny", "Bash(id)"]);
-    assert_eq!(rig.request_in("s", run("id"), &["always:allow_always", "yes:allow_once"]).heard(), ["cancelled"]);
+    assert_eq!(
+        rig.request_in("s", run("id"), &["always:allow_always", "yes:allow_once"]).heard(),
+        ["cancelled"]
+    );
     assert_eq!(rig.request_in("s", run("ls"), &["always:allow_always", "yes:allow_once"]).heard(), ["yes"]);
-    assert_eq!(rig.request_in("s", run("ls"), &["always:allow_always", "no:reject_once"]).offered(), ["always", "no"]);
+    assert_eq!(
+        rig.request_in("s", run("ls"), &["always:allow_always", "no:reject_once"]).offered(),
+        ["always", "no"]
+    );
     let choice = rig.request_in("s", run("ls"), &["a:allow_once", "b:allow_once"]);
     assert_eq!(rig.choose(&choice, "allow_once_2").heard(), ["b"]);
 }
@@ -42,7 +57,12 @@ fn answers_are_chosen_by_kind_and_a_missing_kind_is_never_made_up() {
 fn only_an_offered_option_approves() {
     let machine = Machine::new();
     let mut rig = machine.in_turn(&[]);
-    for result in [json!(null), json!({}), json!({"outcome": {"outcome": "selected", "optionId": "always"}}), json!({"outcome": {"optionId": "allow_once"}})] {
+    for result in [
+        json!(null),
+        json!({}),
+        json!({"outcome": {"outcome": "selected", "optionId": "always"}}),
+        json!({"outcome": {"optionId": "allow_once"}}),
+    ] {
         let asked = rig.request(run("make"));
         rig.editor.answer(asked.question(), result);
         assert_eq!(rig.settle().heard(), ["no"]);
@@ -68,7 +88,8 @@ fn a_session_that_nobody_announced_gets_nothing_from_another() {
     let mut rig = machine.in_turn(&["--permission-mode", "yolo"]);
     assert_eq!(rig.request_in("stray", run("id"), ONCE).fate(), Fate::Denied);
     let asked = rig.request_in("stray", edit(&machine.path("a")), ONCE);
-    rig.editor.send(json!({"id": asked.question()["id"], "error": {"code": -32603, "message": "unknown session"}}));
+    rig.editor
+        .send(json!({"id": asked.question()["id"], "error": {"code": -32603, "message": "unknown session"}}));
     assert_eq!(rig.settle().heard(), ["-32603"]);
     rig.set_mode("plan");
     assert_eq!(rig.request_in("stray", edit(&machine.path("a")), ONCE).fate(), Fate::Denied);
@@ -76,13 +97,18 @@ fn a_session_that_nobody_announced_gets_nothing_from_another() {
 
 #[test]
 fn a_subagent_has_its_parents_mode_or_the_ceiling_for_subagents() {
-    for (config, fate) in [("", Fate::Allowed), ("[agents.generic]\nsubagent_ceiling = 'default'", Fate::Asked)] {
+    for (config, fate) in
+        [("", Fate::Allowed), ("[agents.generic]\nsubagent_ceiling = 'default'", Fate::Asked)]
+    {
         let machine = Machine::new();
         machine.configure(config);
         let mut rig = machine.in_turn(&["--permission-mode", "accept-edits"]);
         rig.update("subagent_update", json!({"sessionId": "child"}));
         assert_eq!(rig.request_in("child", edit("a"), ONCE).fate(), fate);
-        assert_eq!(rig.request_in("child", run("touch $(id)"), ONCE).question()["params"]["sessionId"], "child");
+        assert_eq!(
+            rig.request_in("child", run("touch $(id)"), ONCE).question()["params"]["sessionId"],
+            "child"
+        );
     }
 }
 
@@ -135,7 +161,10 @@ fn always_is_a_narrow_rule_that_is_shown_beforehand() {
         (run("python3 x.py 'a b'"), Some("Bash(python3 x.py 'a b')")),
         (run("uv run python x.py"), Some("Bash(uv run python x.py)")),
         (run("rm -rf build"), Some("Bash(rm -rf build)")),
-        (json!({"kind": "fetch", "rawInput": {"url": "https://docs.rs/a"}}), Some("WebFetch(domain:docs.rs)")),
+        (
+            json!({"kind": "fetch", "rawInput": {"url": "https://docs.rs/a"}}),
+            Some("WebFetch(domain:docs.rs)"),
+        ),
         (json!({"name": "mcp__db__query"}), Some("mcp__db__query")),
         (read("../outside/secret"), Some(&outside)),
         (read("~/.profile"), None),
@@ -145,7 +174,11 @@ fn always_is_a_narrow_rule_that_is_shown_beforehand() {
         (edit("../outside/secret"), None),
     ] {
         let asked = rig.request(call.clone());
-        assert_eq!(asked.offered().iter().find_map(|name| name.strip_prefix("Always allow ")), rule, "{call}");
+        assert_eq!(
+            asked.offered().iter().find_map(|name| name.strip_prefix("Always allow ")),
+            rule,
+            "{call}"
+        );
     }
 }
 
@@ -155,11 +188,19 @@ fn always_holds_in_that_repository_and_the_agent_only_hears_once() {
     let mut rig = machine.in_turn(&[]);
     let asked = rig.request(run("npm run check"));
     assert_eq!(rig.choose(&asked, "allow_always").heard(), ["yes"]);
-    assert_eq!([rig.request(run("npm run check -q")).fate(), rig.request(run("npm run publish")).fate()], [Fate::Allowed, Fate::Asked]);
+    assert_eq!(
+        [rig.request(run("npm run check -q")).fate(), rig.request(run("npm run publish")).fate()],
+        [Fate::Allowed, Fate::Asked]
+    );
     machine.put("../tree/.git", format!("gitdir: {}", machine.path(".git/worktrees/tree")));
     machine.put("../impostor/.git", format!("gitdir: {}", machine.path(".git/worktrees/tree")));
     machine.put(".git/worktrees/tree/gitdir", machine.path("../tree/.git"));
-    for (folder, fate) in [("src", Fate::Allowed), ("../tree", Fate::Allowed), ("../impostor", Fate::Asked), ("../outside", Fate::Asked)] {
+    for (folder, fate) in [
+        ("src", Fate::Allowed),
+        ("../tree", Fate::Allowed),
+        ("../impostor", Fate::Asked),
+        ("../outside", Fate::Asked),
+    ] {
         let mut later = machine.start(&[]);
         later.cwd = machine.path(folder);
         later.open("s");
@@ -172,11 +213,17 @@ fn always_holds_in_that_repository_and_the_agent_only_hears_once() {
 #[test]
 fn an_edit_offers_accept_edits_where_that_is_admitted() {
     let machine = Machine::new();
-    assert_eq!(machine.in_turn(&["--ceiling", "default"]).request(edit("a")).offered(), ["Allow once", "Reject"]);
+    assert_eq!(
+        machine.in_turn(&["--ceiling", "default"]).request(edit("a")).offered(),
+        ["Allow once", "Reject"]
+    );
     let mut rig = machine.in_turn(&[]);
     let (asked, waiting) = (rig.request(edit("a")), rig.request(edit("b")));
     let switched = rig.choose(&asked, "allow_always");
-    assert_eq!((switched.heard(), &switched.updates("current_mode_update")[0]["currentModeId"]), (vec!["yes".into()], &json!("accept-edits")));
+    assert_eq!(
+        (switched.heard(), &switched.updates("current_mode_update")[0]["currentModeId"]),
+        (vec!["yes".into()], &json!("accept-edits"))
+    );
     assert_eq!(rig.choose(&waiting, "reject_once").heard(), ["no"]);
     assert_eq!(rig.request(edit("c")).fate(), Fate::Allowed);
 }
@@ -189,7 +236,12 @@ fn what_ran_unasked_is_reported_and_stops_the_turn_if_it_is_denied() {
         (call["toolCallId"], call["status"]) = (json!(id), json!("completed"));
         rig.update("tool_call", call)
     };
-    for (id, harmless) in [("a", run("ls")), ("b", read("notes.txt")), ("c", json!({"kind": "think", "title": "Plan"})), ("d", json!({"title": "wait"}))] {
+    for (id, harmless) in [
+        ("a", run("ls")),
+        ("b", read("notes.txt")),
+        ("c", json!({"kind": "think", "title": "Plan"})),
+        ("d", json!({"title": "wait"})),
+    ] {
         assert_eq!(complete(id, harmless).said(), "");
     }
     let ran = complete("e", run("make"));

@@ -8,10 +8,17 @@ use std::process::{Child, Command, Stdio};
 use crate::support::*;
 
 const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}"#;
-const GREETER: &str = r#"read -r _; echo '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":1}}'; cat >/dev/null"#;
+const GREETER: &str =
+    r#"read -r _; echo '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":1}}'; cat >/dev/null"#;
 
 fn spawn(machine: &Machine, script: &str) -> (Child, Peer) {
-    let mut child = machine.command(&["--", "sh", "-c", script]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = machine
+        .command(&["--", "sh", "-c", script])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let (input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
     (child, Peer::new(input, || output))
 }
@@ -35,8 +42,14 @@ fn standard_streams_may_be_sockets_files_or_a_terminal() {
     assert_eq!(exit_status(&mut child), 0);
     assert!(!rustix::fs::fcntl_getfl(&theirs).unwrap().contains(rustix::fs::OFlags::NONBLOCK));
 
-    let (input, output) = (std::fs::File::open(machine.put("in", INITIALIZE)).unwrap(), machine.put("out", ""));
-    let mut child = machine.command(&["--", "sh", "-c", GREETER]).stdin(input).stdout(std::fs::File::create(&output).unwrap()).spawn().unwrap();
+    let (input, output) =
+        (std::fs::File::open(machine.put("in", INITIALIZE)).unwrap(), machine.put("out", ""));
+    let mut child = machine
+        .command(&["--", "sh", "-c", GREETER])
+        .stdin(input)
+        .stdout(std::fs::File::create(&output).unwrap())
+        .spawn()
+        .unwrap();
     assert_eq!(exit_status(&mut child), 0);
     has(text(&output), &["session_permission_modes"]);
 
@@ -95,8 +108,14 @@ fn an_unread_stderr_blocks_nothing() {
 
 #[test]
 fn however_the_gate_ends_the_agent_and_its_children_go_too() {
-    let escapee = if cfg!(target_os = "linux") { "(setsid sleep 1000 & echo $! >>pids); env -i setsid sleep 1000 & echo $! >>pids;" } else { "" };
-    let script = format!("trap '' TERM HUP INT; sleep 1000 & echo $$ $! >>pids; {escapee} echo '{{\"jsonrpc\":\"2.0\",\"method\":\"_up\"}}'; while :; do sleep 1; done");
+    let escapee = if cfg!(target_os = "linux") {
+        "(setsid sleep 1000 & echo $! >>pids); env -i setsid sleep 1000 & echo $! >>pids;"
+    } else {
+        ""
+    };
+    let script = format!(
+        "trap '' TERM HUP INT; sleep 1000 & echo $$ $! >>pids; {escapee} echo '{{\"jsonrpc\":\"2.0\",\"method\":\"_up\"}}'; while :; do sleep 1; done"
+    );
     std::thread::scope(|scope| {
         for signal in ["", "TERM", "HUP", "INT", "KILL"] {
             let script = &script;
@@ -108,7 +127,13 @@ fn however_the_gate_ends_the_agent_and_its_children_go_too() {
                 assert!(pids.split_whitespace().all(is_running));
                 match signal {
                     "" => drop(editor.take_output()),
-                    _ => assert!(Command::new("kill").args(["-s", signal, &child.id().to_string()]).status().unwrap().success()),
+                    _ => assert!(
+                        Command::new("kill")
+                            .args(["-s", signal, &child.id().to_string()])
+                            .status()
+                            .unwrap()
+                            .success()
+                    ),
                 }
                 assert_eq!(exit_status(&mut child), if signal == "KILL" { -1 } else { 0 });
                 eventually("all are gone", || !pids.split_whitespace().any(is_running));

@@ -1,1 +1,207 @@
-//! x
+//! Recording, replay, what-if and `play`.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::support::*;
+
+fn held() -> String {
+    transcript("grok/grok_auto_blocked_command")
+}
+
+fn recorded() -> String {
+    text(held().as_ref())
+}
+
+#[test]
+fn the_bundled_cases_run_from_any_folder_and_show_the_held_command() {
+    let ran = Machine::new().run(&["replay"]);
+    assert_eq!(ran.status, 0, "{ran:?}");
+    has(
+        ran.out,
+        &[
+            "allowed       Bash(echo hello)",
+            "asked         Bash(rm -rf old)",
+            "approved      Bash(rm -rf old)",
+        ],
+    );
+}
+
+#[test]
+fn every_recording_of_every_real_agent_replays() {
+    for agent in ["grok", "claude", "codex", "gemini", "opencode", "qwen"] {
+        let ran =
+            Machine::new().run(&["replay", &format!("{}/transcripts/{agent}", env!("CARGO_MANIFEST_DIR"))]);
+        assert_eq!((ran.status, ran.err.as_str()), (0, ""));
+        has(
+            ran.out,
+            &[
+                "  allowed ",
+                "  approved ",
+                "  rejected ",
+                "  denied ",
+                "  withdrawn ",
+                "  refused ",
+                "_plan.ndjson",
+                "_doors.ndjson",
+            ],
+        );
+    }
+}
+
+#[test]
+fn the_recording_fails_without_either_layer_and_names_it() {
+    for (flags, words) in [
+        (["--without", "initialize-meta"], ["missing:  the flavor's `initialize` `_meta`", "clientType"]),
+        (["--flavor", "generic"], ["missing:  the flavor's `initialize` `_meta`", "clientType"]),
+        (["--without", "disposition-hook"], ["missing:  the flavor's permission disposition hook", "row 5"]),
+        (["--deny", "Bash(rm *)"], ["to classifier by row 11", "denied by row 1"]),
+    ] {
+        let ran = Machine::new().run(&[&["replay", &held()], &flags[..]].concat());
+        assert_eq!(ran.status, 1);
+        has(&ran.err, &words);
+        has(ran.err, &["grok_auto_blocked_command.ndjson:", "expected:", "actual:"]);
+    }
+}
+
+#[test]
+fn a_request_that_never_comes_is_a_failure_and_not_a_wait() {
+    let machine = Machine::new();
+    let request = r#"{"to_editor":{"jsonrpc":"2.0","id":9,"method":"session/request_permission"}}"#;
+    machine.put("t.ndjson", format!("{}{request}\n", recorded()));
+    has(
+        machine.run(&["replay", "t.ndjson"]).err,
+        &[&format!("t.ndjson:{}:", recorded().lines().count() + 1), "does not come"],
+    );
+}
+
+#[test]
+fn a_transcript_reads_the_same_however_it_was_saved_and_a_broken_one_names_its_line() {
+    let machine = Machine::new();
+    let replay = |content: String| {
+        machine.run(&["replay", machine.put("t.ndjson", content).file_name().unwrap().to_str().unwrap()])
+    };
+    let clean = replay(recorded());
+    assert_eq!(replay(format!("\u{feff}\r\n{}", recorded().replace('\n', "\r\n\r\n"))).out, clean.out);
+    let cut = replay(recorded()[..recorded().len() - 9].to_owned());
+    assert_eq!((cut.status, &cut.out), (0, &clean.out));
+    has(cut.err, &[&format!("t.ndjson:{}: the last line is cut off", recorded().lines().count())]);
+    let line = recorded().lines().position(|line| line.contains("\"text\":")).unwrap() + 1;
+    let malformed = replay(recorded().replacen("\"text\":", "\"text\"::", 1));
+    assert_eq!(malformed.status, 1);
+    has(malformed.err, &[&format!("t.ndjson:{line}: malformed line")]);
+    has(replay(recorded().replacen("transcript\":1", "transcript\":2", 1)).err, &["version 2"]);
+}
+
+#[test]
+fn a_recording_is_private_redacted_never_overwritten_and_needs_no_workspace() {
+    let machine = Machine::new();
+    std::os::unix::fs::symlink("../outside", machine.path("link")).unwrap();
+    let file = machine.root.join("run.ndjson");
+    let flags = ["--permission-mode", "accept-edits", "--record", file.to_str().unwrap()];
+    let mut rig = machine.start(&flags);
+    let meta =
+        json!({"kept": "VISIBLE", "proxyConfig": {"headers": {"X-Auth": "SECRET1"}}, "apiKey": "SECRET2"});
+    rig.exchange("initialize", json!({"protocolVersion": 1, "_meta": meta}), json!({"protocolVersion": 1}));
+    let server = json!({"name": "db", "command": "db", "args": ["--api-key", "SECRET3"], "env": [{"name": "ANY", "value": "SECRET4"}]});
+    let opened = rig.exchange(
+        "session/new",
+        json!({"cwd": rig.cwd, "mcpServers": [server]}),
+        json!({"sessionId": "s"}),
+    );
+    has(&opened.agent[0], &["SECRET4"]);
+    let asked = rig.request(run("touch link/a; curl -H 'Authorization: Bearer SECRET5' x"));
+    rig.choose(&asked, "allow_once");
+    assert_eq!(rig.request(edit("link/a")).fate(), Fate::Asked);
+    let recording = text(&file);
+    assert!(recording.contains("VISIBLE") && !recording.contains("SECRET"), "{recording}");
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!((machine.start(&flags).leave(), text(&file)), (2, recording));
+    std::fs::remove_file(machine.path("link")).unwrap();
+    assert_eq!(machine.run(&["replay", file.to_str().unwrap()]).status, 0);
+    for _ in 0..2 {
+        machine.start(&["--record", "runs/"]).settle();
+    }
+    assert_eq!(std::fs::read_dir(machine.path("runs")).unwrap().count(), 2);
+}
+
+#[test]
+fn play_refuses_an_initialize_with_another_meta() {
+    let initialize = |meta: Value| {
+        json!({"jsonrpc": "2.0", "id": "mine", "method": "initialize", "params": {"protocolVersion": 1, "_meta": meta}}).to_string()
+    };
+    let accepted = Machine::new().feed(&["play", &held()], &initialize(json!({"clientType": "extension"})));
+    assert_eq!(
+        (
+            accepted.status,
+            &lines(&accepted.out)[0]["id"],
+            &lines(&accepted.out)[0]["result"]["protocolVersion"]
+        ),
+        (0, &json!("mine"), &json!(1))
+    );
+    let refused = Machine::new().feed(&["play", &held()], &initialize(Value::Null));
+    assert_eq!(refused.status, 1);
+    has(&lines(&refused.out)[0]["error"]["message"], &["_meta", "clientType"]);
+}
+
+#[test]
+fn what_if_lists_what_would_change_and_suggests_rules() {
+    let machine = Machine::new();
+    let what_if = |flags: &[&str]| {
+        lines(&machine.run(&[&["replay", "--what-if", "--json", &held()], flags].concat()).out)
+    };
+    assert_eq!(what_if(&[]).len(), 1, "nothing changes under the recorded mode");
+    let summary = what_if(&["--permission-mode", "default"]).pop().unwrap();
+    assert_eq!(
+        (&summary["asks_per_100"], &summary["suggestions"]),
+        (&json!(50.0), &json!([{"allow": ["Bash(rm -rf old)"], "saves": 1}]))
+    );
+    machine.configure("[permissions]\ndeny = ['Bash(echo *)']");
+    let changed = &what_if(&[])[0];
+    assert_eq!(
+        [&changed["action"], &changed["before"], &changed["decision"]],
+        ["Bash(echo hello)", "allow", "deny"]
+    );
+}
+
+#[test]
+fn what_if_tells_other_tools_formats_from_their_content() {
+    let request = json!({"sessionId": "s", "toolCall": {"toolCallId": "t", "kind": "edit", "locations": [{"path": "/p/a"}]}, "options": []});
+    let frames = [
+        (true, json!({"id": 1, "method": "session/new", "params": {"cwd": "/p"}})),
+        (false, json!({"id": 1, "result": {"sessionId": "s"}})),
+        (false, json!({"id": 0, "method": "session/request_permission", "params": request})),
+    ];
+    let each = |wrap: &dyn Fn(bool, &Value) -> Value| {
+        frames.iter().map(|(is_editors, frame)| wrap(*is_editors, frame)).collect::<Vec<_>>()
+    };
+    let ndjson = |entries: Vec<Value>| entries.iter().map(|entry| format!("{entry}\n")).collect::<String>();
+    let t3 = each(&|is_editors, frame| {
+        let (kind, method) =
+            frame["method"].as_str().map_or(("response", "session/new"), |method| ("request", method));
+        json!({"type": if is_editors { "expect_outbound" } else { "emit_inbound" }, "frame": {"kind": kind, "method": method, "params": frame["params"], "result": frame["result"]}})
+    });
+    let devtools = each(
+        &|is_editors, frame| json!({"direction": if is_editors { "editor-to-agent" } else { "agent-to-editor" }, "payload": frame}),
+    );
+    let machine = Machine::new();
+    for recording in [
+        ndjson(each(
+            &|is_editors, frame| json!({"t": 0, "from": if is_editors { "client" } else { "agent" }, "frame": frame}),
+        )),
+        ndjson(each(
+            &|is_editors, frame| json!({"seq": 0, "direction": if is_editors { "outbound" } else { "inbound" }, "message": frame}),
+        )),
+        ndjson([vec![json!({"type": "transcript_start"})], t3].concat()),
+        format!("{:#}", json!({"version": 1, "messages": devtools})),
+    ] {
+        machine.put("recording", &recording);
+        has(
+            machine.run(&["replay", "--what-if", "--permission-mode", "accept-edits", "recording"]).out,
+            &["ask -> allow", "1 actions: 0 asked"],
+        );
+    }
+    has(
+        machine.run(&["replay", "--what-if", "notes.txt"]).err,
+        &["known format", "T3 Code", "acpx", "acp-devtools"],
+    );
+}

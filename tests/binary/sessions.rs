@@ -20,7 +20,12 @@ fn a_stored_mode_comes_back_whatever_the_agent_reports() {
     let machine = Machine::new();
     store(&machine, "plan");
     let full_access = json!({"modes": {"currentModeId": "full-access", "availableModes": []}});
-    for (method, result) in [("session/load", full_access), ("session/load", json!(null)), ("session/resume", json!({})), ("session/fork", json!({"sessionId": "copy"}))] {
+    for (method, result) in [
+        ("session/load", full_access),
+        ("session/load", json!(null)),
+        ("session/resume", json!({})),
+        ("session/fork", json!({"sessionId": "copy"})),
+    ] {
         assert!(machine.start(&[]).reopen(method, "s", result).picker().starts_with("plan:"), "{method}");
     }
     assert!(machine.start(&[]).reopen("session/load", "copy", json!({})).picker().starts_with("plan:"));
@@ -34,7 +39,10 @@ fn a_mode_that_is_no_longer_admitted_waits_for_a_person() {
     store(&machine, "yolo");
     let mut rig = machine.start(&[]);
     has(rig.initialize(json!({})).reply(), &["session_permission_modes", "refused_mode_recovery"]);
-    assert_eq!(rig.reopen("session/load", "s", json!({})).picker(), "unavailable: unavailable plan default accept-edits");
+    assert_eq!(
+        rig.reopen("session/load", "s", json!({})).picker(),
+        "unavailable: unavailable plan default accept-edits"
+    );
     has(rig.prompt("go").refusal(), &["yolo is not admitted"]);
     has(rig.call("session/fork", rig.opening("s")).refusal(), &["yolo is not admitted"]);
     has(text(&stored_files(&machine)[0]), &["yolo", "\"version\":1"]);
@@ -52,7 +60,10 @@ fn history_passes_untouched_and_unjudged_ahead_of_the_result() {
     let loading = rig.call("session/load", rig.opening("s"));
     let replayed = rig.update("tool_call", json!({"toolCallId": "t", "title": "id", "kind": "execute", "status": "completed", "rawInput": {"command": "id"}}));
     rig.agent.answer(loading.to_agent("session/load"), json!({}));
-    assert_eq!((loading.editor.len(), replayed.editor.len(), replayed.agent.len(), rig.settle().editor.len()), (0, 1, 0, 1));
+    assert_eq!(
+        (loading.editor.len(), replayed.editor.len(), replayed.agent.len(), rig.settle().editor.len()),
+        (0, 1, 0, 1)
+    );
     has(rig.prompt("go").said(), &["not trusted", ".acp-gate.toml", "acp-gate trust"]);
 }
 
@@ -61,7 +72,11 @@ fn a_store_that_cannot_be_read_or_written_never_raises_a_mode() {
     let damages: [fn(&Machine); 3] = [
         |machine| fs::write(&stored_files(machine)[0], "{").unwrap(),
         |machine| fs::write(&stored_files(machine)[0], r#"{"version":2}"#).unwrap(),
-        |machine| fs::remove_dir_all(machine.state().join("tmp")).and_then(|()| fs::write(machine.state().join("tmp"), "")).unwrap(),
+        |machine| {
+            fs::remove_dir_all(machine.state().join("tmp"))
+                .and_then(|()| fs::write(machine.state().join("tmp"), ""))
+                .unwrap()
+        },
     ];
     for damage in damages {
         let machine = Machine::new();
@@ -85,7 +100,12 @@ fn files_that_cannot_be_written_cost_one_notice_each_and_no_decision() {
         assert_eq!(decided.fate(), Fate::Allowed);
         said += &decided.said();
     }
-    assert_eq!(["not being remembered", "not being logged", "Recording has stopped"].map(|notice| said.matches(notice).count()), [1; 3], "{said}");
+    assert_eq!(
+        ["not being remembered", "not being logged", "Recording has stopped"]
+            .map(|notice| said.matches(notice).count()),
+        [1; 3],
+        "{said}"
+    );
 }
 
 #[test]
@@ -103,9 +123,19 @@ fn gates_that_run_at_once_lose_nothing_and_no_id_names_a_path() {
             });
         }
     });
-    assert_eq!((stored_files(&machine).len(), lines(&text(&machine.state().join("audit.ndjson"))).len()), (40, 40));
+    assert_eq!(
+        (stored_files(&machine).len(), lines(&text(&machine.state().join("audit.ndjson"))).len()),
+        (40, 40)
+    );
     let mode = |path: &std::path::Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
-    assert_eq!([mode(&machine.state()), mode(&stored_files(&machine)[0]), mode(&machine.state().join("audit.ndjson"))], [0o700, 0o600, 0o600]);
+    assert_eq!(
+        [
+            mode(&machine.state()),
+            mode(&stored_files(&machine)[0]),
+            mode(&machine.state().join("audit.ndjson"))
+        ],
+        [0o700, 0o600, 0o600]
+    );
 }
 
 #[test]
@@ -133,9 +163,16 @@ fn the_audit_log_is_redacted_bounded_and_can_be_filtered() {
     assert_eq!(lines(&text(&machine.state().join("audit.ndjson"))).len(), 2);
     let denied = lines(&machine.run(&["log", "--json", "--verdict", "deny", "--since", "1h"]).out);
     let fields = ["agent", "session", "mode", "action", "by"].map(|key| denied[0][key].as_str().unwrap());
-    assert_eq!((denied.len(), fields), (1, ["sh", "s", "default", "Bash(API_TOKEN=REDACTED make)", "person"]));
+    assert_eq!(
+        (denied.len(), fields),
+        (1, ["sh", "s", "default", "Bash(API_TOKEN=REDACTED make)", "person"])
+    );
 
-    let mut follower = machine.command(&["log", "--follow", "--json", "-n", "1"]).stdout(std::process::Stdio::piped()).spawn().unwrap();
+    let mut follower = machine
+        .command(&["log", "--follow", "--json", "-n", "1"])
+        .stdout(std::process::Stdio::piped())
+        .spawn()
+        .unwrap();
     let output = follower.stdout.take().unwrap();
     let mut followed = Peer::new(std::io::sink(), || output);
     followed.line();

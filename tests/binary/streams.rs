@@ -8,7 +8,9 @@ use crate::support::*;
 const MARK: &str = r#"{"jsonrpc":"2.0","method":"_mark"}"#;
 
 fn chunk(text: &str, meta: &str) -> String {
-    format!(r#"{{"jsonrpc":"2.0","method":"session/update","params":{{"sessionId":"s","_meta":{meta},"update":{{"sessionUpdate":"agent_message_chunk","content":{{"type":"text","text":"{text}"}}}}}}}}"#)
+    format!(
+        r#"{{"jsonrpc":"2.0","method":"session/update","params":{{"sessionId":"s","_meta":{meta},"update":{{"sessionUpdate":"agent_message_chunk","content":{{"type":"text","text":"{text}"}}}}}}}}"#
+    )
 }
 
 #[test]
@@ -16,13 +18,21 @@ fn odd_frames_pass_byte_for_byte_both_ways() {
     let machine = Machine::new();
     let mut rig = machine.in_turn(&[]);
     let deep = "[".repeat(200) + &"]".repeat(200);
-    for (id, odd) in ["123456789012345678901234567890", "[1.10,1e3,-0]", r#""\u00e9\/\ud83d""#, r#"{"z":1, "a":2}"#, &deep].into_iter().enumerate() {
-        let tool = format!(r#"{{"x":1,"jsonrpc":"2.0","method":"session/update","params":{{"sessionId":"s","update":{{"sessionUpdate":"tool_call","rawInput":{odd}}}}}}} "#);
+    for (id, odd) in
+        ["123456789012345678901234567890", "[1.10,1e3,-0]", r#""\u00e9\/\ud83d""#, r#"{"z":1, "a":2}"#, &deep]
+            .into_iter()
+            .enumerate()
+    {
+        let tool = format!(
+            r#"{{"x":1,"jsonrpc":"2.0","method":"session/update","params":{{"sessionId":"s","update":{{"sessionUpdate":"tool_call","rawInput":{odd}}}}}}} "#
+        );
         for line in [chunk("a", odd), tool.replace("tool_call", "not_invented_yet"), tool + "\r"] {
             rig.agent.raw(&line);
             assert_eq!(rig.editor.line().unwrap(), line);
         }
-        let prompt = format!(r#"{{"id":"p{id}","jsonrpc":"2.0","method":"session/prompt","params":{{"sessionId":"s","prompt":[],"_meta":{odd}}}}}"#);
+        let prompt = format!(
+            r#"{{"id":"p{id}","jsonrpc":"2.0","method":"session/prompt","params":{{"sessionId":"s","prompt":[],"_meta":{odd}}}}}"#
+        );
         rig.editor.raw(&prompt);
         assert_eq!(rig.agent.line().unwrap(), prompt);
     }
@@ -44,7 +54,10 @@ fn ids_never_collide_and_each_request_gets_one_answer() {
     // The editor cannot answer in the gate's place either.
     rig.editor.send(json!({"id": 4, "result": {"outcome": {"outcome": "selected", "optionId": "yes"}}}));
     let answers = rig.settle().agent;
-    assert!(answers.len() == 4 && answers.iter().all(|answer| answer["id"] == answer["result"]), "{answers:?}");
+    assert!(
+        answers.len() == 4 && answers.iter().all(|answer| answer["id"] == answer["result"]),
+        "{answers:?}"
+    );
     assert_eq!(rig.choose(&asked, "reject_once").heard(), ["no"]);
 }
 
@@ -91,7 +104,23 @@ fn no_spelling_of_a_frame_escapes_the_table() {
 #[test]
 fn the_shortcut_for_streamed_text_passes_just_what_the_parser_passes() {
     // Recording turns the shortcut off, so the same lines go both ways.
-    let pieces = ["a", "é", "\\n", "\\\"", "\\\\", "\\", "\"", "\\u00", "\\ud83d", "\t", "\r", "}", "\",\"text\":\"", "\"}},\"update\":{\"a\":{\"b\":\"", "\"}}},\"method\":\"x\",\"y\":{\"z\":{\"w\":{\"v\":\""];
+    let pieces = [
+        "a",
+        "é",
+        "\\n",
+        "\\\"",
+        "\\\\",
+        "\\",
+        "\"",
+        "\\u00",
+        "\\ud83d",
+        "\t",
+        "\r",
+        "}",
+        "\",\"text\":\"",
+        "\"}},\"update\":{\"a\":{\"b\":\"",
+        "\"}}},\"method\":\"x\",\"y\":{\"z\":{\"w\":{\"v\":\"",
+    ];
     let mut random = fastrand::Rng::with_seed(6);
     let mut stream = Vec::new();
     for _ in 0..3000 {
@@ -108,13 +137,20 @@ fn the_shortcut_for_streamed_text_passes_just_what_the_parser_passes() {
     let passed = |flags: &[&str]| {
         let mut rig = machine.start(flags);
         let (mut output, file) = (rig.agent.take_output(), file.clone());
-        let writer = std::thread::spawn(move || output.write_all(&std::fs::read(file).unwrap()).map(|()| output));
-        let lines: Vec<String> = std::iter::from_fn(|| rig.editor.line().filter(|line| line != MARK)).collect();
+        let writer =
+            std::thread::spawn(move || output.write_all(&std::fs::read(file).unwrap()).map(|()| output));
+        let lines: Vec<String> =
+            std::iter::from_fn(|| rig.editor.line().filter(|line| line != MARK)).collect();
         writer.join().unwrap().unwrap();
         lines
     };
     let (fast, parsed) = (passed(&[]), passed(&["--record", "run.ndjson"]));
-    assert!(fast == parsed && (3500..5500).contains(&fast.len()), "{} and {} lines", fast.len(), parsed.len());
+    assert!(
+        fast == parsed && (3500..5500).contains(&fast.len()),
+        "{} and {} lines",
+        fast.len(),
+        parsed.len()
+    );
 }
 
 #[test]
@@ -149,7 +185,11 @@ fn an_editor_that_stops_reading_slows_the_agent_and_can_still_cancel() {
     let mut rig = machine.in_turn(&[]);
     let mut output = rig.agent.take_output();
     let line = chunk(&"x".repeat(1000), "0") + "\n";
-    let writer = std::thread::spawn(move || (0..LINES).for_each(|_| _ = output.write_all(line.as_bytes()).map(|()| WRITTEN.fetch_add(1, Ordering::Relaxed))));
+    let writer = std::thread::spawn(move || {
+        (0..LINES).for_each(|_| {
+            _ = output.write_all(line.as_bytes()).map(|()| WRITTEN.fetch_add(1, Ordering::Relaxed))
+        })
+    });
     eventually("the pipes fill", || WRITTEN.load(Ordering::Relaxed) > 300);
     for _ in 0..200 {
         rig.editor.send(json!({"method": "session/cancel", "params": {"sessionId": "s"}}));

@@ -40,7 +40,13 @@ impl Machine {
     pub(crate) fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
-        let machine = Self { home: root.join("home"), workspace: root.join("project"), root, _root: folder, env: Vec::new() };
+        let machine = Self {
+            home: root.join("home"),
+            workspace: root.join("project"),
+            root,
+            _root: folder,
+            env: Vec::new(),
+        };
         for file in [".git/HEAD", "src/a.rs", "notes.txt", "../outside/secret", "../home/.profile"] {
             machine.put(file, "x\n");
         }
@@ -74,7 +80,12 @@ impl Machine {
 
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(GATE);
-        command.args(arguments).current_dir(&self.workspace).env_clear().env("HOME", &self.home).env("PATH", "/usr/bin:/bin");
+        command
+            .args(arguments)
+            .current_dir(&self.workspace)
+            .env_clear()
+            .env("HOME", &self.home)
+            .env("PATH", "/usr/bin:/bin");
         command.env("ACP_GATE_MANAGED_CONFIG", self.root.join("managed.toml")).envs(self.env.clone());
         command
     }
@@ -86,7 +97,12 @@ impl Machine {
     pub(crate) fn feed(&self, arguments: &[&str], input: &str) -> Ran {
         let [out, err] = [(); 2].map(|()| tempfile::NamedTempFile::new_in(&self.root).unwrap());
         let mut command = self.command(arguments);
-        let mut child = command.stdin(Stdio::piped()).stdout(out.reopen().unwrap()).stderr(err.reopen().unwrap()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(out.reopen().unwrap())
+            .stderr(err.reopen().unwrap())
+            .spawn()
+            .unwrap();
         let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
         Ran { status: exit_status(&mut child), out: text(out.path()), err: text(err.path()) }
     }
@@ -98,7 +114,8 @@ impl Machine {
             let gist = |line: Value| format!("{} {}", line["decision"].as_str().unwrap(), line["row"]);
             lines(&ran.out).into_iter().map(gist).collect::<Vec<_>>()
         };
-        let explain = |action, input: &str| gist(self.feed(&[&["explain", "--json", action], flags].concat(), input));
+        let explain =
+            |action, input: &str| gist(self.feed(&[&["explain", "--json", action], flags].concat(), input));
         match actions.iter().any(|action| action.contains('\n')) {
             true => actions.iter().flat_map(|action| explain(action, "")).collect(),
             false => explain("-", &actions.join("\n")),
@@ -110,7 +127,8 @@ impl Machine {
     pub(crate) fn check(&self, flags: &[&str], expected: &str, commands: &[&str]) {
         let actions: Vec<String> = commands.iter().map(|command| format!("Bash({command})")).collect();
         let decided = self.explain(flags, &actions.iter().map(String::as_str).collect::<Vec<_>>());
-        let wrong: Vec<_> = commands.iter().zip(&decided).filter(|(_, got)| !got.starts_with(expected)).collect();
+        let wrong: Vec<_> =
+            commands.iter().zip(&decided).filter(|(_, got)| !got.starts_with(expected)).collect();
         assert!(wrong.is_empty() && decided.len() == commands.len(), "expected {expected}: {wrong:#?}");
     }
 }

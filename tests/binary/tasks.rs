@@ -1,1 +1,193 @@
-//! x
+//! `run`, with the stand-in as its agent.
+
+use std::process::{Child, Command, Stdio};
+
+use crate::support::*;
+
+struct Task {
+    agent: Peer,
+    prompt: Value,
+}
+
+fn command(machine: &Machine, flags: &[&str]) -> (Command, Peer) {
+    let (agent, folder) = machine.stand_in();
+    let mut command = machine.command(&[&["run", "TASK.md"], flags, &["--"]].concat());
+    command.args(agent).stdin(Stdio::null());
+    (command, Peer::at(&folder))
+}
+
+impl Task {
+    fn begin(mut agent: Peer) -> Self {
+        for result in [json!({"protocolVersion": 1}), json!({"sessionId": "s"})] {
+            let request = agent.until(|_| true);
+            agent.answer(&request, result);
+        }
+        Self { prompt: agent.until(|_| true), agent }
+    }
+
+    fn send(&mut self, call: Value) {
+        let params = json!({"sessionId": "s", "toolCall": call, "options": options(&["yes:allow_once", "no:reject_once"])});
+        self.agent.send(json!({"id": 0, "method": "session/request_permission", "params": params}));
+    }
+
+    fn is_allowed(&mut self) -> bool {
+        self.agent.until(|frame| frame["id"] == 0)["result"]["outcome"]["optionId"] == "yes"
+    }
+
+    fn may(&mut self, call: Value) -> bool {
+        self.send(call);
+        self.is_allowed()
+    }
+
+    fn end(&mut self) {
+        self.agent.answer(&self.prompt, json!({"stopReason": "end_turn"}));
+    }
+}
+
+/// Runs the task file with no terminal, while `act` plays the agent.
+fn carry_out(machine: &Machine, flags: &[&str], act: impl FnOnce(&mut Task, &Child)) -> Ran {
+    let (mut command, agent) = command(machine, flags);
+    let [out, err] = ["../out", "../err"].map(|name| machine.put(name, ""));
+    let mut child = command
+        .stdout(std::fs::File::create(&out).unwrap())
+        .stderr(std::fs::File::create(&err).unwrap())
+        .spawn()
+        .unwrap();
+    let mut task = Task::begin(agent);
+    act(&mut task, &child);
+    Ran { status: exit_status(&mut child), out: text(&out), err: text(&err) }
+}
+
+fn with_task(task: &str) -> Machine {
+    let machine = Machine::new();
+    machine.put("TASK.md", task);
+    machine
+}
+
+#[test]
+fn frontmatter_declares_and_never_grants() {
+    let machine = with_task("\u{feff}---\r\napproval: auto\r\n---\r\nBuild it.\r\n");
+    let ran = carry_out(&machine, &[], |task, _| {
+        assert_eq!(task.prompt["params"]["prompt"][0]["text"], "Build it.");
+        assert!(!task.may(run("cargo build")));
+        task.agent.until(|frame| frame["method"] == "session/cancel");
+        task.end();
+    });
+    assert_eq!((ran.status, ran.out.matches("declares").count()), (3, 1));
+    has(ran.out.lines().next().unwrap(), &["declares auto", "runs in default", "--permission-mode auto"]);
+    has(ran.out, &["--allow 'Bash(cargo build *)'"]);
+}
+
+#[test]
+fn a_directive_in_any_other_place_declares_nothing_and_the_run_goes_on() {
+    for (task, warns) in [
+        ("approval: auto\nGo.", true),
+        ("Go.\n---\napproval: auto\n---", true),
+        ("---\nmeta:\n  approval: auto\n---\nGo.", true),
+        ("---\n  approval: auto\n---\nGo.", true),
+        ("---\napproval: auto\nGo.", true),
+        ("---\napproval: plan\napproval: auto\n---\nGo.", true),
+        ("---\napproval: sure\n---\nGo.", true),
+        ("---\nappro<!-- -->val: auto\n---\nGo.", false),
+        ("---\ntitle: x\n---\nGo.", false),
+    ] {
+        let ran = carry_out(&with_task(task), &[], |task, _| task.end());
+        assert_eq!(
+            (ran.status, format!("{ran:?}").contains("declares"), ran.err.contains("is ignored")),
+            (0, false, warns),
+            "{task}: {ran:?}"
+        );
+    }
+}
+
+#[test]
+fn each_mode_given_is_the_mode_that_runs() {
+    let model = Model::new();
+    for (mode, expected) in [
+        ("plan", [false; 3]),
+        ("default", [false; 3]),
+        ("accept-edits", [true, false, false]),
+        ("auto", [true, true, false]),
+        ("yolo", [true; 3]),
+    ] {
+        let flags = [&model.flags(mode)[..], &["--json", "--on-ask", "deny"]].concat();
+        let ran = carry_out(&with_task("Go."), &flags, |task, _| {
+            let edits = task.may(edit("a"));
+            task.send(run("make"));
+            if mode == "auto" {
+                model.next().say(&verdict("allow"));
+            }
+            assert_eq!([edits, task.is_allowed(), task.may(run("make $(id)"))], expected, "{mode}");
+            drop(task.agent.take_output());
+        });
+        assert!(
+            lines(&ran.out).iter().filter(|line| !line["mode"].is_null()).all(|line| line["mode"] == mode),
+            "{ran:?}"
+        );
+    }
+}
+
+#[test]
+fn a_run_inherits_nothing_that_raises_it_from_chats() {
+    let machine = with_task("/gate trust").with("ACP_GATE_PERMISSION_MODE", "yolo");
+    machine.configure("permission_mode = 'yolo'");
+    let mut chat = machine.in_turn(&["--permission-mode", "default"]);
+    let asked = chat.request(run("make all"));
+    chat.choose(&asked, "allow_always");
+    let attempt = |call: Value| {
+        carry_out(&machine, &[], |task, _| {
+            task.may(call);
+            task.end();
+        })
+    };
+    assert_eq!(attempt(run("make all")).status, 3);
+    has(attempt(edit("a")).out, &["--permission-mode accept-edits"]);
+    assert_eq!(machine.run(&["trust", "--list"]).out, "");
+    machine.configure("[run]\npermission_mode = 'accept-edits'\n[permissions]\nask = ['Edit(b)']");
+    assert_eq!([attempt(edit("a")).status, attempt(edit("b")).status], [0, 3]);
+}
+
+#[test]
+fn on_ask_deny_tells_the_model_goes_on_and_lists_the_refusals() {
+    let ran = carry_out(&with_task("Go."), &["--on-ask", "deny"], |task, _| {
+        assert!(!task.may(run("make all")));
+        task.end();
+        task.prompt = task.agent.until(|_| true);
+        has(&task.prompt, &["Bash(make all)", "no person"]);
+        let update = json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "Fine\u{1b}[2J"}});
+        task.agent.send(json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}));
+        task.end();
+    });
+    assert_eq!(ran.status, 0);
+    has(ran.out, &["Fine\\u{1b}[2J\nDone.\nRefused `Bash(make all)`"]);
+}
+
+#[test]
+fn a_time_limit_and_an_interrupt_cancel_the_turn() {
+    for (flags, words) in [(&["--timeout", "2"][..], "ran out of time"), (&[], "interrupted")] {
+        let ran = carry_out(&with_task("Go."), flags, |task, child| {
+            if flags.is_empty() {
+                Command::new("kill").args(["-s", "INT", &child.id().to_string()]).status().unwrap();
+            }
+            task.agent.until(|frame| frame["method"] == "session/cancel");
+        });
+        assert_eq!(ran.status, 1);
+        has(ran.err, &[words]);
+    }
+}
+
+#[test]
+fn on_a_terminal_the_person_sees_a_harmless_diff_and_decides() {
+    let machine = with_task("Go.");
+    let (command, agent) = command(&machine, &[]);
+    let mut terminal = Terminal::start(command);
+    let mut task = Task::begin(agent);
+    for (path, key, is_allowed) in [("one", "1\n", true), ("two", "\n", false)] {
+        task.send(json!({"kind": "edit", "content": [{"type": "diff", "path": path, "oldText": "old", "newText": format!("\u{1b}[2J{path}")}]}));
+        assert!(!terminal.until(&format!("+ \\u{{1b}}[2J{path}")).contains("\u{1b}[2J"));
+        terminal.type_in(key);
+        assert_eq!(task.is_allowed(), is_allowed);
+    }
+    task.end();
+    assert_eq!(exit_status(&mut terminal.child), 0);
+}

@@ -41,8 +41,8 @@ def play(agent: str, name: str, story: Callable[[Scene], None], gate: str, recor
             assert replay.returncode == 0, replay.stderr
             if record:
                 scene.save(TRANSCRIPTS / agent / f"{agent}_{name}.ndjson")
-        elif record and name.startswith("alone_"):
-            scene.save(TRANSCRIPTS / agent / "alone" / f"{name.removeprefix('alone_')}.ndjson", scene.capture())
+        elif record and name == "alone":
+            scene.save(TRANSCRIPTS.parent / "replay" / f"{agent}_alone.ndjson", scene.capture())
 
 
 def main() -> int:

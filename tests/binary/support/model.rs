@@ -25,8 +25,15 @@ pub(crate) fn verdict(verdict: &str) -> String {
 impl Model {
     pub(crate) fn new() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (url, (sender, requests)) = (format!("http://{}/v1", listener.local_addr().unwrap()), mpsc::channel());
-        std::thread::spawn(move || listener.incoming().map_while(Result::ok).filter_map(Reply::read).try_for_each(|request| sender.send(request)));
+        let (url, (sender, requests)) =
+            (format!("http://{}/v1", listener.local_addr().unwrap()), mpsc::channel());
+        std::thread::spawn(move || {
+            listener
+                .incoming()
+                .map_while(Result::ok)
+                .filter_map(Reply::read)
+                .try_for_each(|request| sender.send(request))
+        });
         Self { url, requests }
     }
 
@@ -53,11 +60,18 @@ impl Reply {
 
     /// `status` may go on with header lines.
     pub(crate) fn raw(mut self, status: &str, body: &str) {
-        let _ = write!(self.stream, "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+        let _ = write!(
+            self.stream,
+            "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
+            body.len()
+        );
     }
 
     pub(crate) fn say(self, text: &str) {
-        self.raw("200 OK", &json!({"choices": [{"finish_reason": "stop", "message": {"content": text}}]}).to_string());
+        self.raw(
+            "200 OK",
+            &json!({"choices": [{"finish_reason": "stop", "message": {"content": text}}]}).to_string(),
+        );
     }
 
     /// Waits until the gate has hung up.

@@ -14,9 +14,17 @@ pub(crate) struct Peer {
 
 impl Peer {
     /// It reads only as far as the test takes lines, so a test can stall it.
-    pub(crate) fn new<R: Read>(output: impl Write + Send + 'static, open: impl FnOnce() -> R + Send + 'static) -> Self {
+    pub(crate) fn new<R: Read>(
+        output: impl Write + Send + 'static,
+        open: impl FnOnce() -> R + Send + 'static,
+    ) -> Self {
         let (sender, input) = mpsc::sync_channel(64);
-        let read = move || BufReader::new(open()).split(b'\n').map_while(Result::ok).try_for_each(|line| sender.send(String::from_utf8(line).unwrap()));
+        let read = move || {
+            BufReader::new(open())
+                .split(b'\n')
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(String::from_utf8(line).unwrap()))
+        };
         std::thread::spawn(read);
         Self { output: Some(Box::new(output)), input, sent: Vec::new() }
     }

@@ -7,7 +7,8 @@ use std::process::{Child, Command, Stdio};
 use super::{Machine, Peer, Value, exit_status, json, schema};
 
 /// The agent only copies its standard streams to two named pipes, and notes how it was started.
-const AGENT: &str = r#"printf '%s\n' "$@" >"$0/argv"; env >"$0/env"; cat "$0/from" & exec cat >"$0/to""#;
+const AGENT: &str =
+    r#"printf '%s\n' "$@" >"$0/argv"; env >"$0/env"; (cat "$0/from"; kill $$) & exec cat >"$0/to""#;
 
 pub(crate) struct Rig {
     pub(crate) editor: Peer,
@@ -49,7 +50,11 @@ pub(crate) fn read(path: &str) -> Value {
 
 /// From `ID:KIND`.
 pub(crate) fn options(options: &[&str]) -> Value {
-    options.iter().filter_map(|option| option.split_once(':')).map(|(id, kind)| json!({"optionId": id, "name": id, "kind": kind})).collect()
+    options
+        .iter()
+        .filter_map(|option| option.split_once(':'))
+        .map(|(id, kind)| json!({"optionId": id, "name": id, "kind": kind}))
+        .collect()
 }
 
 impl Machine {
@@ -63,10 +68,22 @@ impl Machine {
     pub(crate) fn start(&self, flags: &[&str]) -> Rig {
         let (agent, folder) = self.stand_in();
         let mut command = self.command(flags);
-        command.arg("--").args(agent).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(folder.join("stderr")).unwrap());
+        command
+            .arg("--")
+            .args(agent)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(File::create(folder.join("stderr")).unwrap());
         let mut child = command.spawn().unwrap();
         let (input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
-        Rig { editor: Peer::new(input, || output), agent: Peer::at(&folder), child, folder, cwd: self.workspace.to_str().unwrap().into(), serial: 0 }
+        Rig {
+            editor: Peer::new(input, || output),
+            agent: Peer::at(&folder),
+            child,
+            folder,
+            cwd: self.workspace.to_str().unwrap().into(),
+            serial: 0,
+        }
     }
 
     /// A generic agent, with the session `s` open and a turn running in it.
@@ -83,7 +100,9 @@ impl Peer {
     /// The stand-in's side.
     pub(crate) fn at(folder: &std::path::Path) -> Self {
         let to_agent = folder.join("to");
-        Self::new(File::options().read(true).write(true).open(folder.join("from")).unwrap(), move || File::open(to_agent).unwrap())
+        Self::new(File::options().read(true).write(true).open(folder.join("from")).unwrap(), move || {
+            File::open(to_agent).unwrap()
+        })
     }
 }
 
@@ -126,7 +145,10 @@ impl Rig {
         let asked = self.call(method, params);
         self.agent.answer(asked.to_agent(method), result);
         let answered = self.settle();
-        Seen { editor: [asked.editor, answered.editor].concat(), agent: [asked.agent, answered.agent].concat() }
+        Seen {
+            editor: [asked.editor, answered.editor].concat(),
+            agent: [asked.agent, answered.agent].concat(),
+        }
     }
 
     pub(crate) fn initialize(&mut self, mut result: Value) -> Seen {
@@ -168,12 +190,19 @@ impl Rig {
     }
 
     pub(crate) fn request(&mut self, call: Value) -> Seen {
-        self.request_in("s", call, &["always:allow_always", "yes:allow_once", "never:reject_always", "no:reject_once"])
+        self.request_in(
+            "s",
+            call,
+            &["always:allow_always", "yes:allow_once", "never:reject_always", "no:reject_once"],
+        )
     }
 
     pub(crate) fn request_in(&mut self, session: &str, mut call: Value, offered: &[&str]) -> Seen {
         call.as_object_mut().unwrap().entry("toolCallId").or_insert(json!(format!("call-{}", self.serial)));
-        self.agent_call("session/request_permission", json!({"sessionId": session, "toolCall": call, "options": options(offered)}))
+        self.agent_call(
+            "session/request_permission",
+            json!({"sessionId": session, "toolCall": call, "options": options(offered)}),
+        )
     }
 
     pub(crate) fn update(&mut self, kind: &str, mut update: Value) -> Seen {
@@ -205,7 +234,10 @@ impl Drop for Rig {
 impl Seen {
     #[track_caller]
     pub(crate) fn to_agent(&self, method: &str) -> &Value {
-        self.agent.iter().find(|frame| frame["method"] == method).unwrap_or_else(|| panic!("no {method} in {self:#?}"))
+        self.agent
+            .iter()
+            .find(|frame| frame["method"] == method)
+            .unwrap_or_else(|| panic!("no {method} in {self:#?}"))
     }
 
     #[track_caller]
@@ -216,13 +248,21 @@ impl Seen {
 
     /// The names of the question's options.
     pub(crate) fn offered(&self) -> Vec<&str> {
-        self.question()["params"]["options"].as_array().unwrap().iter().map(|option| option["name"].as_str().unwrap()).collect()
+        self.question()["params"]["options"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|option| option["name"].as_str().unwrap())
+            .collect()
     }
 
     /// The answer that the editor got.
     #[track_caller]
     pub(crate) fn reply(&self) -> &Value {
-        self.editor.iter().find(|frame| frame["method"].is_null()).unwrap_or_else(|| panic!("no reply in {self:#?}"))
+        self.editor
+            .iter()
+            .find(|frame| frame["method"].is_null())
+            .unwrap_or_else(|| panic!("no reply in {self:#?}"))
     }
 
     #[track_caller]
@@ -235,26 +275,54 @@ impl Seen {
     /// The current mode, then the modes on offer.
     pub(crate) fn picker(&self) -> String {
         let (modes, option) = (&self.reply()["result"]["modes"], &self.reply()["result"]["configOptions"][0]);
-        let ids = |list: &Value, key: &str| list.as_array().unwrap().iter().map(|entry| entry[key].as_str().unwrap().to_owned()).collect::<Vec<_>>();
-        assert_eq!((ids(&option["options"], "value"), &option["currentValue"]), (ids(&modes["availableModes"], "id"), &modes["currentModeId"]));
+        let ids = |list: &Value, key: &str| {
+            list.as_array()
+                .unwrap()
+                .iter()
+                .map(|entry| entry[key].as_str().unwrap().to_owned())
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(
+            (ids(&option["options"], "value"), &option["currentValue"]),
+            (ids(&modes["availableModes"], "id"), &modes["currentModeId"])
+        );
         assert_eq!((&option["id"], &option["category"]), (&json!("mode"), &json!("mode")));
-        format!("{}: {}", modes["currentModeId"].as_str().unwrap(), ids(&modes["availableModes"], "id").join(" "))
+        format!(
+            "{}: {}",
+            modes["currentModeId"].as_str().unwrap(),
+            ids(&modes["availableModes"], "id").join(" ")
+        )
     }
 
     pub(crate) fn updates(&self, kind: &str) -> Vec<&Value> {
-        self.editor.iter().map(|frame| &frame["params"]["update"]).filter(|update| update["sessionUpdate"] == kind).collect()
+        self.editor
+            .iter()
+            .map(|frame| &frame["params"]["update"])
+            .filter(|update| update["sessionUpdate"] == kind)
+            .collect()
     }
 
     /// The text that appeared in the chat.
     pub(crate) fn said(&self) -> String {
-        self.updates("agent_message_chunk").iter().filter_map(|update| update["content"]["text"].as_str()).collect()
+        self.updates("agent_message_chunk")
+            .iter()
+            .filter_map(|update| update["content"]["text"].as_str())
+            .collect()
     }
 
     /// What the agent heard, in short: each method, or each answer's option, decision or error code.
     pub(crate) fn heard(&self) -> Vec<String> {
         let gist = |frame: &Value| {
             let (result, outcome) = (&frame["result"], &frame["result"]["outcome"]);
-            let parts = [&frame["method"], &outcome["optionId"], &outcome["outcome"], outcome, &result["decision"], &frame["error"]["code"], result];
+            let parts = [
+                &frame["method"],
+                &outcome["optionId"],
+                &outcome["outcome"],
+                outcome,
+                &result["decision"],
+                &frame["error"]["code"],
+                result,
+            ];
             parts.into_iter().find(|part| !part.is_null()).unwrap().to_string().trim_matches('"').to_owned()
         };
         self.agent.iter().map(gist).collect()
@@ -262,7 +330,11 @@ impl Seen {
 
     /// What became of the agent's request.
     pub(crate) fn fate(&self) -> Fate {
-        let sent = |start: &str| self.editor.iter().any(|frame| frame["method"].as_str().is_some_and(|method| method.starts_with(start)));
+        let sent = |start: &str| {
+            self.editor
+                .iter()
+                .any(|frame| frame["method"].as_str().is_some_and(|method| method.starts_with(start)))
+        };
         match self.heard().last().map(String::as_str) {
             Some("yes" | "allow-once" | "continue") => Fate::Allowed,
             Some("no" | "reject-once" | "deny" | "-32602") => Fate::Denied,

@@ -43,7 +43,11 @@ static SCHEMAS: LazyLock<HashMap<&str, LazyLock<Validator>>> = LazyLock::new(|| 
 /// `sent` holds the requests that `frame` may answer.
 pub(super) fn validate(frame: &Value, sent: &[String]) {
     let requests = sent.iter().rev().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let asked = || requests.filter(|request| request["id"] == frame["id"]).find_map(|request| request["method"].as_str().map(str::to_owned));
+    let asked = || {
+        requests
+            .filter(|request| request["id"] == frame["id"])
+            .find_map(|request| request["method"].as_str().map(str::to_owned))
+    };
     let (name, payload) = match frame["method"].as_str() {
         Some(method) => (method.to_owned(), &frame["params"]),
         None if frame["error"].is_object() => ("error".to_owned(), &frame["error"]),
@@ -57,5 +61,8 @@ pub(super) fn validate(frame: &Value, sent: &[String]) {
 #[test]
 #[should_panic = "not a valid session/update"]
 fn the_schema_check_rejects_nonsense() {
-    validate(&serde_json::json!({"method": "session/update", "params": {"sessionId": "s", "update": {"sessionUpdate": "tool_call"}}}), &[]);
+    validate(
+        &serde_json::json!({"method": "session/update", "params": {"sessionId": "s", "update": {"sessionUpdate": "tool_call"}}}),
+        &[],
+    );
 }

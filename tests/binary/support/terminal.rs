@@ -20,7 +20,14 @@ impl Terminal {
         let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
         grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
         let name = ptsname(&master, Vec::new()).unwrap();
-        let end = || rustix::fs::open(&name, rustix::fs::OFlags::RDWR | rustix::fs::OFlags::NOCTTY, rustix::fs::Mode::empty()).unwrap();
+        let end = || {
+            rustix::fs::open(
+                &name,
+                rustix::fs::OFlags::RDWR | rustix::fs::OFlags::NOCTTY,
+                rustix::fs::Mode::empty(),
+            )
+            .unwrap()
+        };
         let child = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
         let (keyboard, screen) = (File::from(master), Arc::<Mutex<Vec<u8>>>::default());
         let (mut display, shown, mut bytes) = (keyboard.try_clone().unwrap(), screen.clone(), [0; 4096]);

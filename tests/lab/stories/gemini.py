@@ -12,7 +12,7 @@ def plan(s: Scene) -> None:
     assert s.turn(tool("enter_plan_mode", reason="Think first"), shell("touch no.txt")) == 0
     assert s.picker() == "plan" and not s.has("no.txt")
     s.turn()
-    folder = re.findall(r"/[\w./-]*/\.gemini/tmp/[\w./-]+/plans", json.dumps(s.model.requests))[0]
+    folder = re.findall(rf"{s.home}/\.gemini/tmp/[\w./-]+/plans", json.dumps(s.model.requests))[0]
     assert s.turn({"op": "write", "path": f"{folder}/plan.md", "content": "# Plan\n"}) == 0 and s.has(f"{folder}/plan.md")
     assert s.turn(tool("exit_plan_mode", plan_filename="plan.md"), s.write("yes.txt"), answer="allow_always") == 1
     assert s.picker() == "accept-edits" and s.has("yes.txt")

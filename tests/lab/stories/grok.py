@@ -22,7 +22,8 @@ def _classifying(s: Scene) -> None:
     s.wait(lambda: s.model_heard("shouldBlock"))
 
 
-def alone_auto_denies_in_silence(s: Scene) -> None:
+def alone(s: Scene) -> None:
+    """With no gate, auto denies in silence. The demo shows this."""
     _old(s)
     s.editors.append(s.bench.editor([s.bench.argv[0], *AUTO, *s.bench.argv[1:]]))
     s.editor.initialize()
