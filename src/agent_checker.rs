@@ -5,7 +5,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use agent_client_protocol::v1::schema::{CloseSessionRequest, SessionId, StopReason};
 use async_trait::async_trait;
@@ -22,6 +22,9 @@ use crate::transcript::Recalled;
 
 /// An agent that cannot close sessions is replaced after this many, so that it does not grow for ever.
 const SESSIONS_PER_PROCESS: usize = 50;
+
+/// An agent that takes longer to start, or to open a session, is replaced.
+const TO_OPEN: Duration = Duration::from_secs(60);
 
 pub(crate) struct AgentChecker {
     /// Sessions that were opened ahead of need, or why none could be.
@@ -79,7 +82,10 @@ impl AgentChecker {
                         .inspect_err(|_| agent.is_alive.set(false))?;
                     Ok(Review { session: session.session_id, agent, is_thinking: false })
                 };
-                slot.send(review.await);
+                let opened = tokio::time::timeout(TO_OPEN, review)
+                    .await
+                    .inspect_err(|_| all.borrow().iter().for_each(|agent| agent.is_alive.set(false)));
+                slot.send(opened.unwrap_or(Err("its agent did not open a session".into())));
             }
         });
         Self { ready: Mutex::new(ready), supplier: RefCell::new(supplier), running }

@@ -69,7 +69,7 @@ pub(crate) async fn run(
     mut agent: Process,
     leave: impl Future<Output = ()>,
 ) -> Ending {
-    let (mut phase, mut deadline, mut ending) = (Phase::Running, None, None);
+    let (mut phase, mut deadline, mut ending, mut closing) = (Phase::Running, None, None, None);
     let (mut lines, mut is_open) = (Both::<Lines>::default(), Both { editor: true, agent: true });
     let (mut leave, mut errors, mut to_agent) = (pin!(leave), agent.errors.take(), agent.input.take());
     loop {
@@ -140,6 +140,7 @@ pub(crate) async fn run(
             _ => continue,
         };
         (phase, deadline) = (next, Some(Instant::now() + patience));
+        closing = closing.or_else(|| pump.close_checker());
     }
 
     let cause = if ending.is_some() {
@@ -161,5 +162,8 @@ pub(crate) async fn run(
     let patience = if ending.is_some() { TO_READ_THE_REST } else { FIRST_REQUEST };
     let _ = tokio::time::timeout(patience, pump.outboxes.editor.flush(&mut editor.output)).await;
     pump.checks.shutdown().await;
+    if let Some(closing) = closing {
+        let _ = closing.await;
+    }
     ending.unwrap_or(Ending::AgentDied(cause))
 }

@@ -115,6 +115,7 @@ impl Gate {
             Timer::Details(ticket) => self.on_details_overdue(ticket),
             Timer::Deadline(ticket) => self.on_deadline(ticket),
             Timer::Steering(serial) => self.on_steering_overdue(serial),
+            Timer::Stalled => self.on_stalled(),
         }
     }
 

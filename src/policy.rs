@@ -4,6 +4,7 @@ mod action;
 mod always;
 mod command;
 mod file_commands;
+mod invocation;
 mod mode;
 mod part;
 mod programs;

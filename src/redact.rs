@@ -12,7 +12,7 @@ const MARK: &str = "REDACTED";
 const SECRET_NAME: &str = r"(?:token|secret|password|passwd|passphrase|api[-_]?key|access[-_]?key|private[-_]?key|secret[-_]?key|credentials?)";
 
 /// What a secret may consist of. No shell syntax, or redaction could hide a command from the checker.
-const SECRET_VALUE: &str = r"[\w.~+/=:@%!^,-]";
+const SECRET_VALUE: &str = r"[\w.~+/=:%!^,#*?-]";
 
 static KEY: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!(r"(?i)(?:{SECRET_NAME}|authorization|cookie|[-_]key)$")));
@@ -22,7 +22,8 @@ static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     let shapes = [
         format!(r#"((?i:{SECRET_NAME})(?:=|\\?["']\s?:\s?|:\s)\\?["']?){SECRET_VALUE}{{4,}}"#),
         format!(r#"((?i:--[a-z-]*{SECRET_NAME}) ["']?)\w{SECRET_VALUE}{{3,}}"#),
-        format!(r"((?i:bearer|authorization: (?:basic|token)) ){SECRET_VALUE}{{6,}}"),
+        format!(r"((?i:authorization: (?:bearer|basic|token)) ){SECRET_VALUE}{{6,}}"),
+        format!(r"(\s(?:-u|--user) [\w.@-]+:)[a-zA-Z]{SECRET_VALUE}{{3,}}"),
         r"(://[\w.%-]+:)[\w.~+=%!^,-]+(@)".to_owned(),
         r"\b(?:(?:sk|xai|glpat|xox[a-z])-|(?:gh[pousr]|github_pat|npm|hf|[sr]k_live)_|AIza)[\w-]{16,}"
             .to_owned(),
@@ -37,7 +38,7 @@ fn pattern(source: &str) -> Regex {
 }
 
 pub(crate) fn text(text: &str) -> Cow<'_, str> {
-    SECRET.replace_all(text, "${1}${2}${3}${4}${6}REDACTED${5}")
+    SECRET.replace_all(text, "${1}${2}${3}${4}${5}${7}REDACTED${6}")
 }
 
 /// Returns whether there was anything to remove.
@@ -110,6 +111,8 @@ mod tests {
             ("psql postgres://me:hunter2@db/x", "psql postgres://me:REDACTED@db/x"),
             ("echo sk-0123456789abcdefgh", "echo REDACTED"),
             ("TOKEN=$(rm -rf x)", "TOKEN=$(rm -rf x)"),
+            ("curl -u me:hunter22 x", "curl -u me:REDACTED x"),
+            ("rm -rf bearer ~/Documents", "rm -rf bearer ~/Documents"),
             ("grep token src", "grep token src"),
         ] {
             assert_eq!(text(given), expected);

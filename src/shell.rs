@@ -60,6 +60,16 @@ pub(crate) fn analyse(line: &str) -> Script {
     stacker::maybe_grow(stack, 2 * stack, || walk::script(line))
 }
 
+/// As a person would type them.
+pub(crate) fn spell<'w>(words: impl IntoIterator<Item = &'w Word>) -> String {
+    words.into_iter().map(Word::spelling).collect::<Vec<_>>().join(" ")
+}
+
+/// A line that a shell reads as just these words.
+pub(crate) fn quote<T: AsRef<str>>(words: &[T]) -> String {
+    spell(&words.iter().map(|word| Word::literal(word.as_ref())).collect::<Vec<_>>())
+}
+
 /// The words of `line`, if it is one command of literal words and nothing else.
 pub(crate) fn literal_words(line: &str) -> Option<Vec<String>> {
     let words = shlex::split(line)?;

@@ -16,7 +16,7 @@ pub(crate) use compose::{Fault, failure, notification, request, success};
 pub(crate) use frame::{Body, Frame, Refusal};
 pub(crate) use id::Id;
 pub(crate) use json::{Members, items, patch, read, was_cut};
-pub(crate) use lines::{Batch, Lines, MAX_FRAME_BYTES};
+pub(crate) use lines::{Batch, Lines, MAX_FRAME_BYTES, READ_BYTES};
 pub(crate) use pieces::{Piece, pieces};
 pub(crate) use shortcut::Shortcut;
 

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
+use std::time::Duration;
 
 use bytes::Bytes;
-use tokio::task::{self, AbortHandle, JoinError, JoinSet};
+use tokio::task::{self, AbortHandle, JoinError, JoinHandle, JoinSet};
 use tokio::time::Instant;
 
 use super::outbox::Outbox;
@@ -25,6 +26,9 @@ const TO_AGENT_BYTES: usize = 4 << 20;
 /// A side that does not read the gate's own answers is not read either.
 const OWN_BYTES: usize = 2 << 20;
 
+/// Well short of the time after which an agent's hook gives up.
+const STALL_PATIENCE: Duration = Duration::from_secs(300);
+
 /// Hears of each decision. An error is told to the person, once.
 pub(crate) type Observer = Box<dyn FnMut(&Decision) -> Result<(), String>>;
 
@@ -35,6 +39,8 @@ pub(crate) struct Pump {
     observer: Observer,
     observer_has_failed: bool,
     shortcut: Shortcut,
+    /// Since when the agent's output has been backed up. What is read now may be that old.
+    backed_up: Option<Instant>,
     timers: BTreeSet<(Instant, Timer)>,
     running_checks: HashMap<Ticket, AbortHandle>,
     pub(super) checks: JoinSet<Opinion>,
@@ -58,6 +64,7 @@ impl Pump {
             observer,
             observer_has_failed: false,
             shortcut: Shortcut::default(),
+            backed_up: None,
             timers: BTreeSet::new(),
             running_checks: HashMap::new(),
             checks: JoinSet::new(),
@@ -71,7 +78,17 @@ impl Pump {
     /// Back-pressure: whether more may be read from `side`.
     pub(super) fn has_room_for(&mut self, side: Side) -> bool {
         let limit = if side == Side::Agent { TO_EDITOR_BYTES } else { TO_AGENT_BYTES };
-        self.outboxes.of(side.other()).len() < limit && self.outboxes.of(side).own_bytes() < OWN_BYTES
+        let has_room =
+            self.outboxes.of(side.other()).len() < limit && self.outboxes.of(side).own_bytes() < OWN_BYTES;
+        if side == Side::Agent && !has_room && self.backed_up.is_none() {
+            self.timers.insert((*self.backed_up.insert(Instant::now()) + STALL_PATIENCE, Timer::Stalled));
+        }
+        has_room
+    }
+
+    /// Starts to end the checker, so that it and the agent go at the same time.
+    pub(super) fn close_checker(&mut self) -> Option<JoinHandle<()>> {
+        self.review.take().map(|review| task::spawn_local(async move { review.close().await }))
     }
 
     pub(super) fn is_idle(&self) -> bool {
@@ -102,6 +119,10 @@ impl Pump {
                     return false;
                 }
             }
+        }
+        // A read that filled no pipe has caught up.
+        if let Some(since) = self.backed_up.take_if(|_| from == Side::Agent && length < wire::READ_BYTES) {
+            self.timers.remove(&(since + STALL_PATIENCE, Timer::Stalled));
         }
         length > 0
     }
@@ -155,7 +176,10 @@ impl Pump {
                 (Effect::DropCheck(ticket), _) => {
                     self.running_checks.remove(&ticket).iter().for_each(AbortHandle::abort)
                 }
-                (Effect::Wake(timer, after), _) => _ = self.timers.insert((Instant::now() + after, timer)),
+                (Effect::Wake(timer, after), _) => {
+                    let start = self.backed_up.filter(|_| matches!(timer, Timer::Deadline(_)));
+                    self.timers.insert((start.unwrap_or_else(Instant::now) + after, timer));
+                }
                 (Effect::Abort(why), _) => self.abort = Some(why),
                 (Effect::Decided(decision), _) => {
                     if let Err(why) = (self.observer)(&decision)

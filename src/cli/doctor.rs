@@ -143,7 +143,7 @@ fn tested(version: Option<&str>, profile: &Profile) -> String {
 }
 
 async fn try_agent(config: &Config, cwd: &Path, report: &mut Report) -> Outcome {
-    let (started, review) = live::start(config, None, |_| {})?;
+    let started = live::start(config, None, |_| {})?;
     let (client, _inbox, link) = Client::through(started).await.map_err(Error::failed)?;
     let profile = config.agent.profile;
     let attempt = async {
@@ -153,7 +153,7 @@ async fn try_agent(config: &Config, cwd: &Path, report: &mut Report) -> Outcome 
     let greeting = tokio::time::timeout(AGENT_PATIENCE, attempt)
         .await
         .unwrap_or(Err("the agent did not answer in 60 s".into()));
-    let (ending, ()) = tokio::join!(link.close(), live::close(review.as_ref()));
+    let ending = link.close().await;
     if let Some(Ending::Refused(why)) = ending {
         return Err(why.into());
     }

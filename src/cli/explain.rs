@@ -68,7 +68,9 @@ pub(super) fn explain(args: &Args) -> Outcome {
             (Some(file), Some(review)) => score(file.as_deref(), review, args.json).await,
             (_, review) => explain_each(args, &config, review).await,
         };
-        live::close(review.as_ref()).await;
+        if let Some(review) = review {
+            review.close().await;
+        }
         outcome
     })
 }

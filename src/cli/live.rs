@@ -25,18 +25,12 @@ pub(super) fn review(config: &Config) -> Result<Option<Rc<Review>>, String> {
     Ok(Some(Rc::new(Review::new(checker, config.checker.timeout))))
 }
 
-pub(super) async fn close(review: Option<&Rc<Review>>) {
-    if let Some(review) = review {
-        review.close().await;
-    }
-}
-
 /// Starts the agent behind a gate that logs each decision and also hands it to `observe`.
 pub(super) fn start(
     config: &Config,
     record: Option<&Path>,
     mut observe: impl FnMut(&Decision) + 'static,
-) -> Result<(Started, Option<Rc<Review>>), Error> {
+) -> Result<Started, Error> {
     config.warnings.iter().for_each(|warning| out::warn(warning));
     config.check()?;
     let is_needed =
@@ -48,7 +42,7 @@ pub(super) fn start(
         settings: config.settings.clone(),
         places: &config.sources.places,
         world: Rc::new(Host::new(config)),
-        review: review.clone(),
+        review,
         observer: Box::new(move |decision| {
             observe(decision);
             log.append(&label, decision).map_err(|why| format!("Decisions are not being logged: {why}."))
@@ -58,5 +52,5 @@ pub(super) fn start(
     };
     let started = assembly.start()?;
     started.warnings.iter().for_each(|warning| out::warn(warning));
-    Ok((started, review))
+    Ok(started)
 }

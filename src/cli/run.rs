@@ -123,7 +123,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         let decisions = printer.clone();
         let observe =
             move |decision: &_| decisions.line("decision", json!(decision), &out::decision(decision));
-        let (started, review) = live::start(&config, args.live.record.as_deref(), observe)?;
+        let started = live::start(&config, args.live.record.as_deref(), observe)?;
         let (client, mut inbox, link) = Client::through(started).await.map_err(Error::failed)?;
         let terminal = Terminal::open().filter(|_| args.on_ask.is_none());
         let mut runner = Runner { args, printer, terminal, refusals: Vec::new() };
@@ -133,7 +133,7 @@ pub(super) fn run(args: &Args) -> Outcome {
             () = tokio::time::sleep(args.timeout.unwrap_or(Duration::MAX)) => Err("the task ran out of time".into()),
         };
         // Leaving makes the gate cancel the turn.
-        let (ending, ()) = tokio::join!(link.close(), live::close(review.as_ref()));
+        let ending = link.close().await;
         match ending {
             Some(Ending::Refused(why)) => Err(why.into()),
             _ => runner.conclude(ended),

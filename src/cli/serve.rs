@@ -18,19 +18,17 @@ use crate::wire::{self, Fault, Frame, MAX_FRAME_BYTES};
 pub(super) fn serve(args: &Live) -> Outcome {
     block_on(async {
         let config = Config::resolve(&args.options, &args.command_line, Use::Chat).map_err(Error::from);
-        let (started, review) =
-            match config.and_then(|config| live::start(&config, args.record.as_deref(), |_| {})) {
-                Ok(live) => live,
-                Err(Error { status, message }) => {
-                    out::warn(&message);
-                    tell_editor(&message);
-                    return Ok(status);
-                }
-            };
+        let started = match config.and_then(|config| live::start(&config, args.record.as_deref(), |_| {})) {
+            Ok(live) => live,
+            Err(Error { status, message }) => {
+                out::warn(&message);
+                tell_editor(&message);
+                return Ok(status);
+            }
+        };
         let leave = system::signals().map_err(Error::failed)?;
         let (editor, _restore) = system::editor().map_err(Error::failed)?;
         let ending = bridge::run(started.pump, editor, started.process, leave).await;
-        live::close(review.as_ref()).await;
         match ending {
             Ending::EditorLeft => Ok(DONE),
             // Its last words have been on standard error already.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::out::{self, BOLD};
 use super::{DONE, Error, Outcome};
 use crate::config::{Config, Options, Use};
-use crate::shell::Word;
+use crate::shell::quote;
 
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
@@ -113,9 +113,6 @@ impl Entry {
         // A JSON string is also one in Lua and in Emacs Lisp.
         let [q_name, q_program, q_agent, q_path] =
             [name, program, agent, path].map(|text| json!(text).to_string());
-        let in_shell = |words: &[&str]| {
-            words.iter().map(|word| Word::literal(word).spelling()).collect::<Vec<_>>().join(" ")
-        };
         let through_env = ["/usr/bin/env", &format!("PATH={path}"), program, "--agent", agent];
         match editor {
             Editor::Zed => {
@@ -171,7 +168,7 @@ impl Entry {
             ),
             Editor::Toad => (
                 "Run:",
-                in_shell(&["toad", "acp", &in_shell(&through_env)]),
+                quote(&["toad", "acp", &quote(&through_env)]),
                 "Toad shows standard error only after a failure, and cuts off frames above 10 MiB.",
             ),
         }

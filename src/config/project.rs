@@ -77,7 +77,12 @@ impl Sources {
                 self.read_grants(&repository.main, &mut survey);
             }
         }
-        survey.project.rules = std::mem::take(&mut survey.rules).into();
+        let linked: Vec<Rule> = survey
+            .rules
+            .iter()
+            .filter_map(|rule| rule.through_links(&self.places.home, crate::disk::resolve))
+            .collect();
+        survey.project.rules = [std::mem::take(&mut survey.rules), linked].concat().into();
         Ok(survey)
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use crate::policy::{Action, Folder};
-use crate::shell::{self, Word};
+use crate::shell;
 use crate::wire::items;
 
 /// Stands for a path that is there but cannot be read. It is in no workspace.
@@ -159,20 +159,17 @@ impl ToolCall {
         let strings = |list: &Value| {
             items(list).iter().map(|word| word.as_str().map(str::to_owned)).collect::<Option<Vec<_>>>()
         };
-        let spell = |words: &[String]| {
-            words.iter().map(|word| Word::literal(word).spelling()).collect::<Vec<_>>().join(" ")
-        };
         let arguments = strings(&self.input["args"])?;
         let (line, argv) =
             match ["command", "cmd"].iter().map(|key| &self.input[key]).find(|value| !value.is_null())? {
                 // Editors hand this to a shell, so it is not quoted.
                 Value::String(line) if arguments.is_empty() => (line.clone(), as_argv(line)),
                 Value::String(line) => {
-                    (format!("{line} {}", spell(&arguments)), [vec![line.clone()], arguments].concat())
+                    (format!("{line} {}", shell::quote(&arguments)), [vec![line.clone()], arguments].concat())
                 }
-                list => {
-                    strings(list).map(|words| [words, arguments].concat()).map(|argv| (spell(&argv), argv))?
-                }
+                list => strings(list)
+                    .map(|words| [words, arguments].concat())
+                    .map(|argv| (shell::quote(&argv), argv))?,
             };
         // The shell that an agent wraps each command in is how it travels, not what it does.
         Some(shell::unwrap_shell(&argv).map_or(line, str::to_owned)).filter(|line| !line.trim().is_empty())
@@ -184,8 +181,8 @@ impl ToolCall {
             .map(|key| &self.input[key])
             .find(|value| !value.is_null())
         {
-            Some(named) => named.as_str().map_or(Folder::Unknown, |path| Folder::At(path.into())),
-            None => Folder::At(PathBuf::new()),
+            Some(named) => named.as_str().map_or(Folder::Unknown, |path| Folder::At(self.path(path))),
+            None => Folder::At(self.path("")),
         };
         let assign = |name: &str, value: &Value| format!("{name}={}", value.as_str().unwrap_or_default());
         let env = match &self.input["env"] {

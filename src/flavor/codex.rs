@@ -14,7 +14,7 @@ use super::{
     TrustReach, generic, strip,
 };
 use crate::policy::{Action, List};
-use crate::shell::Word;
+use crate::shell;
 
 pub(super) const PROFILE: Profile = Profile {
     name: "codex",
@@ -97,7 +97,7 @@ impl Flavor for Codex {
 
 /// A command with quotes in it can arrive as one shell-quoted word.
 fn unquoted(command: &str) -> String {
-    match crate::shell::literal_words(command).as_deref() {
+    match shell::literal_words(command).as_deref() {
         Some([only]) if command.starts_with(['\'', '"']) => only.clone(),
         _ => command.to_owned(),
     }
@@ -111,7 +111,7 @@ fn command_action(command: &str, call: &ToolCall) -> Action {
             title: format!("input to a running program: {}", typed.as_deref().unwrap_or(command)),
         };
     }
-    Action::run(command, call.text("cwd"))
+    Action::run(command, call.text("cwd").or(call.folder.as_deref()))
 }
 
 /// `prefix_rule(pattern = ["git", "push"], decision = "forbidden")`, where the pattern is plain words.
@@ -125,9 +125,7 @@ fn prefix_rules(text: &str) -> Result<Imported, String> {
             |group| FIELD.captures_iter(call).find_map(|found| found.get(group)).map(|found| found.as_str());
         let list = if field(2)? == "forbidden" { List::Deny } else { List::Ask };
         let words = field(1).and_then(|pattern| json5::from_str::<Vec<String>>(pattern).ok());
-        let spelt = words.map(|words| {
-            words.iter().map(|word| Word::literal(word).spelling()).collect::<Vec<_>>().join(" ")
-        });
+        let spelt = words.map(|words| shell::quote(&words));
         Some((
             list,
             spelt.map_or_else(|| format!("prefix_rule({}", call.trim()), |words| format!("Bash({words} *)")),

@@ -141,7 +141,9 @@ impl Gate {
                     .map(|answer| (Kind::AllowOnce, answer.clone(), Meaning::Pick(answer.clone()))),
             );
             choices.push(reject("Do not answer"));
-        } else if held.action == Action::LeavePlan {
+        } else if held.action == Action::LeavePlan
+            && (session.mode == Mode::Plan || self.can_allow(held) || !self.profile.is_generic())
+        {
             // The agent's own options are modes of its own; it is only ever put in the one that asks.
             let working = session
                 .steering
@@ -153,11 +155,9 @@ impl Gate {
                 .map(|id| Answer::Chosen(id.to_owned()))
                 .or(self.can_allow(held).then_some(Answer::Allow));
             match yes {
-                Some(yes) if session.mode > Mode::Plan => choices.push((
-                    Kind::AllowOnce,
-                    format!("Go on in {}", session.mode),
-                    Meaning::Switch(yes, session.mode),
-                )),
+                Some(yes) if session.mode > Mode::Plan => {
+                    choices.push((Kind::AllowOnce, "Go on".into(), Meaning::Allow(yes)))
+                }
                 Some(yes) if is_open => {
                     let admitted = self.settings.admission.admitted(session.project.ceiling.as_ref());
                     let exits = [(Kind::AllowOnce, Mode::Default), (Kind::AllowAlways, Mode::AcceptEdits)]
@@ -171,7 +171,13 @@ impl Gate {
             }
             choices.push(reject("Keep planning"));
         } else if self.can_allow(held) {
-            choices.push((Kind::AllowOnce, "Allow once".into(), Meaning::Allow(Answer::Allow)));
+            // An editor that shows a diff may show none of the other content.
+            let name = match (&held.action, ruling.row) {
+                (Action::Edit(_), 7) => "Allow protected file once",
+                (Action::Edit(_), 11) => "Allow outside workspace once",
+                _ => "Allow once",
+            };
+            choices.push((Kind::AllowOnce, name.into(), Meaning::Allow(Answer::Allow)));
             if ruling.row == 10 && is_open && admits_edits && session.mode < Mode::AcceptEdits {
                 choices.push((
                     Kind::AllowAlways,

@@ -77,7 +77,10 @@ impl Calls {
             let oldest = self.open.values().position(|call| !matches!(call.standing, Standing::Waiting));
             self.open.shift_remove_index(oldest.unwrap_or(0));
         }
-        self.open.entry(id.to_owned()).or_default()
+        self.open.entry(id.to_owned()).or_insert_with(|| Call {
+            tool: ToolCall { id: id.to_owned(), ..ToolCall::default() },
+            ..Call::default()
+        })
     }
 
     pub(super) fn get(&self, id: &str) -> Option<&Call> {
@@ -105,13 +108,19 @@ impl Calls {
 
     /// After a stop, what was let through covers nothing more.
     pub(super) fn revoke(&mut self) {
-        let passed = self.open.iter().filter(|(_, call)| call.standing.passed().is_some());
+        self.end_passed(|_| true);
+    }
+
+    fn end_passed(&mut self, is_over: impl Fn(&Call) -> bool) {
+        let passed = self.open.iter().filter(|(_, call)| call.standing.passed().is_some() && is_over(call));
         for id in passed.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
             self.end(&id);
         }
     }
 
     pub(super) fn begin_turn(&mut self) {
+        // A subagent can outlast a turn. Any other call that never started will not start now.
+        self.end_passed(|call| !call.is_delegated && !call.has_started());
         self.carried.clear();
         self.edited.clear();
     }

@@ -55,7 +55,8 @@ impl Gate {
                 json!({"kind": "execute", "rawInput": input})
             }
         };
-        let mut tool = ToolCall::default();
+        let child = self.children.get(params["sessionId"].as_str().unwrap_or_default());
+        let mut tool = ToolCall { folder: child.and_then(|child| child.cwd.clone()), ..ToolCall::default() };
         tool.merge(&call);
         let action = (GENERIC.new)().read(&tool);
         (call, action)

@@ -71,6 +71,43 @@ impl Gate {
         self.held_in(root).into_iter().for_each(|ticket| self.advance(ticket));
     }
 
+    /// An update has said more about a call, perhaps after its request was judged.
+    pub(super) fn on_described(&mut self, root: &str, call: &str) {
+        for ticket in self.held_in(root) {
+            let Some(held) = self.held.get_mut(&ticket).filter(|held| held.call == call) else { continue };
+            let tool =
+                self.sessions.get(root).and_then(|session| session.calls.get(call)).map(|call| &call.tool);
+            // A hook's input is final; the updates after it may show what it was before another hook rewrote it.
+            let is_open_to_news = held.request.form == Form::Permission && held.request.action.is_none();
+            let news = tool
+                .filter(|_| is_open_to_news)
+                .map(|tool| self.flavor.read(tool))
+                .filter(|action| *action != held.action);
+            match (&held.stage, news) {
+                (Stage::Parked { .. }, _) => self.advance(ticket),
+                (_, None) => {}
+                (stage, Some(action)) => {
+                    let was_checking = matches!(stage, Stage::Checking);
+                    held.action = action;
+                    let Some(ruling) = self.rule_on(ticket) else { continue };
+                    if ruling.verdict == Verdict::Deny {
+                        self.deny(ticket, &ruling);
+                    } else if was_checking {
+                        self.effects.push(Effect::DropCheck(ticket));
+                        self.ask(
+                            ticket,
+                            &Ruling {
+                                verdict: Verdict::Ask,
+                                row: 11,
+                                reason: "it changed while the checker judged it".into(),
+                            },
+                        );
+                    }
+                }
+            }
+        }
+    }
+
     pub(super) fn on_details_overdue(&mut self, ticket: Ticket) {
         if let Some(Held { stage: Stage::Parked { wait }, .. }) = self.held.get_mut(&ticket) {
             *wait = Wait::Over;

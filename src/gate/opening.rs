@@ -55,6 +55,7 @@ impl Gate {
         let known_id = source.filter(|_| method != "session/fork");
         if let Some(known_id) = &known_id {
             let session = self.sessions.entry(known_id.clone()).or_default();
+            session.is_picked = false;
             if session.phase == Phase::Stray {
                 (session.mode, session.workspace, session.project) =
                     (Mode::Plan, workspace.clone(), project.clone());
@@ -117,10 +118,7 @@ impl Gate {
             (None, None) => Ok(None),
         };
         let restored = stored.clone().and_then(|stored| match stored {
-            Some(mode) => admission
-                .admit(mode, project.ceiling.as_ref())
-                .map(|()| mode)
-                .map_err(|why| format!("this session's mode {why}")),
+            Some(mode) => project.admit(&self.settings, mode),
             None => Ok(admission.lower(self.settings.start_mode, project.ceiling.as_ref())),
         });
         (stored.unwrap_or_default(), restored)
@@ -152,15 +150,14 @@ impl Gate {
         self.children.remove(&id);
         let session = self.sessions.entry(id.clone()).or_default();
         // A person may have picked a mode while the agent was at work.
-        let is_settled = session.is_picked
-            || (session.steering.is_set_up() && session.unavailable.is_none() && restored.is_ok());
-        let standing = picked.map(Ok).or(is_settled.then_some(Ok(session.mode))).unwrap_or(restored);
-        (session.mode, session.unavailable) =
-            (*standing.as_ref().unwrap_or(&Mode::Plan), standing.clone().err());
+        let standing = picked.or(session.is_picked.then_some(session.mode)).map_or(restored, Ok);
+        let standing = standing.and_then(|mode| project.admit(&self.settings, mode));
+        session.stand(standing.clone());
         (session.workspace, session.project, session.phase) = (workspace, project.clone(), Phase::Open);
-        (session.stored, session.greeted, session.is_picked) = (stored, false, false);
+        (session.stored, session.greeted) = (stored, false);
         session.options.learn(&result, self.profile.dials);
         self.set_up_steering(&id, is_new);
+        self.reconsider(&id);
         if let Ok(mode) = standing {
             self.store_mode(&id, Some(mode));
         }
@@ -176,8 +173,8 @@ impl Gate {
         let (_, project) = self.survey(params)?;
         let (_, restored) = self.restore(params["sessionId"].as_str(), &project);
         let mut preview = Session::default();
-        (preview.mode, preview.unavailable, preview.project) =
-            (*restored.as_ref().unwrap_or(&Mode::Plan), restored.err(), project);
+        preview.project = project;
+        preview.stand(restored);
         preview.options.learn(&result, self.profile.dials);
         if !result.is_object() {
             result = json!({});

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Gate;
 use super::ledger::Purpose;
-use super::session::Session;
+use super::session::{Phase, Session};
 use crate::flavor::TrustReach;
 use crate::policy::Mode;
 use crate::text::{self, code};
@@ -30,7 +30,9 @@ impl Gate {
         let texts: Vec<&str> =
             items(&params["prompt"]).iter().filter_map(|block| block["text"].as_str()).collect();
         let said = texts.join("\n");
-        self.open_session(session)?;
+        if self.open_session(session)?.phase == Phase::Loading {
+            return Err("the session is still loading; send the prompt again when it has loaded".into());
+        }
         let refreshed = self.refresh(session);
         if let Some(("gate", argument)) =
             slash_command(&said).filter(|_| !self.settings.unattended && said.trim_start().starts_with('/'))
@@ -62,7 +64,9 @@ impl Gate {
         }
         state.prompts.push_back(text::clip(&said, REMEMBERED_CHARS).into_owned());
         (state.stopped, state.open_turns) = (false, state.open_turns + 1);
-        state.calls.begin_turn();
+        if state.open_turns == 1 {
+            state.calls.begin_turn();
+        }
         let (is_first, is_steering) = (!std::mem::replace(&mut state.greeted, true), state.steering.is_busy);
         if is_first {
             self.greeting(&self.sessions[session]).iter().for_each(|notice| self.say(session, notice));
@@ -83,10 +87,10 @@ impl Gate {
         let project = self.world.project(Some(&session.workspace.cwd))?;
         let ceiling_moved = project.ceiling != session.project.ceiling;
         session.project = project;
-        if ceiling_moved {
-            if let Err(why) = self.settings.admission.admit(session.mode, session.project.ceiling.as_ref()) {
-                (session.mode, session.unavailable) =
-                    (Mode::Plan, Some(format!("this session's mode {why}")));
+        let admitted = session.project.admit(&self.settings, session.mode);
+        if ceiling_moved || admitted.is_err() {
+            if admitted.is_err() {
+                session.stand(admitted);
             }
             self.show_picker(id);
             self.reconsider(id);

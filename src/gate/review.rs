@@ -49,6 +49,9 @@ pub(crate) fn evidence(
     if action.len() + details.to_string().len() > MAX_ACTION_BYTES || crate::wire::was_cut(&details) {
         return Err("the action is too large to show to it whole".into());
     }
+    if crate::redact::text(&action).matches(['/', '*']).count() < action.matches(['/', '*']).count() {
+        return Err("hiding what looks like a secret in it would hide a path too".into());
+    }
     Ok(Evidence {
         prompts: Vec::new(),
         action,

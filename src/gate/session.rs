@@ -28,7 +28,7 @@ pub(super) struct Session {
     /// The mode that was stored when it opened.
     pub(super) stored: Option<Mode>,
     pub(super) greeted: bool,
-    /// A person has picked its mode since it last opened.
+    /// Its mode has changed since the latest request to open it.
     pub(super) is_picked: bool,
 
     pub(super) options: AgentOptions,
@@ -43,6 +43,13 @@ pub(super) struct Session {
     pub(super) stopped: bool,
     /// Editors hide text between turns, so it waits for the next.
     notices: Vec<String>,
+}
+
+impl Session {
+    /// Takes an admitted mode, or the reason why there is none.
+    pub(super) fn stand(&mut self, mode: Result<Mode, String>) {
+        (self.mode, self.unavailable) = (*mode.as_ref().unwrap_or(&Mode::Plan), mode.err());
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -15,7 +15,7 @@ use super::{Effect, Gate, Timer};
 use crate::flavor::Order;
 use crate::policy::{Mode, Reviewer};
 use crate::text::code;
-use crate::wire::{Id, Side};
+use crate::wire::{Id, Side, items};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAX_ECHOES: usize = 32;
@@ -37,11 +37,16 @@ struct Setting {
 }
 
 pub(super) enum Step {
-    Dial { dial: String, value: String },
+    Dial { dial: String, value: String, before: Option<String> },
     Classifier,
 }
 
 impl Setting {
+    /// It is at a value that the gate never asks for.
+    fn is_foreign(&self) -> bool {
+        self.current.as_deref().is_some_and(|current| current != self.working && Some(current) != self.plan)
+    }
+
     fn wanted(&self, mode: Mode) -> &str {
         self.plan.filter(|_| mode == Mode::Plan).unwrap_or(&self.working)
     }
@@ -86,11 +91,7 @@ impl Steering {
 
     /// Why no prompt may go out: the agent is stuck in a mode in which it may not ask.
     pub(super) fn obstacle(&self) -> Option<&str> {
-        let is_foreign = |setting: &Setting| match &setting.current {
-            Some(current) => *current != setting.working && Some(current.as_str()) != setting.plan,
-            None => false,
-        };
-        self.failure.as_deref().filter(|_| self.dials().iter().any(is_foreign))
+        self.failure.as_deref().filter(|_| self.dials().iter().any(Setting::is_foreign))
     }
 }
 
@@ -140,7 +141,8 @@ impl Gate {
             match session.steering.dials().iter().find(is_off).filter(|_| session.steering.failure.is_none())
             {
                 Some(setting) => {
-                    let (dial, value) = (setting.dial.clone(), setting.wanted(mode).to_owned());
+                    let (dial, value, before) =
+                        (setting.dial.clone(), setting.wanted(mode).to_owned(), setting.current.clone());
                     session.steering.echoes.push_front(value.clone());
                     session.steering.echoes.truncate(MAX_ECHOES);
                     let option = session.options.hidden.get(&dial).or((dial != "mode").then_some(&dial));
@@ -152,7 +154,7 @@ impl Gate {
                             ),
                             None => ("session/set_mode", json!({"sessionId": id, "modeId": value})),
                         };
-                    (method, params, Step::Dial { dial, value })
+                    (method, params, Step::Dial { dial, value, before })
                 }
                 None => match self.flavor.steer_classifier(
                     id,
@@ -180,12 +182,27 @@ impl Gate {
     pub(super) fn on_steered(&mut self, id: &str, step: Step, outcome: Outcome) {
         let Some(session) = self.sessions.get_mut(id) else { return };
         session.steering.is_busy = false;
+        let outcome = outcome.and_then(|result| {
+            let Step::Dial { dial, value, .. } = &step else { return Ok(result) };
+            let option = items(&result["configOptions"])
+                .iter()
+                .find(|option| session.options.hidden.get(dial).is_some_and(|id| option["id"] == **id));
+            match option.and_then(|option| option["currentValue"].as_str()) {
+                Some(current) if current != value => Err(format!("it stayed in {current}")),
+                _ => Ok(result),
+            }
+        });
         match (step, outcome) {
             // If it failed, the next hook call shows it.
             (Step::Classifier, _) => self.flavor.steered(id),
-            (Step::Dial { dial, value }, Ok(_)) => {
+            (Step::Dial { dial, value, before }, Ok(_)) => {
                 session.options.reported.insert(dial.clone(), value.clone());
-                if let Some(setting) = session.steering.dial(&dial) {
+                // If it has raised itself again meanwhile, that takes another step.
+                if let Some(setting) = session
+                    .steering
+                    .dial(&dial)
+                    .filter(|setting| setting.current == before || !setting.is_foreign())
+                {
                     setting.current = Some(value);
                 }
             }

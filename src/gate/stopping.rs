@@ -93,6 +93,14 @@ impl Gate {
         self.stop(&root);
     }
 
+    /// A hook call may be waiting unread, and about to give up.
+    pub(super) fn on_stalled(&mut self) {
+        if !self.profile.decided_methods.is_empty() {
+            self.announce("The editor read nothing for minutes, so the turn was cancelled.");
+            self.stop_all();
+        }
+    }
+
     pub(super) fn on_gone(&mut self, side: Side, cause: &str) {
         self.gone = Some((side, cause.to_owned()));
         match side {

@@ -33,7 +33,6 @@ impl Gate {
         let mode = self
             .admit(mode, &project)
             .inspect_err(|why| self.tell(id, &format!("The mode was not changed: {why}.")))?;
-        self.open_session(id)?.is_picked = true;
         self.switch(id, mode);
         Ok(())
     }
@@ -41,6 +40,7 @@ impl Gate {
     /// `mode` must be admitted.
     pub(super) fn switch(&mut self, id: &str, mode: Mode) {
         let Ok(session) = self.open_session(id) else { return };
+        session.is_picked = true;
         if session.unavailable.take().is_none() && session.mode == mode {
             return;
         }

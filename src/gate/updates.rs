@@ -114,7 +114,7 @@ impl Gate {
         self.pass(Side::Editor, if is_edited { frame.with(&params) } else { frame.text.into() });
         match ended {
             Some(call) if status == "completed" => self.on_completed(&root, &call),
-            _ => self.release_requests(&root),
+            _ => self.on_described(&root, &call_id),
         }
     }
 

@@ -76,6 +76,17 @@ pub(crate) struct Project {
     pub(crate) warnings: Vec<String>,
 }
 
+impl Project {
+    /// Whether a session here may stay in `mode`.
+    pub(super) fn admit(&self, settings: &Settings, mode: Mode) -> Result<Mode, String> {
+        settings
+            .admission
+            .admit(mode, self.ceiling.as_ref())
+            .map(|()| mode)
+            .map_err(|why| format!("this session's mode {why}"))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum Change {
     /// `None` forgets it.

@@ -4,7 +4,7 @@ use super::part::{self, Nature, Part, Subject};
 use super::rules::Access;
 use super::table::{Cover, cover};
 use super::workspace::Place;
-use super::{Action, Case, List, Rule, Verdict, decide};
+use super::{Action, Case, List, Rule, Verdict, decide, programs};
 use crate::shell::{self, Word, WordKind};
 
 /// Tools whose next word says what they do.
@@ -25,6 +25,7 @@ const RUNNERS: &[&str] = &["run", "run-script", "exec", "x", "dlx", "task", "npx
 
 /// Subcommands whose operands decide how much harm they do.
 const DESTRUCTIVE: &[&str] = &[
+    "add",
     "api",
     "apply",
     "bisect",
@@ -34,12 +35,15 @@ const DESTRUCTIVE: &[&str] = &[
     "config",
     "delete",
     "deploy",
+    "difftool",
     "eval",
     "filter-branch",
     "i",
     "install",
     "kill",
     "merge",
+    "npm",
+    "pip",
     "prune",
     "publish",
     "push",
@@ -51,13 +55,17 @@ const DESTRUCTIVE: &[&str] = &[
     "restore",
     "rm",
     "rmi",
+    "set",
     "stash",
     "submodule",
+    "subtree",
     "switch",
     "system",
     "tag",
+    "unpublish",
     "update-ref",
     "volume",
+    "watch",
     "worktree",
 ];
 
@@ -111,8 +119,7 @@ pub(super) fn command_rule(part: &Part) -> Option<String> {
     let words = &invocation.words[..stem.unwrap_or(invocation.words.len())];
     // A rule cannot tell a quoted character from one that the shell acts on.
     let is_exact = |word: &Word| word.kind == WordKind::Literal && !word.text.contains(['*', '?', '$', '\n']);
-    let spelt =
-        words.iter().all(is_exact).then(|| words.iter().map(Word::spelling).collect::<Vec<_>>().join(" "))?;
+    let spelt = words.iter().all(is_exact).then(|| shell::spell(words))?;
     Some(format!("Bash({spelt}{})", if stem.is_some() { " *" } else { "" }))
 }
 
@@ -122,11 +129,13 @@ fn stem_length(words: &[Word]) -> Option<usize> {
     let name = |at: usize| {
         let text = words.get(at)?.text.as_str();
         let is_name = text.starts_with(char::is_alphabetic) && !text.contains(['/', ' ', '=']);
-        (is_name && !DESTRUCTIVE.contains(&text)).then_some(text)
+        (is_name && (!DESTRUCTIVE.contains(&text) || (program == "git" && text == "add"))).then_some(text)
     };
     match program.as_str() {
+        _ if programs::is_listed(words) => None,
         "npx" | "bunx" | "uvx" => Some(1 + stem_length(&words[1..])?),
-        "cargo" | "go" => name(1).map(|_| 2),
+        "cargo" => name(1).map(|_| 2),
+        "go" => name(1).filter(|name| !["run", "tool"].contains(name)).map(|_| 2),
         "docker" | "kubectl" => {
             name(1).filter(|name| ["ps", "logs", "images", "get", "describe"].contains(name)).map(|_| 2)
         }
@@ -138,7 +147,7 @@ fn stem_length(words: &[Word]) -> Option<usize> {
             }
             runner if RUNNERS.contains(&runner) => Some(2 + stem_length(&words[2..])?),
             // These run any program that they are handed.
-            "node" | "workspace" | "workspaces" | "tool" => None,
+            "node" | "tsx" | "ts-node" | "workspace" | "workspaces" | "tool" => None,
             _ => Some(2),
         },
         _ => None,

@@ -2,31 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::part::{Form, Invocation, Nature, Part, Parts, Subject};
+use super::invocation::invocation;
+use super::part::{Nature, Part, Parts, Subject};
 use super::programs::{self, Operands};
-use super::rule::GAP;
 use super::workspace::Place;
-use super::{Case, Folder, file_commands, normalise};
+use super::{Case, Entry, Folder, file_commands, normalise};
 use crate::shell::{self, Command, Dirs, Redirection, Word, WordKind};
 
 const HARMLESS_DEVICES: [&str; 4] = ["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
-
-/// Options of git's own that take the next word.
-const GIT_VALUED: [&str; 6] = ["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
-
-/// Interpreters, with the letters of the flags that make them run their argument.
-const INLINE_CODE: [(&str, &str); 10] = [
-    ("python", "c"),
-    ("node", "ep"),
-    ("bun", "ep"),
-    ("tsx", "ep"),
-    ("deno", ""),
-    ("perl", "eE"),
-    ("ruby", "e"),
-    ("php", "r"),
-    ("lua", "e"),
-    ("osascript", "e"),
-];
 
 pub(super) fn parts(line: &str, folder: &Folder, env: &[String], case: &Case<'_>) -> Parts {
     let mut script = shell::analyse(line);
@@ -37,27 +20,56 @@ pub(super) fn parts(line: &str, folder: &Folder, env: &[String], case: &Case<'_>
         Folder::At(path) => Some(case.workspace.absolute(path)),
         Folder::Unknown => None,
     };
+    // `/dev/stdout` reopens whatever was redirected there, for writing.
+    let redirects_input =
+        script.redirections.iter().any(|redirection| !redirection.writes && !is_device(&redirection.target));
+    script.redirections.retain(|Redirection { target, writes, .. }| {
+        !is_device(target)
+            || (*writes && target.text != "/dev/null" && (redirects_input || target.text == "/dev/stdin"))
+    });
     let mut parts = Vec::new();
     for command in &script.commands {
         // An earlier part may create a file whose name a wildcard then turns into a flag.
-        let files_may_appear = !script.redirections.iter().all(|redirection| is_device(&redirection.target))
+        let files_may_appear = script.redirections.iter().any(|redirection| redirection.writes)
             || parts.iter().any(|part: &Part| part.nature != Nature::Reads);
-        let site = Site::new(start.as_deref(), &command.dirs, case);
-        parts.push(site.command(
+        let outermost = command.outer.map_or(command, |outer| &script.commands[outer]);
+        parts.push(Site::new(start.as_deref(), &command.dirs, case).command(
             command,
-            command.outer.map_or(command, |outer| &script.commands[outer]),
+            outermost,
             files_may_appear,
         ));
     }
-    let redirections = script.redirections.iter().filter(|redirection| !is_device(&redirection.target));
-    parts
-        .extend(redirections.map(|redirection| {
-            Site::new(start.as_deref(), &redirection.dirs, case).redirection(redirection)
-        }));
+    let redirect = |redirection: &Redirection| {
+        Site::new(start.as_deref(), &redirection.dirs, case).redirection(redirection)
+    };
+    parts.extend(script.redirections.iter().map(redirect));
+    blur_arrivals(&mut parts);
     if script.doubt.is_some_and(|doubt| doubt.blind) {
         parts.push(Part::new(line, Subject::Files, Nature::Unproved));
     }
     Parts { parts, doubt: script.doubt }
+}
+
+/// A folder that the line itself moves, copies or links into place may hold anything, links too.
+fn blur_arrivals(parts: &mut [Part]) {
+    let mut arrivals: Vec<PathBuf> = Vec::new();
+    for part in parts {
+        for place in part.reads.iter_mut().chain(&mut part.writes) {
+            place
+                .real
+                .take_if(|real| arrivals.iter().any(|arrival| real.starts_with(arrival) && real != arrival));
+        }
+        let program =
+            part.invocation().and_then(|invocation| invocation.forms.last()?.words.split('\0').next());
+        if matches!(program, Some("mv" | "cp" | "ln")) {
+            arrivals.extend(
+                part.writes
+                    .iter()
+                    .filter(|place| place.entry == Entry::Missing)
+                    .filter_map(|place| place.real.clone()),
+            );
+        }
+    }
 }
 
 fn is_device(word: &Word) -> bool {
@@ -97,9 +109,6 @@ impl<'a> Site<'a> {
     }
 
     fn places(&self, word: &Word) -> Vec<Place> {
-        if is_device(word) {
-            return Vec::new();
-        }
         let is_absolute = word.from_home || Path::new(&word.text).is_absolute();
         if word.kind != WordKind::Literal || (self.folders.is_empty() && !is_absolute) {
             let at_home =
@@ -118,6 +127,11 @@ impl<'a> Site<'a> {
 
     fn all_places(&self, words: &[Word]) -> Vec<Place> {
         words.iter().flat_map(|word| self.places(word)).collect()
+    }
+
+    /// For a program that only reads or writes the content of its operands.
+    fn files(&self, words: &[Word]) -> Vec<Place> {
+        words.iter().filter(|word| !is_device(word)).flat_map(|word| self.places(word)).collect()
     }
 
     /// Replaces a pattern with the names that it matches now, so that they are judged like any others.
@@ -144,8 +158,7 @@ impl<'a> Site<'a> {
     fn command(&self, command: &Command, outermost: &Command, files_may_appear: bool) -> Part {
         let words: Vec<Word> =
             command.words.iter().flat_map(|word| self.expand(word, files_may_appear)).collect();
-        let text =
-            command.prefix.iter().chain(&command.words).map(Word::spelling).collect::<Vec<_>>().join(" ");
+        let text = shell::spell(command.prefix.iter().chain(&command.words));
         let mut part =
             Part::new(text, Subject::Command(invocation(command, &words, outermost)), Nature::Unproved);
         let is_plain = command.prefix.is_empty() && (command.outer.is_none() || outermost.is_plain_shell);
@@ -153,18 +166,18 @@ impl<'a> Site<'a> {
             part.nature = Nature::Reads;
         } else if let Some(Operands { reads, writes }) = programs::prove(&words).filter(|_| is_plain) {
             part.nature = if writes.is_empty() { Nature::Reads } else { Nature::Edits };
-            (part.reads, part.writes) = (self.all_places(&reads), self.all_places(&writes));
+            (part.reads, part.writes) = (self.files(&reads), self.all_places(&writes));
         } else {
             for form in shell::forms(&words) {
                 match programs::prove(form) {
                     Some(Operands { reads, writes }) => {
-                        part.reads.extend(self.all_places(&reads));
+                        part.reads.extend(self.files(&reads));
                         part.writes.extend(self.all_places(&writes));
                     }
-                    None => part.writes.extend(self.all_places(&file_commands::likely_writes(form))),
+                    None => part.writes.extend(self.files(&file_commands::likely_writes(form))),
                 }
             }
-            part.mentions = self.all_places(&mentioned(&words));
+            part.mentions = self.files(&mentioned(&words));
         }
         part
     }
@@ -205,60 +218,4 @@ fn mentioned(words: &[Word]) -> Vec<Word> {
         }
     }
     paths
-}
-
-fn joined<'w>(words: impl IntoIterator<Item = &'w Word>) -> String {
-    words.into_iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(GAP)
-}
-
-fn invocation(command: &Command, expanded: &[Word], outermost: &Command) -> Invocation {
-    let mut spellings = vec![[&command.prefix[..], &command.words].concat()];
-    for form in shell::forms(&command.words).into_iter().chain(shell::forms(expanded)) {
-        let program = Word::literal(&shell::program_name(&form[0]));
-        let arguments = if program.text == "git" { without_git_options(&form[1..]) } else { &form[1..] };
-        spellings.extend([form.to_vec(), [&[program], arguments].concat()]);
-    }
-    let mut forms = Vec::new();
-    for words in &spellings {
-        let expansion = words.iter().position(|word| word.kind == WordKind::Dynamic).filter(|at| *at > 0);
-        let form = Form { words: joined(words), known: expansion.map(|at| joined(&words[..at]) + GAP) };
-        if !forms.contains(&form) {
-            forms.push(form);
-        }
-    }
-    let steers_gate = |form: &Form| {
-        ["acp-gate\0trust", "acp-gate\0rules\0"].iter().any(|start| form.words.starts_with(start))
-    };
-    Invocation {
-        exact: joined(outermost.prefix.iter().chain(&outermost.words)),
-        assignments: outermost.prefix.len(),
-        words: [&outermost.prefix[..], &outermost.words].concat(),
-        steers_gate: forms.iter().any(steers_gate),
-        runs_inline_code: (0..command.words.len()).any(|at| runs_inline_code(&command.words[at..], at == 0)),
-        forms,
-    }
-}
-
-fn without_git_options(mut arguments: &[Word]) -> &[Word] {
-    while let Some(option) = arguments.first().filter(|word| word.text.starts_with('-')) {
-        arguments = arguments
-            .get(if GIT_VALUED.contains(&option.text.as_str()) { 2 } else { 1 }..)
-            .unwrap_or_default();
-    }
-    arguments
-}
-
-/// Tried at every word, since `uv run python -c …` is inline code too.
-fn runs_inline_code(words: &[Word], is_program: bool) -> bool {
-    let program = shell::program_name(&words[0]);
-    let family = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let Some((_, letters)) = INLINE_CODE.iter().find(|(name, _)| *name == family) else { return false };
-    let takes_code = |word: &Word| match word.text.strip_prefix('-') {
-        Some("") => true,
-        Some(long) if long.starts_with('-') => long.starts_with("-eval") || long.starts_with("-print"),
-        Some(flags) => flags.contains(|flag| letters.contains(flag)),
-        None => word.text == "eval",
-    };
-    // Without a script it runs its standard input.
-    (is_program && words.len() == 1) || words[1..].iter().any(takes_code)
 }

@@ -16,10 +16,10 @@ pub(super) fn transfer(operands: &[&Word], removes_sources: bool) -> Option<Oper
     let (target, sources) = operands.split_last().filter(|(_, sources)| !sources.is_empty())?;
     let mut writes = vec![(*target).clone()];
     for source in sources {
-        // `dir/.` copies names that the command does not show.
-        let name = Path::new(&source.text)
-            .file_name()
-            .filter(|_| !source.text.trim_end_matches('/').ends_with("/."))?;
+        // `dir/.` copies names that the command does not show, and so does `dir/` on BSD.
+        let spills = source.text.trim_end_matches('/').ends_with("/.")
+            || (source.text.ends_with('/') && !removes_sources);
+        let name = Path::new(&source.text).file_name().filter(|_| !spills)?;
         writes
             .push(Word { text: format!("{}/{}", target.text, name.to_string_lossy()), ..(*target).clone() });
     }
@@ -44,5 +44,9 @@ pub(super) fn likely_writes(words: &[Word]) -> Vec<Word> {
         let operand = (writes_all && !word.text.starts_with('-')).then(|| word.clone());
         value.map(|path| Word { text: path.to_owned(), ..word.clone() }).or(operand)
     };
-    words[1..].iter().filter_map(written).collect()
+    let names_output = |flag: &Word| {
+        flag.text == "--output" || (flag.text == "-o" && matches!(program.as_str(), "sort" | "curl" | "tree"))
+    };
+    let outputs = words.windows(2).filter(|pair| names_output(&pair[0])).map(|pair| pair[1].clone());
+    words[1..].iter().filter_map(written).chain(outputs).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::workspace::Place;
+use super::workspace::{Place, Remembering};
 use super::{Action, Case, Folder, List, command};
 use crate::shell::{Doubt, Word};
 
@@ -91,6 +91,7 @@ impl Part {
 }
 
 pub(super) fn parts(action: &Action, case: &Case<'_>) -> Parts {
+    let case = &Case { disk: &Remembering::new(case.disk), ..*case };
     let named = |name: &str, nature| Part::new(action, Subject::Name(name.to_owned()), nature);
     let is_caught = |name: &str| {
         let part = named(name, Nature::Other);

@@ -22,6 +22,7 @@ struct Program {
     numeric: bool,
     any_flag: bool,
     no_clusters: bool,
+    flags_first: bool,
     operands: Shape,
     instead_of_pattern: String,
     lists_with: String,
@@ -40,6 +41,7 @@ enum Shape {
     None,
     PatternThenPaths,
     Revisions,
+    Formats,
     Sed,
     Edited,
     Copied,
@@ -78,6 +80,15 @@ pub(super) fn prove(words: &[Word]) -> Option<Operands> {
     PROGRAMS.get(&name.text).filter(|_| !name.text.contains(' '))?.prove(rest)
 }
 
+/// Whether the table has the program. If such a command is not proved, its flags are why.
+pub(super) fn is_listed(words: &[Word]) -> bool {
+    (1..=words.len().min(2)).any(|length| {
+        PROGRAMS.contains_key(
+            &words[..length].iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "),
+        )
+    })
+}
+
 fn git(words: &[Word]) -> Option<Operands> {
     let texts: Vec<&str> = words.iter().take(2).map(|word| word.text.as_str()).collect();
     match texts[..] {
@@ -94,9 +105,24 @@ fn git(words: &[Word]) -> Option<Operands> {
             let reads = git(&words[2..]).filter(|_| !words[1].text.is_empty())?.reads;
             Some(Operands { reads: reads.into_iter().map(below).collect(), writes: Vec::new() })
         }
-        _ => (1..=texts.len()).rev().filter(|n| !texts[..*n].concat().contains(' ')).find_map(|n| {
-            PROGRAMS.get(&format!("git {}", texts[..n].join(" "))).map(|program| program.prove(&words[n..]))
-        })?,
+        _ => (1..=texts.len())
+            .rev()
+            .filter(|n| !texts[..*n].concat().contains(' '))
+            .find_map(|n| {
+                PROGRAMS
+                    .get(&format!("git {}", texts[..n].join(" ")))
+                    .map(|program| program.prove(&words[n..]))
+            })?
+            .map(|mut found| {
+                // `HEAD:PATH` and `-L1,9:PATH` name a file too.
+                found.reads.extend(
+                    words
+                        .iter()
+                        .filter_map(|word| Some(Word::literal(word.text.rsplit_once(':')?.1)))
+                        .filter(|path| !path.text.starts_with('/')),
+                );
+                found
+            }),
     }
 }
 
@@ -120,10 +146,9 @@ impl Program {
             Shape::PatternThenPaths => reading(owned(
                 operands.get(usize::from(!arguments.has(&self.instead_of_pattern))..).unwrap_or_default(),
             )),
-            Shape::Revisions => {
-                let in_revision =
-                    operands.iter().filter_map(|word| Some(Word::literal(word.text.split_once(':')?.1)));
-                reading(owned(operands).into_iter().chain(in_revision).chain([here.clone()]).collect())
+            Shape::Revisions => reading([owned(operands), vec![here.clone()]].concat()),
+            Shape::Formats => {
+                reading(Vec::new()).filter(|_| operands.iter().all(|word| word.text.starts_with('+')))
             }
             Shape::Sed => sed::operands(&arguments),
             Shape::Edited => {
@@ -149,9 +174,15 @@ impl Program {
         let mut words = words.iter();
         while let Some(word) = words.next() {
             let text = word.text.as_str();
-            if word.kind != WordKind::Literal && !self.any_flag {
+            // Once `printf` has its format, the rest is data.
+            let is_data = self.operands == Shape::Text && !arguments.operands.is_empty();
+            if word.kind != WordKind::Literal && !self.any_flag && !is_data {
                 return None;
+            } else if self.flags_first && !arguments.operands.is_empty() {
+                arguments.operands.push(word);
             } else if text == "--" {
+                // `find` and `test` go on reading their expression after it.
+                (!self.no_clusters).then_some(())?;
                 arguments.operands.extend(words.by_ref());
             } else if self.takes_value(text) {
                 arguments.flags.push((text.to_owned(), Some(value(words.next()?)?)));

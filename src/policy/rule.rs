@@ -1,10 +1,12 @@
 //! One rule: its syntax, and what it is a pattern for.
 
 use std::fmt;
+use std::path::Path;
 
 use globset::{Glob, GlobBuilder};
 use serde::{Deserialize, Serialize};
 
+use super::Resolved;
 use crate::text;
 
 /// Joins the words of a command for matching; no word can contain it.
@@ -91,6 +93,16 @@ pub(super) struct CommandPattern {
 
 impl CommandPattern {
     pub(super) fn matches(&self, words: &str) -> bool {
+        // Most rules part ways with a command within a few bytes.
+        if self
+            .words
+            .bytes()
+            .zip(words.bytes())
+            .find(|(a, b)| a != b || *a == b'*')
+            .is_some_and(|(a, _)| a != b'*')
+        {
+            return false;
+        }
         // `git commit *` matches `git commit` too.
         wildcard_match(&self.words, words)
             || self.words.strip_suffix("\0*").is_some_and(|stem| wildcard_match(stem, words))
@@ -107,6 +119,30 @@ impl Rule {
     pub(crate) fn new(list: List, text: &str, source: &str) -> Result<Self, String> {
         let pattern = pattern(list, text).map_err(|why| format!("bad rule {}: {why}", text::code(text)))?;
         Ok(Self { list, text: text.trim().to_owned(), source: source.to_owned(), pattern })
+    }
+
+    /// The same deny or ask rule for where its folder really is, if a link leads there.
+    pub(crate) fn through_links(
+        &self,
+        home: &Path,
+        resolve: impl Fn(&Path) -> Option<Resolved>,
+    ) -> Option<Self> {
+        let (tool @ ("Read" | "Edit"), Some(path)) =
+            split(&self.text).ok().filter(|_| self.list.tightens())?
+        else {
+            return None;
+        };
+        let (base, rest) = path
+            .strip_prefix("~/")
+            .map(|rest| (home, rest))
+            .or(path.strip_prefix('/').map(|rest| (Path::new("/"), rest)))?;
+        let names: Vec<&str> = rest.split('/').filter(|name| !name.is_empty()).collect();
+        let (fixed, wild) = names
+            .split_at(names.iter().take_while(|name| !name.contains(['*', '?', '[', '{', '\\'])).count());
+        let named = base.join(fixed.join("/"));
+        let real = resolve(&named).filter(|real| real.path != named)?.path;
+        let text = format!("{tool}(/{}/{})", globset::escape(real.to_str()?), wild.join("/"));
+        Self::new(self.list, &text, &format!("{}, through a link", self.source)).ok()
     }
 }
 

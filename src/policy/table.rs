@@ -88,9 +88,8 @@ pub(crate) fn decide(action: &Action, case: &Case<'_>) -> Ruling {
     {
         return Ruling::new(Ask, 6, format!("{} {}, so what it does cannot be checked", whole(), doubt.why));
     }
-    if let Some((part, rule)) =
-        parts.iter().find_map(|part| Some((part, case.rules.possibly_catching(part)?)))
-    {
+    let mut unsure = parts.iter().filter(|_| mode < Mode::Yolo);
+    if let Some((part, rule)) = unsure.find_map(|part| Some((part, case.rules.possibly_catching(part)?))) {
         return Ruling::new(Ask, 6, format!("{} may expand to what {rule} names", code(&part.text)));
     }
     if let Some(reason) = parts.iter().find_map(|part| protected(part, case)) {
@@ -223,7 +222,11 @@ fn uncovered(part: &Part, case: &Case<'_>) -> String {
             format!("{text} touches {}, which cannot be located", place.quoted())
         }
         Some(place) => format!("{text} touches {}, outside the workspace", place.quoted()),
-        None => format!("no rule allows {text}"),
+        None => {
+            // Allow rules must match the outermost command, so that is the one to name.
+            let outermost = part.invocation().map(|invocation| code(&crate::shell::spell(&invocation.words)));
+            format!("no rule allows {}", outermost.unwrap_or(text))
+        }
     }
 }
 

@@ -1,5 +1,8 @@
 //! Where a path really leads, and whether that is inside the workspace or protected.
 
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -26,6 +29,8 @@ const PROTECTED: &[&str] = &[
     ".idea",
     ".jetbrains",
     ".cursor",
+    ".windsurf",
+    ".github/hooks",
     ".acpx",
     ".acpxrc.json",
     ".nvim.lua",
@@ -57,6 +62,8 @@ const PROTECTED: &[&str] = &[
     ".kshrc",
 ];
 
+const MAX_WILDCARDS: usize = 32;
+
 /// What policy may learn about the file system. Recorded, so that replay needs none.
 pub(crate) trait Disk {
     /// Follows every symlink in an absolute path, dangling ones too. `None` for a loop.
@@ -85,6 +92,30 @@ pub(crate) enum Entry {
     File,
     Folder,
     Missing,
+}
+
+/// Asks the disk about each thing once, and about only so many wildcards.
+pub(super) struct Remembering<'a> {
+    disk: &'a dyn Disk,
+    resolved: RefCell<HashMap<OsString, Option<Resolved>>>,
+    wildcards: Cell<usize>,
+}
+
+impl<'a> Remembering<'a> {
+    pub(super) fn new(disk: &'a dyn Disk) -> Self {
+        Self { disk, resolved: RefCell::default(), wildcards: Cell::new(0) }
+    }
+}
+
+impl Disk for Remembering<'_> {
+    fn resolve(&self, path: &Path) -> Option<Resolved> {
+        self.resolved.borrow_mut().entry(path.into()).or_insert_with(|| self.disk.resolve(path)).clone()
+    }
+
+    fn expand(&self, folder: &Path, pattern: &str) -> Option<Vec<String>> {
+        self.wildcards.set(self.wildcards.get() + 1);
+        (self.wildcards.get() <= MAX_WILDCARDS).then(|| self.disk.expand(folder, pattern))?
+    }
 }
 
 /// The places that matter in every workspace.
@@ -173,7 +204,10 @@ impl Workspace {
     pub(super) fn is_gate_file(&self, place: &Place) -> bool {
         let is_own =
             |path: &Path| self.landmarks.own.iter().any(|own| lowercase(path).starts_with(lowercase(own)));
-        place.spellings().any(|path| is_own(path) || lowercase(path).ends_with(".acp-gate.toml"))
+        let may_be_own = place.real.is_none()
+            && place.named.parent().is_some_and(|folder| folder.iter().any(|name| name == "acp-gate"));
+        may_be_own
+            || place.spellings().any(|path| is_own(path) || lowercase(path).ends_with(".acp-gate.toml"))
     }
 
     /// Whether moving or removing this folder would take the gate's files along.
@@ -200,7 +234,10 @@ impl Workspace {
             let in_agent_home = self.landmarks.agent_home.as_ref().is_some_and(|home| {
                 path.starts_with(home) && !root.is_some_and(|root| root.starts_with(home) && root != home)
             });
-            names().any(is_name) || in_agent_home || path == self.landmarks.home.join(".config")
+            names().any(is_name)
+                || below.ends_with(".code-workspace/")
+                || in_agent_home
+                || path == self.landmarks.home.join(".config")
         };
         !self.is_plan_file(place) && place.spellings().any(is_protected)
     }

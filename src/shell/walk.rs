@@ -206,7 +206,7 @@ impl Walk {
                     NodeKind::Redirect { op, target, .. } if op == "<<<" => Some(self.word(target, dirs)),
                     _ => None,
                 });
-                let Some(input) = input else { return };
+                let Some(input) = input else { return self.blind("feeds commands to a shell") };
                 input
             }
         };

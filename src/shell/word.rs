@@ -125,7 +125,8 @@ impl Builder {
     pub(super) fn finish(self) -> Word {
         let Self { text, bare, dynamic, .. } = self;
         let after = |open: char| bare.split_once(open).map_or("", |(_, rest)| rest);
-        let braces = after('{').contains('}') && (after('{').contains(',') || after('{').contains(".."));
+        let in_braces = after('{').rsplit_once('}').map_or("", |(inside, _)| inside);
+        let braces = in_braces.contains(',') || in_braces.contains("..");
         let from_home = bare == "~" || bare.starts_with("~/");
         let other_home = (bare.starts_with('~') && !from_home) || bare.contains("=~") || bare.contains(":~");
         let wildcards = |word: &str| word.matches(['*', '?']).count();

@@ -113,6 +113,20 @@ pub(super) fn carried(form: &[Word], is_wrapped: bool) -> Option<Carried> {
     if is_wrapped && form[0].text.contains(char::is_whitespace) {
         return Some(Carried::Line(joined(form)));
     }
+    let attached = |word: &Word| {
+        ["--split-string=", "--command=", "-S", "-c"]
+            .iter()
+            .find_map(|flag| word.text.strip_prefix(flag))
+            .map(str::to_owned)
+    };
+    if matches!(program.as_str(), "env" | "su" | "flock")
+        && let Some((word, text)) = arguments
+            .iter()
+            .take_while(|word| word.text.starts_with('-'))
+            .find_map(|word| Some((word, attached(word).filter(|text| !text.is_empty())?)))
+    {
+        return Some(Carried::Line(Word { text, ..word.clone() }));
+    }
     if !SHELLS.contains(&program.as_str()) {
         return None;
     }

@@ -5,7 +5,7 @@ use bytes::{Bytes, BytesMut};
 pub(crate) const MAX_FRAME_BYTES: usize = 128 << 20;
 
 /// The size of a pipe's buffer.
-const READ_BYTES: usize = 64 << 10;
+pub(crate) const READ_BYTES: usize = 64 << 10;
 
 /// How many times the limit a line may run on before its sender counts as lost.
 const ENDLESS_FACTOR: usize = 4;

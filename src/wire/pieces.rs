@@ -22,13 +22,13 @@ pub(crate) fn pieces<'a>(line: &'a [u8], mut take: impl FnMut(Piece<'a>)) {
         let start = at + offset;
         let mut values = serde_json::Deserializer::from_slice(&line[start..]).into_iter::<IgnoredAny>();
         // Going on from where a value ends or breaks keeps this linear, and leaves a quoted frame quoted.
-        let (end, is_whole) = match values.next() {
-            Some(Err(error)) if error.is_eof() => (line.len(), false),
-            Some(Err(error)) => (start + error.column().saturating_sub(1).max(1), false),
-            _ => (start + values.byte_offset(), true),
+        let end = match values.next() {
+            Some(Err(error)) if error.is_eof() => line.len(),
+            Some(Err(error)) => start + error.column().saturating_sub(1).max(1),
+            _ => start + values.byte_offset(),
         };
         at = end.min(line.len());
-        let found = recognise(&line[start..at], is_whole);
+        let found = recognise(&line[start..at]);
         if !found.is_empty() {
             noise(&line[noise_start..start], &mut take);
             noise_start = at;
@@ -48,7 +48,7 @@ fn frame(text: &[u8]) -> Option<Piece<'_>> {
     Some(Frame::parse(str::from_utf8(text).ok()?)?.map_or_else(Piece::Refused, Piece::Frame))
 }
 
-fn recognise(value: &[u8], is_whole: bool) -> Vec<Piece<'_>> {
+fn recognise(value: &[u8]) -> Vec<Piece<'_>> {
     if let Some(piece) = frame(value) {
         return vec![piece];
     }
@@ -60,10 +60,15 @@ fn recognise(value: &[u8], is_whole: bool) -> Vec<Piece<'_>> {
         };
         return batch.iter().filter_map(|item| Frame::parse(item.get())).map(refuse).collect();
     }
+    // With its bad bytes replaced it can be read for its id, wherever that stands.
+    if let Some(parsed) = Frame::parse(&String::from_utf8_lossy(value)) {
+        return vec![Piece::Refused(
+            parsed.map_or_else(|refusal| refusal, |frame| frame.refusal("it is not valid UTF-8".into())),
+        )];
+    }
     let head = value.split(|byte| *byte == b'{').nth(1).unwrap_or_default();
     if value.starts_with(b"{") && memchr::memmem::find(head, b"\"jsonrpc\"").is_some() {
-        let why = if is_whole { "it is not valid UTF-8" } else { "it is not valid JSON" };
-        return vec![Piece::Refused(Refusal::of_broken(value, why.into()))];
+        return vec![Piece::Refused(Refusal::of_broken(value, "it is not valid JSON".into()))];
     }
     Vec::new()
 }

@@ -127,7 +127,7 @@ fn a_slow_checker_holds_nothing_else_and_loses_to_cancel_a_switch_and_leaving() 
             "on"
         );
         overtake(&mut rig);
-        assert!(waiting.is_dropped());
+        assert!(waiting.await_hang_up());
     }
 }
 
@@ -168,6 +168,7 @@ fn what_cannot_be_shown_whole_is_asked_without_the_checker() {
         &["too large"],
     );
     has(rig.request(json!({"title": "Go on?"})).question(), &["row 2"]);
+    has(rig.request(run("rm -rf token=a/../../data")).question(), &["hide a path"]);
     let flags = model.flags("auto");
     let explain = |action| machine.run(&[&["explain", "--check", action], &flags[..]].concat()).out;
     has(explain("Skill(missing)"), &["ask", "was not found"]);

@@ -94,3 +94,27 @@ fn reading_a_file_that_does_not_exist_needs_no_prompt_unless_it_is_denied() {
     });
     assert_eq!(fates, [Fate::Allowed, Fate::Asked, Fate::Denied]);
 }
+
+#[test]
+fn cover_is_spent_even_without_a_call_id_and_ends_with_its_turn() {
+    let machine = Machine::new();
+    let mut rig = machine.start(&[]);
+    rig.open("s");
+    for command in ["make one", "make two"] {
+        let asked = rig.agent_call(
+            "session/request_permission",
+            json!({"toolCall": run(command), "options": options(&["yes:allow_once"])}),
+        );
+        rig.choose(&asked, "allow_once");
+    }
+    assert_eq!(
+        [(); 2].map(|()| terminal(&mut rig, json!({"command": "make one"}))),
+        [Fate::Allowed, Fate::Asked]
+    );
+    rig.prompt("next");
+    assert_eq!(terminal(&mut rig, json!({"command": "make two"})), Fate::Asked);
+    assert_eq!(
+        rig.agent_call("terminal/create", json!({"command": "find", "Args": ["-delete"]})).heard(),
+        ["-32600"]
+    );
+}

@@ -221,3 +221,24 @@ fn the_gate_answers_its_own_chat_command() {
     has(machine.run(&["trust", "--list"]).out, &[&rig.cwd]);
     has(&rig.update("available_commands_update", json!({"availableCommands": []})).editor[0], &["\"gate\""]);
 }
+
+#[test]
+fn an_agent_that_says_yes_and_stays_in_its_own_mode_gets_no_prompt() {
+    let machine = Machine::new();
+    let mut rig = machine.start(&["--native-mode", "ask"]);
+    let stuck = json!({"sessionId": "s", "configOptions": [{"id": "level", "category": "mode", "currentValue": "bypass"}]});
+    let opened = rig.reopen("session/new", "s", stuck.clone());
+    rig.agent.answer(opened.to_agent("session/set_config_option"), stuck);
+    rig.settle();
+    has(rig.prompt("go").refusal(), &["stayed in bypass"]);
+}
+
+#[test]
+fn an_answer_to_an_old_request_to_leave_plan_raises_nothing() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&["--yolo"]);
+    let asked = rig.request(json!({"kind": "switch_mode"}));
+    rig.set_mode("plan");
+    rig.choose(&asked, "allow_once");
+    assert_eq!(rig.request(edit("a")).fate(), Fate::Denied);
+}

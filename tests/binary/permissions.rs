@@ -161,6 +161,9 @@ fn always_is_a_narrow_rule_that_is_shown_beforehand() {
         (run("python3 x.py 'a b'"), Some("Bash(python3 x.py 'a b')")),
         (run("uv run python x.py"), Some("Bash(uv run python x.py)")),
         (run("rm -rf build"), Some("Bash(rm -rf build)")),
+        (run("uv pip list"), Some("Bash(uv pip list)")),
+        (run("go run ./x"), Some("Bash(go run ./x)")),
+        (run("git add -A"), Some("Bash(git add *)")),
         (
             json!({"kind": "fetch", "rawInput": {"url": "https://docs.rs/a"}}),
             Some("WebFetch(domain:docs.rs)"),
@@ -218,6 +221,7 @@ fn an_edit_offers_accept_edits_where_that_is_admitted() {
         ["Allow once", "Reject"]
     );
     let mut rig = machine.in_turn(&[]);
+    assert_eq!(rig.request(edit(".envrc")).offered(), ["Allow protected file once", "Reject"]);
     let (asked, waiting) = (rig.request(edit("a")), rig.request(edit("b")));
     let switched = rig.choose(&asked, "allow_always");
     assert_eq!(
@@ -249,4 +253,28 @@ fn what_ran_unasked_is_reported_and_stops_the_turn_if_it_is_denied() {
     assert!(ran.agent.is_empty());
     assert_eq!(complete("f", run("sudo id")).heard(), ["session/cancel"]);
     has(machine.run(&["log"]).out, &["ran unasked   Bash(make)"]);
+}
+
+#[test]
+fn what_an_update_reveals_during_an_ask_can_still_be_denied() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&["--deny", "Edit(.env)"]);
+    let asked = rig.request(json!({"toolCallId": "t", "kind": "edit"}));
+    assert_eq!(
+        rig.update("tool_call_update", json!({"toolCallId": "t", "locations": [{"path": ".env"}]})).fate(),
+        Fate::Denied
+    );
+    assert!(rig.choose(&asked, "allow_once").agent.is_empty());
+}
+
+#[test]
+fn a_subagents_command_runs_in_the_subagents_folder() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&["--permission-mode", "accept-edits"]);
+    rig.update("subagent_update", json!({"sessionId": "child", "cwd": machine.path("../outside")}));
+    assert_eq!(rig.request_in("child", run("rm secret"), ONCE).fate(), Fate::Asked);
+    assert_eq!(
+        rig.agent_call("terminal/create", json!({"sessionId": "child", "command": "rm secret"})).fate(),
+        Fate::Asked
+    );
 }

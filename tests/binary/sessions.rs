@@ -180,3 +180,25 @@ fn the_audit_log_is_redacted_bounded_and_can_be_filtered() {
     has(followed.line().unwrap(), &["Bash(pwd)"]);
     follower.kill().and_then(|()| follower.wait()).unwrap();
 }
+
+#[test]
+fn opening_a_live_session_again_admits_its_mode_and_judges_what_waits() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&[]);
+    rig.set_mode("accept-edits");
+    rig.request(run("make"));
+    machine.put(".acp-gate.toml", "ceiling = 'default'");
+    let resumed = rig.reopen("session/resume", "s", json!({}));
+    assert_eq!(
+        (resumed.picker(), resumed.fate()),
+        ("unavailable: unavailable plan default".into(), Fate::Denied)
+    );
+}
+
+#[test]
+fn no_prompt_goes_out_while_a_session_loads() {
+    let machine = Machine::new();
+    let mut rig = machine.start(&[]);
+    rig.call("session/load", rig.opening("s"));
+    has(rig.prompt("go").refusal(), &["still loading"]);
+}

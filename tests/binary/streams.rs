@@ -199,3 +199,12 @@ fn an_editor_that_stops_reading_slows_the_agent_and_can_still_cancel() {
     assert_eq!((0..LINES).filter_map(|_| rig.editor.line()).count(), LINES);
     writer.join().unwrap();
 }
+
+#[test]
+fn an_answer_that_is_not_utf8_fails_its_request_wherever_its_id_stands() {
+    let machine = Machine::new();
+    let mut rig = machine.start(&[]);
+    rig.call("_ask", json!({}));
+    rig.agent.bytes(b"{\"jsonrpc\":\"2.0\",\"result\":{\"a\":\"\xff\"},\"id\":1}\n");
+    has(rig.settle().refusal(), &["not valid UTF-8"]);
+}

@@ -380,7 +380,90 @@ fn the_native_checker_is_not_trusted_with_what_it_never_reviews() {
     machine.check(
         &flags,
         "ask 11",
-        &["python3 -c 1", "node -e 1", "uv run python -c 1", "make -C ../outside", "rg x ~"],
+        &[
+            "python3 -c 1",
+            "node -e 1",
+            "uv run python -c 1",
+            "echo 1 | timeout 5 python3 -u",
+            "node -r ./a.js -e 1",
+            "make -C ../outside",
+            "rg x ~",
+        ],
     );
-    machine.check(&flags, "checker 11", &["rm -rf src", "make", "python3 x.py"]);
+    machine.check(
+        &flags,
+        "checker 11",
+        &["rm -rf src", "make", "python3 x.py", "python3 -m pytest -c a.ini", "node build.js -p"],
+    );
+}
+
+#[test]
+fn a_reader_cannot_be_turned_into_a_writer() {
+    let machine = Machine::new();
+    let writers = [
+        "find -- . -delete",
+        "echo x <.git/config >/dev/stdin",
+        "echo x 1<notes.txt >/dev/stdout",
+        "rm /dev/null",
+        "git branch --format --list new",
+        "command rm -v a",
+    ];
+    machine.check(PLAN, "deny 3", &writers);
+    machine.check(
+        PLAN,
+        "allow 9",
+        &[
+            "echo x >/dev/stderr",
+            "diff notes.txt /dev/null",
+            "git log @{u}..HEAD",
+            "command -v rg",
+            "date +%F",
+        ],
+    );
+    machine.check(
+        &["--allow", "Bash"],
+        "ask 7",
+        &["sort -o .git/config", "git diff --output .git/config", "touch a.code-workspace"],
+    );
+    has(
+        machine.run(&["explain", "--permission-mode", "plan", "Bash(git diff --odd)"]).out,
+        &["`Bash(git diff --odd)`"],
+    );
+}
+
+#[test]
+fn a_folder_that_the_line_itself_puts_in_place_is_not_known() {
+    let machine = Machine::new();
+    machine.check(
+        EDITS,
+        "ask 11",
+        &["mv src moved && echo x > moved/link/f", "cp -r src copy && cat copy/link/f"],
+    );
+    machine.check(EDITS, "allow 10", &["mv notes.txt src && touch src/new.rs", "mv notes.txt b && cat b"]);
+}
+
+#[test]
+fn rules_see_through_revisions_attached_values_and_their_own_links() {
+    let machine = Machine::new();
+    symlink("../outside", machine.path("../home/alias")).unwrap();
+    let flags = [YOLO, &["--deny", "Read(.env)", "--deny", "Bash(git push *)", "--deny", "Read(~/alias/**)"]]
+        .concat();
+    let hidden = [
+        "git show :0:.env",
+        "git grep x HEAD:.env",
+        "git log -L1,9:.env",
+        "git --attr-source x push",
+        "env -S'git push'",
+        "su -c'git push'",
+        "cat ../outside/secret",
+    ];
+    machine.check(&flags, "deny 1", &hidden);
+    machine.check(&flags, "ask", &["echo git push | sh", "echo > $XDG_CONFIG_HOME/acp-gate/config.toml"]);
+}
+
+#[test]
+fn an_endless_wildcard_is_given_up_on() {
+    let machine = Machine::new();
+    (0..10).for_each(|name| symlink(".", machine.path(&format!("src/{name}"))).unwrap());
+    machine.check(&[], "ask 11", &["ls src/*/*/*/*/*/*/*/*/*/*/z", &format!("ls {}", "src/* ".repeat(300))]);
 }

@@ -75,7 +75,7 @@ impl Reply {
     }
 
     /// Waits until the gate has hung up.
-    pub(crate) fn is_dropped(mut self) -> bool {
+    pub(crate) fn await_hang_up(mut self) -> bool {
         matches!(self.stream.read(&mut [0]), Ok(0))
     }
 }
