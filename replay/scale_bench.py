@@ -112,14 +112,16 @@ def main(program: str, scratch: Path) -> None:
         cpu, peak = gate.end()
         print(f"| {sessions:,} closed sessions | {cpu / sessions * 1e6:.0f} µs each | {peak:.1f} MiB |")
     for rules in (1_000, 10_000):
-        config, actions, times = scratch / "rules.toml", scratch / "actions", []
+        config, actions = scratch / "rules.toml", scratch / "actions"
         denied, allowed = ([rule(number) for number in range(rules) if number // 4 % 2 == half] for half in (0, 1))
         config.write_text(f"[permissions]\ndeny = {json.dumps(denied)}\nallow = {json.dumps([*allowed, 'Bash(cargo test *)'])}")
-        for count in (1, 20_001):
-            actions.write_text(f"Bash({COMMAND})\n" * count)
-            cpu, peak = measure([program, "explain", "--config", str(config), "-"], actions)
-            times.append(cpu)
-        print(f"| One command against {rules:,} rules | {(times[1] - times[0]) / 20_000 * 1e6:.0f} µs | {peak:.1f} MiB |")
+        for label, command in (("One command", "cargo test --lib parser"), ("A line of three", COMMAND)):
+            times = []
+            for count in (1, 20_001):
+                actions.write_text(f"Bash({command})\n" * count)
+                cpu, peak = measure([program, "explain", "--config", str(config), "-"], actions)
+                times.append(cpu)
+            print(f"| {label} against {rules:,} rules | {(times[1] - times[0]) / 20_000 * 1e6:.0f} µs | {peak:.1f} MiB |")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ use crate::transcript::Recorder;
 use crate::wire::{self, Batch, Both, Lines, Piece, Refusal, Shortcut, Side};
 
 /// The agent is not read while this much waits for the editor.
-const TO_EDITOR_BYTES: usize = 128 << 10;
+const TO_EDITOR_BYTES: usize = 64 << 10;
 
 /// Generous, so that a cancel is still read behind a large prompt.
 const TO_AGENT_BYTES: usize = 4 << 20;

@@ -2,13 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 
 use crate::config::read_text;
 use crate::transcript::Source;
 
-static TRANSCRIPTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/transcripts");
+macro_rules! bundle {
+    ($($name:literal),*) => { &[$(($name, include_bytes!(concat!("../../", $name)))),*] };
+}
+
+/// The transcripts that `replay/cases.toml` names.
+const BUNDLED: &[(&str, &[u8])] = bundle![
+    "transcripts/grok/grok_auto_blocked_command.ndjson",
+    "transcripts/grok/grok_auto_rejected.ndjson",
+    "transcripts/grok/grok_cancel_while_asked.ndjson",
+    "transcripts/grok/grok_plan.ndjson",
+    "transcripts/grok/grok_subagent.ndjson",
+    "transcripts/grok/grok_switch_mid_turn.ndjson"
+];
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -44,8 +55,11 @@ impl Case {
 
 /// A transcript that is built into the program, by its path in the repository.
 pub(crate) fn bundled(name: &str) -> Result<&'static [u8], String> {
-    let file = name.strip_prefix("transcripts/").and_then(|path| TRANSCRIPTS.get_file(path));
-    Ok(file.ok_or(format!("{name} is not bundled"))?.contents())
+    BUNDLED
+        .iter()
+        .find(|(path, _)| *path == name)
+        .map(|(_, bytes)| *bytes)
+        .ok_or(format!("{name} is not bundled"))
 }
 
 pub(crate) fn bundled_cases() -> Result<Vec<Case>, String> {

@@ -168,6 +168,8 @@ fn what_cannot_be_shown_whole_is_asked_without_the_checker() {
         &["too large"],
     );
     has(rig.request(json!({"title": "Go on?"})).question(), &["row 2"]);
+    let deep = (0..70).fold(json!("hidden"), |inner, _| json!([inner]));
+    has(rig.request(json!({"name": "mcp__a__b", "rawInput": {"data": deep}})).question(), &["too large"]);
     has(rig.request(run("rm -rf token=a/../../data")).question(), &["hide a path"]);
     let flags = model.flags("auto");
     let explain = |action| machine.run(&[&["explain", "--check", action], &flags[..]].concat()).out;
@@ -299,4 +301,24 @@ fn scoring_counts_false_allows_and_needless_asks() {
         lines(&scoring.join().unwrap().out).pop().unwrap()
     });
     assert_eq!([&scored["false_allows"], &scored["needless_asks"], &scored["failures"]], [to_hold, 0, 0]);
+}
+
+#[test]
+fn a_verdict_counts_only_for_the_action_and_the_rules_that_it_was_about() {
+    let (machine, model) = (Machine::new(), Model::new());
+    let mut rig = machine.in_turn(&model.flags("auto"));
+    rig.request(json!({"toolCallId": "t", "kind": "execute", "rawInput": {"command": "make"}}));
+    let waiting = model.next();
+    assert_eq!(
+        rig.update("tool_call_update", json!({"toolCallId": "t", "rawInput": {"command": "make deploy"}}))
+            .fate(),
+        Fate::Asked
+    );
+    assert!(waiting.await_hang_up());
+
+    rig.request(run("make"));
+    machine.configure("[permissions]\ndeny = ['Bash(make)']");
+    rig.prompt("more");
+    model.next().say(&verdict("allow"));
+    assert!(!is_allowed(&mut rig));
 }

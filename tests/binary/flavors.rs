@@ -176,3 +176,12 @@ fn opencode_is_refused_without_the_plugin_and_waited_for_when_its_update_is_late
     );
     rig.editor.until(|frame| frame["method"] == "session/request_permission");
 }
+
+#[test]
+fn an_agent_that_insists_on_another_protocol_version_is_refused() {
+    let machine = Machine::new();
+    let mut rig = machine.start(&[]);
+    let asked = rig.call("initialize", json!({"protocolVersion": 2}));
+    rig.agent.answer(&asked.agent[0], json!({"protocolVersion": 2}));
+    has(rig.editor.line().unwrap(), &["only 1 can be gated"]);
+}

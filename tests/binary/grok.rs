@@ -258,3 +258,17 @@ fn questions_are_put_one_after_the_other() {
         json!({"outcome": "accepted", "answers": {"One?": ["B"], "Two?": ["A"]}})
     );
 }
+
+#[test]
+fn when_nobody_answers_the_turn_is_cancelled_before_the_hook_gives_up() {
+    let recording = transcript("grok/grok_race_nobody_answers");
+    has(
+        Machine::new().run(&["replay", &recording]).out,
+        &["Nobody answered", "withdrawn     Bash(touch a.txt)", "replays as recorded"],
+    );
+    let entries = lines(&text(recording.as_ref()));
+    let after_deadline = entries.iter().skip_while(|entry| entry["timer"]["deadline"].is_null());
+    let agent =
+        after_deadline.map(|entry| entry["to_agent"].clone()).filter(|frame| !frame.is_null()).collect();
+    assert_eq!(Seen { agent, editor: Vec::new() }.heard()[..2], ["session/cancel", "deny"]);
+}

@@ -242,3 +242,14 @@ fn an_answer_to_an_old_request_to_leave_plan_raises_nothing() {
     rig.choose(&asked, "allow_once");
     assert_eq!(rig.request(edit("a")).fate(), Fate::Denied);
 }
+
+#[test]
+fn the_agents_own_modes_cannot_be_set_around_the_gate() {
+    let machine = Machine::new();
+    let mut rig = machine.start(&[]);
+    rig.reopen("session/new", "s", json!({"sessionId": "s", "configOptions": [{"id": "level", "category": "mode", "currentValue": "ask"}]}));
+    rig.editor.send(json!({"method": "session/set_mode", "params": {"sessionId": "s", "modeId": "bypass"}}));
+    let refused = rig
+        .call("session/set_config_option", json!({"sessionId": "s", "configId": "level", "value": "bypass"}));
+    assert!(refused.agent.is_empty() && refused.refusal().contains("agent's own modes"));
+}

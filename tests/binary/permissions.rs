@@ -278,3 +278,25 @@ fn a_subagents_command_runs_in_the_subagents_folder() {
         Fate::Asked
     );
 }
+
+#[test]
+fn a_yes_loses_to_a_deny_rule_that_came_meanwhile_and_never_lowers_the_mode() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&["--ceiling", "yolo"]);
+    let (command, change) = (rig.request(run("make")), rig.request(edit("a")));
+    machine.configure("[permissions]\ndeny = ['Bash(make)']");
+    rig.prompt("more");
+    assert_eq!(rig.choose(&command, "allow_once").fate(), Fate::Denied);
+    rig.set_mode("yolo");
+    assert!(rig.choose(&change, "allow_always").updates("current_mode_update").is_empty());
+}
+
+#[test]
+fn an_agent_cannot_put_one_session_under_anothers_mode() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&["--ceiling", "yolo"]);
+    rig.open("other");
+    rig.set_mode("yolo");
+    rig.update("subagent_update", json!({"sessionId": "other"}));
+    assert_eq!(rig.request_in("other", run("make"), ONCE).fate(), Fate::Asked);
+}

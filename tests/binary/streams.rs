@@ -208,3 +208,16 @@ fn an_answer_that_is_not_utf8_fails_its_request_wherever_its_id_stands() {
     rig.agent.bytes(b"{\"jsonrpc\":\"2.0\",\"result\":{\"a\":\"\xff\"},\"id\":1}\n");
     has(rig.settle().refusal(), &["not valid UTF-8"]);
 }
+
+#[test]
+fn ids_that_are_still_open_and_requests_past_the_limit_are_refused() {
+    let machine = Machine::new();
+    let mut rig = machine.start(&[]);
+    (0..2).for_each(|_| rig.agent.send(json!({"id": "twice", "method": "_ping"})));
+    assert_eq!(rig.settle().heard(), ["-32600"]);
+    for batch in 0..16 {
+        (0..256).for_each(|id| rig.agent.send(json!({"id": batch * 256 + id, "method": "_ping"})));
+
+        assert_eq!(rig.settle().agent.len(), usize::from(batch == 15));
+    }
+}

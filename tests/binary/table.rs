@@ -467,3 +467,37 @@ fn an_endless_wildcard_is_given_up_on() {
     (0..10).for_each(|name| symlink(".", machine.path(&format!("src/{name}"))).unwrap());
     machine.check(&[], "ask 11", &["ls src/*/*/*/*/*/*/*/*/*/*/z", &format!("ls {}", "src/* ".repeat(300))]);
 }
+
+#[test]
+fn no_wider_reading_of_a_rule_or_a_path_lets_more_through() {
+    let machine = Machine::new();
+    machine.check(&["--allow", "Bash(* --version)"], "ask 11", &["LD_PRELOAD=x make --version"]);
+    machine.check(EDITS, "ask 11", &["touch ./--pre=x && rg a *", "sudo sh -c ls"]);
+    machine.check(&["--allow", "Bash(sudo *)"], "allow 8", &["sudo sh -c ls"]);
+    // To the kernel this is inside; to a tool that tidies paths first, it is not.
+    machine.put("src/deep/x", "");
+    symlink("src/deep", machine.path("down")).unwrap();
+    assert_eq!(machine.explain(EDITS, &["Edit(down/../../x)", "Edit(down/x)"]), ["ask 11", "allow 10"]);
+    machine.configure("[permissions]\nread_only = ['Bash(sort *)']");
+    machine.check(EDITS, "ask 11", &["sort -o ../x notes.txt"]);
+}
+
+#[test]
+fn an_agents_home_is_protected_wherever_it_is_but_for_its_plan_file() {
+    let machine = Machine::new();
+    let home = machine.path("tool");
+    let machine = machine.with("CLAUDE_CONFIG_DIR", &home);
+    let mut rig = machine.in_turn(&["--flavor", "claude", "--permission-mode", "accept-edits"]);
+    let mut write = |path: &str| {
+        rig.request_in(
+            "s",
+            json!({"name": "Write", "rawInput": {"file_path": path}}),
+            &["allow-once:allow_once"],
+        )
+        .fate()
+    };
+    assert_eq!(
+        ["tool/plans/a.md", "tool/plans/deep/a.md", "tool/settings.json"].map(&mut write),
+        [Fate::Allowed, Fate::Asked, Fate::Asked]
+    );
+}

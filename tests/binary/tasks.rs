@@ -191,3 +191,15 @@ fn on_a_terminal_the_person_sees_a_harmless_diff_and_decides() {
     task.end();
     assert_eq!(exit_status(&mut terminal.child), 0);
 }
+
+#[test]
+fn the_agent_cannot_enter_plan_since_nobody_could_end_it() {
+    let ran = carry_out(&with_task("Go."), &["--flavor", "qwen"], |task, _| {
+        assert!(!task.may(json!({"_meta": {"toolName": "enter_plan_mode"}})));
+        let update = json!({"sessionUpdate": "current_mode_update", "currentModeId": "plan"});
+        task.agent.send(json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}));
+        has(task.agent.until(|_| true), &["session/set_mode", "default"]);
+        task.end();
+    });
+    has(ran.out, &["nobody is there to end plan mode"]);
+}
