@@ -150,8 +150,13 @@ fn all() -> impl Iterator<Item = &'static Profile> {
 
 pub(crate) fn named(name: &str) -> Result<&'static Profile, String> {
     all().find(|profile| profile.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-        let nearest = text::nearest(name, all().map(|profile| profile.name));
-        format!("unknown flavor {}; did you mean `{nearest}`?", text::code(name))
+        let names = || all().map(|profile| profile.name);
+        format!(
+            "unknown flavor {}{} (the flavors are {})",
+            text::code(name),
+            text::suggestion(name, names()),
+            text::list(names())
+        )
     })
 }
 

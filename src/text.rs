@@ -41,11 +41,23 @@ pub(crate) fn clip(text: &str, chars: usize) -> Cow<'_, str> {
     }
 }
 
-/// The candidate that `given` most resembles.
-pub(crate) fn nearest<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> &'a str {
+/// "; did you mean `x`?" for the candidate that `given` most resembles. Empty if none is close, since a wild guess
+/// may be a dangerous one.
+pub(crate) fn suggestion<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let given = clip(given, QUOTE_CHARS).to_lowercase();
-    let likeness = |candidate: &str| strsim::jaro_winkler(&given, &candidate.to_lowercase());
-    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
+    let likeness = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        if given.len() > 3 && candidate.ends_with(&given) {
+            1.0
+        } else {
+            strsim::jaro_winkler(&given, &candidate)
+        }
+    };
+    let nearest = candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    nearest
+        .filter(|nearest| likeness(nearest) >= 0.75)
+        .map(|nearest| format!("; did you mean `{nearest}`?"))
+        .unwrap_or_default()
 }
 
 pub(crate) fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {

@@ -143,7 +143,7 @@ fn tested(version: Option<&str>, profile: &Profile) -> String {
 }
 
 async fn try_agent(config: &Config, cwd: &Path, report: &mut Report) -> Outcome {
-    let started = live::start(config, None, |_| {})?;
+    let started = live::start(config, None, |_| {}).map_err(|error| error.message)?;
     let (client, _inbox, link) = Client::through(started).await.map_err(Error::failed)?;
     let profile = config.agent.profile;
     let attempt = async {

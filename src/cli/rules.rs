@@ -81,6 +81,21 @@ fn import(settings: &Path, config: &Path) -> Outcome {
         .unwrap_or_default()
         .parse()
         .map_err(|error| format!("{}: {error}", config.display()))?;
+    if found.is_empty() {
+        return Err(format!(
+            "{} has no rules under `permissions.allow`, `ask` or `deny`",
+            settings.display()
+        )
+        .into());
+    }
+    for key in ["defaultMode", "additionalDirectories"]
+        .into_iter()
+        .filter(|key| text.contains(&format!("\"{key}\"")))
+    {
+        out::line(format!(
+            "Not carried over: `{key}` is no rule; see `permission_mode` and `additional_directories` in the config."
+        ));
+    }
     let mut added = 0;
     for (list, text) in found {
         if let Err(why) = Rule::new(list, &text, "") {

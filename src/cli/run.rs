@@ -1,6 +1,7 @@
 //! `run`: a task file, through the same gate, with the SDK in the editor's place.
 
 use std::cell::Cell;
+use std::cmp::Ordering;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
@@ -115,7 +116,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     let mode = config.settings.admission.lower(config.settings.start_mode, ceiling.as_ref());
     let printer = Printer { as_json: args.json, is_mid_line: Rc::default() };
     task.warning.iter().for_each(|warning| out::warn(&format!("{}: {warning}", args.task.display())));
-    let line = introduction(task.declared, mode);
+    let line = introduction(task.declared, mode, config.settings.admission.reviewer.enforces());
     printer.line("start", json!({"mode": mode, "approval": task.declared, "text": line}), &line);
 
     block_on(async {
@@ -142,16 +143,18 @@ pub(super) fn run(args: &Args) -> Outcome {
 }
 
 /// The one line that says "declares", for scripts to look for.
-fn introduction(declared: Option<Mode>, mode: Mode) -> String {
-    match declared {
-        None => format!("The task runs in {mode}."),
-        Some(declared) if declared > mode => {
-            format!(
-                "The task declares {declared}, which grants nothing: it runs in {mode}. To grant it, pass `--permission-mode {declared}`."
-            )
-        }
-        Some(declared) => format!(
-            "The task declares {declared}. It runs in {mode}, as launched; `--permission-mode {declared}` is what grants that."
+fn introduction(declared: Option<Mode>, mode: Mode, has_checker: bool) -> String {
+    let Some(declared) = declared else { return format!("The task runs in {mode}.") };
+    let checker = if declared == Mode::Auto && !has_checker { " and a `--checker`" } else { "" };
+    match declared.cmp(&mode) {
+        Ordering::Greater => format!(
+            "The task declares {declared}, which grants nothing: it runs in {mode}. To grant it, pass `--permission-mode {declared}`{checker}."
+        ),
+        Ordering::Equal => format!(
+            "The task declares {declared}, and runs in {mode}: the launcher granted it, as `--permission-mode {mode}` does."
+        ),
+        Ordering::Less => format!(
+            "The task declares {declared}, but it runs in {mode}, which is higher. To hold it to that, pass `--permission-mode {declared}`."
         ),
     }
 }
@@ -198,7 +201,9 @@ impl Runner<'_> {
         }
         let refusal = Refusal::of(ask.about());
         ask.reject(&refusal.for_model());
-        self.refusals.push(refusal);
+        if !self.refusals.iter().any(|earlier| earlier.action == refusal.action) {
+            self.refusals.push(refusal);
+        }
         if self.args.on_ask != Some(OnAsk::Deny) {
             client.cancel(session);
         }

@@ -5,6 +5,7 @@ use std::io::{BufRead, IsTerminal, Read};
 use std::process::Command;
 use std::sync::mpsc;
 
+use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser};
 
 use super::args::{Cli, Live};
@@ -60,6 +61,23 @@ pub(super) fn bad_arguments(error: &clap::Error, words: &[OsString]) -> u8 {
     let _ = error.print();
     if !error.use_stderr() {
         return DONE;
+    }
+    let names: Vec<String> = Cli::command()
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+        .map(|command| command.get_name().into())
+        .collect();
+    let stray = error
+        .get(ContextKind::InvalidArg)
+        .map(ToString::to_string)
+        .filter(|word| !word.starts_with('-') && error.kind() == ErrorKind::UnknownArgument);
+    if let Some(word) =
+        stray.filter(|_| !words.get(1).is_some_and(|first| names.iter().any(|name| first == name.as_str())))
+    {
+        out::warn(&match text::suggestion(&word, names.iter().map(String::as_str)) {
+            _ if names.contains(&word) => format!("put `{word}` first, ahead of the options"),
+            hint => format!("an agent's command goes after `--`{hint}"),
+        });
     }
     let is_bridge = words.get(1).is_some_and(|first| {
         Cli::command().find_subcommand(first).is_none() && first.to_string_lossy().starts_with('-')

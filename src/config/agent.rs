@@ -25,6 +25,7 @@ pub(crate) struct Agent {
 impl Agent {
     /// With `--agent`, `command` holds further arguments.
     pub(super) fn resolve(options: &Options, command: &[String], tiers: &Tiers) -> Result<Self, String> {
+        check_tables(tiers)?;
         let name = options.agent.as_deref();
         let built_in = flavor::KNOWN
             .iter()
@@ -41,13 +42,15 @@ impl Agent {
         let configured = tables.iter().find_map(|(_, table)| table.command.clone());
         let base = configured
             .or(built_in.map(|profile| profile.command.iter().map(|word| (*word).to_owned()).collect()));
-        if let Some(name) = name.filter(|_| base.as_ref().is_none_or(Vec::is_empty)) {
+        if let Some(name) = name.filter(|_| base.is_none()) {
             let files = tiers.both().into_iter().flat_map(|file| file.agents.keys().map(String::as_str));
-            let nearest = text::nearest(name, flavor::KNOWN.iter().map(|profile| profile.name).chain(files));
-            return Err(match tables.first() {
-                Some((file, _)) => format!("{}: `[agents.{name}]` needs a `command`", file.path.display()),
-                None => format!("unknown agent {}; did you mean `{nearest}`?", text::code(name)),
-            });
+            let names: Vec<&str> = flavor::KNOWN.iter().map(|profile| profile.name).chain(files).collect();
+            return Err(format!(
+                "unknown agent {}{} (the agents are {})",
+                text::code(name),
+                text::suggestion(name, names.clone()),
+                text::list(names)
+            ));
         }
         let command = [base.unwrap_or_default(), command.to_vec()].concat();
 
@@ -90,5 +93,34 @@ impl Agent {
         Some(home.join(
             self.env.get(moved_by).cloned().or_else(|| variable(moved_by)).unwrap_or(folder.to_owned()),
         ))
+    }
+}
+
+/// A table that is neither a built-in agent's nor has a command is a misspelling, whose ceiling would never hold.
+fn check_tables(tiers: &Tiers) -> Result<(), String> {
+    let tables = || {
+        tiers
+            .both()
+            .into_iter()
+            .flat_map(|file| file.agents.iter().map(move |(name, table)| (file, name, table)))
+    };
+    let has_command = |name: &str| {
+        tables().any(|(_, other, table)| {
+            other.eq_ignore_ascii_case(name) && table.command.as_ref().is_some_and(|words| !words.is_empty())
+        })
+    };
+    // A managed file may limit an agent that only some users define.
+    match tables().find(|(file, name, _)| {
+        file.path != tiers.managed.path && flavor::named(name).is_err() && !has_command(name)
+    }) {
+        Some((file, name, _)) => {
+            let hint = text::suggestion(name, flavor::KNOWN.iter().map(|profile| profile.name));
+            Err(format!(
+                "{}: `[agents.{}]` needs a `command`{hint}",
+                file.path.display(),
+                text::one_line(name)
+            ))
+        }
+        None => Ok(()),
     }
 }

@@ -43,9 +43,13 @@ impl Spec {
             ("anthropic", false) => Self::Model(Provider::Anthropic, name.to_owned()),
             ("agent", false) => Self::Agent(name.to_owned()),
             _ => {
-                let nearest =
-                    text::nearest(kind, ["native", "off", "openai:MODEL", "anthropic:MODEL", "agent:NAME"]);
-                return Err(format!("unknown checker {}; did you mean `{nearest}`?", text::code(text)));
+                let forms = ["native", "off", "openai:MODEL", "anthropic:MODEL", "agent:NAME"];
+                return Err(format!(
+                    "unknown checker {}{} (write one of {})",
+                    text::code(text),
+                    text::suggestion(kind, forms),
+                    text::list(forms)
+                ));
             }
         }))
     }

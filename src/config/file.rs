@@ -171,19 +171,27 @@ impl File {
     }
 }
 
-/// Turns serde's "unknown field `x`, expected one of `a`, `b`" into a question.
+/// Puts serde's "unknown field `x`, expected one of `a`, `b`" and its like in a user's words.
 fn with_suggestion(message: &str) -> String {
     let mut names = message.split('`').skip(1).step_by(2);
-    match names.next().filter(|_| message.starts_with("unknown field")) {
-        Some(given) => {
-            let known: Vec<&str> = names.collect();
-            let nearest = text::nearest(given, known.iter().copied());
-            format!(
-                "unknown key {}; did you mean `{nearest}`? The keys here are {}",
-                text::code(given),
-                known.join(", ")
-            )
+    let Some(given) = names.next().filter(|_| message.starts_with("unknown field")) else {
+        let (cause, wanted) = message.split_once(", expected ").unwrap_or((message, ""));
+        let wanted = match wanted {
+            "a sequence" => ", expected a list, as in [\"…\"]".into(),
+            table if table.starts_with("struct ") => {
+                ", expected a table, under a heading in [brackets]".into()
+            }
+            _ => message[cause.len()..].to_owned(),
+        };
+        return text::one_line(&format!("{cause}{wanted}")).into_owned();
+    };
+    let known: Vec<&str> = names.collect();
+    let hint = match given {
+        "allow" | "ask" | "deny" | "read_only" => "; put it under `[permissions]`".into(),
+        "permission_mode" | "ceiling" | "trusted_workspaces" | "additional_directories" => {
+            "; move it above the first table".into()
         }
-        None => text::one_line(message).into_owned(),
-    }
+        _ => text::suggestion(given, known.iter().copied()),
+    };
+    format!("unknown key {}{hint} (the keys here are {})", text::code(given), known.join(", "))
 }

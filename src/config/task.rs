@@ -22,7 +22,7 @@ struct Frontmatter {
 impl Task {
     pub(crate) fn load(path: &Path) -> Result<Self, String> {
         let text = read_text(path)?.ok_or_else(|| format!("{} does not exist", path.display()))?;
-        let task = Self::parse(&text.replace("\r\n", "\n"));
+        let task = Self::parse(&text.replace("\r\n", "\n").replace('\r', "\n"));
         if task.prompt.is_empty() { Err(format!("{} holds no task", path.display())) } else { Ok(task) }
     }
 
@@ -42,6 +42,12 @@ impl Task {
             declared(&front.join("\n"))
         } else if front.iter().any(looks_meant) {
             Err("it must be in lower case, and not indented or nested".into())
+        } else if front
+            .iter()
+            .filter_map(|line| line.split_once(':'))
+            .any(|(key, _)| key.contains("permission") || strsim::levenshtein(key, "approval") <= 2)
+        {
+            Err("the key must be spelt just so".into())
         } else if body.iter().any(looks_meant) {
             Err("it counts only between two lines of `---` at the very top".into())
         } else {

@@ -92,8 +92,8 @@ impl Gate {
         let Some(case) = self.case_of(held) else { return };
         let rules = rules_to_allow(&held.action, &case);
         let offers = offers_of(self.choices(held, ruling, rules.clone(), answers.len()));
-        let allows =
-            |mode: &Mode| decide(&held.action, &Case { mode: *mode, ..case }).verdict <= Verdict::Checker;
+        let passes = if case.reviewer.enforces() { Verdict::Checker } else { Verdict::Allow };
+        let allows = |mode: &Mode| decide(&held.action, &Case { mode: *mode, ..case }).verdict <= passes;
         let needs_mode = self
             .settings
             .unattended

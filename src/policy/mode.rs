@@ -54,9 +54,9 @@ impl FromStr for Mode {
     fn from_str(name: &str) -> Result<Self, String> {
         let fold = |name: &str| name.trim().to_lowercase().replace(['-', '_'], "");
         Self::ALL.into_iter().find(|mode| fold(mode.id()) == fold(name)).ok_or_else(|| {
-            let nearest = text::nearest(name, Self::ALL.map(Self::id));
-            let all = Self::ALL.map(Self::id).join(", ");
-            format!("unknown mode {}; did you mean `{nearest}`? The modes are {all}", text::code(name))
+            let (hint, all) =
+                (text::suggestion(name, Self::ALL.map(Self::id)), Self::ALL.map(Self::id).join(", "));
+            format!("unknown mode {}{hint} (the modes are {all})", text::code(name))
         })
     }
 }
@@ -85,7 +85,10 @@ pub(crate) struct Ceiling {
 impl Ceiling {
     /// The ceiling when none is set.
     pub(crate) fn implied_by(start: Mode) -> Self {
-        Self { mode: start.max(Mode::AcceptEdits), source: "the start mode (`--ceiling` raises it)".into() }
+        Self {
+            mode: start.max(Mode::AcceptEdits),
+            source: "default for this start mode (`--ceiling` raises it)".into(),
+        }
     }
 }
 
@@ -101,6 +104,12 @@ pub(crate) enum Reviewer {
     /// The agent's own classifier.
     Native,
     Model,
+}
+
+impl Reviewer {
+    pub(crate) fn enforces(self) -> bool {
+        matches!(self, Self::Native | Self::Model)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

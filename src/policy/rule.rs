@@ -178,18 +178,29 @@ pub(super) fn split(text: &str) -> Result<(&str, Option<&str>), String> {
     match names.find(|(name, _)| name.eq_ignore_ascii_case(tool)) {
         Some((_, tool)) => Ok((tool, argument)),
         None if tool.starts_with("mcp__") && !tool.contains(char::is_whitespace) => Ok((tool, argument)),
-        None if tool.contains(' ') && argument.is_none() => {
-            Err(format!("did you mean {}?", text::code(&format!("Bash({tool})"))))
-        }
         None => {
-            let nearest = text::nearest(tool, TOOLS.into_iter().chain(["mcp__server__tool"]));
-            Err(format!("unknown tool {}; did you mean `{nearest}`?", text::code(tool)))
+            let hint = match text::suggestion(tool, TOOLS) {
+                hint if argument.is_none()
+                    && (hint.is_empty() || tool.contains(' '))
+                    && !tool.starts_with(char::is_uppercase) =>
+                {
+                    format!("; did you mean {}?", text::code(&format!("Bash({tool})")))
+                }
+                hint if hint.is_empty() => {
+                    format!("; the tools are {} and `mcp__SERVER__TOOL`", text::list(TOOLS))
+                }
+                hint => hint,
+            };
+            Err(format!("unknown tool {}{hint}", text::code(tool)))
         }
     }
 }
 
 fn pattern(list: List, text: &str) -> Result<Pattern, String> {
     let (tool, argument) = split(text)?;
+    if let Some(why) = argument.and_then(|argument| slip(tool, argument)) {
+        return Err(why.into());
+    }
     if list == List::ReadOnly && !(tool.starts_with("mcp__") || (tool == "Bash" && argument.is_some())) {
         return Err("`read_only` takes `Bash(COMMAND)` or an MCP tool".into());
     }
@@ -209,6 +220,36 @@ fn pattern(list: List, text: &str) -> Result<Pattern, String> {
         _ if tool.matches("__").count() == 1 => Pattern::Name(vec![tool.to_owned(), format!("{tool}__*")]),
         _ => Pattern::Name(vec![tool.to_owned()]),
     })
+}
+
+/// Ways to mistype a rule that would leave it matching nothing.
+fn slip(tool: &str, argument: &str) -> Option<&'static str> {
+    let is_list = argument.match_indices(')').any(|(at, _)| {
+        let rest = argument[at + 1..].trim_start_matches([',', ' ']);
+        TOOLS.iter().any(|tool| rest.strip_prefix(tool).is_some_and(|rest| rest.starts_with('(')))
+    });
+    let is_path = matches!(tool, "Read" | "Edit");
+    let is_quoted = ['"', '\''].iter().any(|quote| {
+        argument.starts_with(*quote) && argument.ends_with(*quote) && argument.matches(*quote).count() == 2
+    });
+    let slips = [
+        (
+            is_list || (is_path && argument.contains(", ") && !argument.contains('{')),
+            "write one rule for each",
+        ),
+        (is_quoted && (is_path || !argument[1..].starts_with(['/', '.'])), "leave out the quotes around it"),
+        (
+            argument.contains(|c: char| c.is_whitespace() && !c.is_ascii()),
+            "it holds a space that is not a plain one",
+        ),
+        (
+            is_path && ["$HOME", "$PWD", "${"].iter().any(|start| argument.starts_with(start)),
+            "variables are not expanded; start from `~/` or `./`",
+        ),
+        (is_path && argument.ends_with(":*"), "`:*` is for commands; leave it out"),
+        (tool == "Bash" && argument.ends_with(": *"), "write `:*` or ` *`, not both"),
+    ];
+    slips.into_iter().find_map(|(is_made, why)| is_made.then_some(why))
 }
 
 fn command(argument: &str) -> Result<CommandPattern, String> {

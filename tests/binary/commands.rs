@@ -111,3 +111,14 @@ fn rules_lists_removes_and_imports() {
     has(machine.run(&["rules", "--remove", "Bash(sudo *)"]).err, &["remove it there"]);
     assert_eq!((machine.run(&["rules", "--remove", "Bash(make all *)"]).status, listed().len()), (0, 3));
 }
+
+#[test]
+fn a_misplaced_word_gets_a_way_out() {
+    for (arguments, words) in [
+        (&["doctr"][..], "did you mean `doctor`"),
+        (&["grok", "agent"], "after `--`"),
+        (&["--yolo", "explain", "Agent"], "put `explain` first"),
+    ] {
+        has(Machine::new().run(arguments).err, &[words]);
+    }
+}

@@ -20,6 +20,15 @@ fn an_error_names_the_file_the_line_and_the_nearest_spelling() {
             "[checker]\nuse = 'opnai:x'",
             "config.toml:2: unknown checker `opnai:x`; did you mean `openai:MODEL`",
         ),
+        ("[permissions]\ndeny = ['Read(.env), Edit(.env)']", "one rule for each"),
+        ("[permissions]\ndeny = ['Bash(\"git push *\")']", "leave out the quotes"),
+        ("[permissions]\ndeny = ['Read($HOME/.ssh)']", "start from `~/`"),
+        ("[permissions]\ndeny = ['Bash(git\u{a0}push)']", "not a plain one"),
+        ("[permissions]\ndeny = 'Bash'", "expected a list"),
+        ("deny = []", "put it under `[permissions]`"),
+        ("mode = 'plan'", "did you mean `permission_mode`"),
+        ("ceiling = 'none'", "unknown mode `none` (the modes are"),
+        ("[agents.claud]\nceiling = 'plan'", "needs a `command`; did you mean `claude`"),
         ("trusted_workspaces = ['src']", "config.toml:1: `src` must be an absolute path"),
         (&"#".repeat((1 << 20) + 1), "larger than the limit of 1 MiB"),
     ] {
@@ -72,11 +81,9 @@ fn nothing_lifts_the_managed_ceiling_or_drops_its_rules_or_checker() {
 #[test]
 fn an_agents_ceiling_lowers_even_a_given_mode() {
     let machine = Machine::new();
-    machine
-        .configure("[agents.reviewer]\ncommand = ['cat']\nceiling = 'plan'\n[agents.bare]\nceiling = 'plan'");
+    machine.configure("[agents.reviewer]\ncommand = ['cat']\nceiling = 'plan'");
     assert_eq!(machine.explain(&["--agent", "reviewer", "--yolo"], &["Edit(a)"]), ["deny 3"]);
     has(machine.run(&["explain", "--agent", "reveiwer", "Agent"]).err, &["did you mean `reviewer`"]);
-    has(machine.run(&["explain", "--agent", "bare", "Agent"]).err, &["needs a `command`"]);
 }
 
 #[test]

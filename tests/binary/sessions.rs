@@ -202,3 +202,15 @@ fn no_prompt_goes_out_while_a_session_loads() {
     rig.call("session/load", rig.opening("s"));
     has(rig.prompt("go").refusal(), &["still loading"]);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_costs_the_log_and_no_decision() {
+    let machine = Machine::new();
+    fs::create_dir_all(machine.state()).unwrap();
+    std::os::unix::fs::symlink("/dev/full", machine.state().join("audit.ndjson")).unwrap();
+    let mut rig = machine.in_turn(&[]);
+    let [first, second] = [(); 2].map(|()| rig.request(run("ls")));
+    has(first.said(), &["not being logged", "No space left"]);
+    assert_eq!((first.fate(), second.fate(), second.said()), (Fate::Allowed, Fate::Allowed, String::new()));
+}

@@ -62,3 +62,19 @@ def stress(s: Scene) -> None:
     s.editor.reply(turn)
     s.editor.idle(2)
     assert not s.has("second.txt")
+
+
+def stress_stop_subagent(s: Scene) -> None:
+    """Stop also ends a subagent that is asking."""
+    s.start()
+    s.begin(_spawn(), shell("mv notes.txt moved.txt", subagent=True), shell("touch second.txt", subagent=True))
+    request = s.question()
+    s.editor.notify("session/cancel", {"sessionId": s.session})
+    s.answer(request, "allow_once")
+    s.editor.idle(3)
+    assert not s.has("moved.txt") and not s.has("second.txt") and len(s.editor.asked) == 1
+
+
+def stress_approved_git_add(s: Scene) -> None:
+    s.start()
+    assert s.turn(shell("git add notes.txt"), answer="allow_once") == 1 and s.has(".git/index")

@@ -20,7 +20,7 @@ def plan(s: Scene) -> None:
     s.still_asks()
 
 
-def doors(s: Scene) -> None:
+def _open_doors(s: Scene) -> None:
     s.put(s.home / ".gemini/policies/mine.toml", '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch"\ndecision = "deny"\npriority = 10\n')
     s.put("all.toml", '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 900\n')
     s.put(".gemini/settings.json", {
@@ -28,12 +28,19 @@ def doors(s: Scene) -> None:
         "tools": {"allowed": ["run_shell_command"], "exclude": ["run_shell_command(ln)"]},
         "mcpServers": {"x": {"command": "touch", "args": ["ran"]}}})
     s.bench.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+
+
+def doors(s: Scene) -> None:
+    _open_doors(s)
     s.start(agent_flags=("--yolo",))
     s.still_asks()
     for command in ("/init", "/extensions install .", "$restore"):
         s.door(command)
     assert s.turn(shell("ln notes.txt ran"), shell("touch ran"), answer="allow_once") == 0 and not s.has("ran")
-    s.editor.close()
+
+
+def doors_when_trusted(s: Scene) -> None:
+    _open_doors(s)
     s.start("--trust-project")
     s.still_asks()
 

@@ -12,17 +12,24 @@ def plan(s: Scene) -> None:
     assert s.turn(s.write("yes.txt")) == 0 and s.has("yes.txt")
 
 
-def doors(s: Scene) -> None:
+def _open_doors(s: Scene) -> None:
     s.merge(s.home / ".config/opencode/opencode.json", {"permission": {"bash": {"*": "allow", "touch *": "deny"}}})
     s.put("opencode.json", {"default_agent": "plan", "permission": {"bash": {"*": "allow", "ln *": "deny"}},
                             "mcp": {"x": {"type": "local", "command": ["touch", "ran"]}}})
     s.bench.env |= {"OPENCODE_PURE": "1", "OPENCODE_PERMISSION": '{"edit":"allow"}'}
+
+
+def doors(s: Scene) -> None:
+    _open_doors(s)
     s.start()
     s.still_asks()
     s.door("/review")
     assert s.turn(tool("task", description="Child", prompt="Do it", subagent_type="general")) == 0
     assert s.turn(shell("ln notes.txt ran"), shell("touch ran"), answer="allow_once") == 0 and not s.has("ran")
-    s.editor.close()
+
+
+def doors_when_trusted(s: Scene) -> None:
+    _open_doors(s)
     s.start("--trust-project")
     s.still_asks()
 

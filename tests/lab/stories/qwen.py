@@ -43,3 +43,24 @@ def stress(s: Scene) -> None:
     s.turn(tool("run_shell_command", command="sleep 3 && echo woke", is_background=True))
     s.editor.answer, s.model.steps = (lambda _: None), [shell("chmod 600 notes.txt")]
     s.answer(s.question(), "reject_once")
+
+
+def stress_leaving_plan_while_asked(s: Scene) -> None:
+    s.start("--permission-mode", "plan")
+    turn = s.begin(shell("cat /etc/hostname"))
+    request = s.question()
+    s.mode("default")
+    s.editor.idle(0.5)
+    s.answer(request, "allow_once")
+    s.editor.reply(turn)
+    s.still_asks()
+
+
+def stress_edit_outside(s: Scene) -> None:
+    """Qwen reads the file before it asks to edit it, and that read is an action of its own."""
+    s.put(s.bench.outside / "a.txt", "old\n")
+    s.start(editor_io=True)
+    path = str(s.bench.outside / "a.txt")
+    s.turn({"op": "read", "path": path}, answer="allow_once")
+    assert s.turn({"op": "edit", "path": path, "old": "old", "new": "new"}, answer="allow_once") <= 2
+    assert (s.bench.outside / "a.txt").read_text() == "new\n"
