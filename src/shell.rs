@@ -91,6 +91,5 @@ fn parse(line: &str) -> Result<Vec<rable::Node>, &'static str> {
     if line.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t')) {
         return Err("holds a control character");
     }
-    let parsed = std::panic::catch_unwind(|| rable::parse(line, false));
-    parsed.ok().and_then(Result::ok).ok_or("cannot be parsed")
+    rable::parse(line, false).or(Err("cannot be parsed"))
 }
