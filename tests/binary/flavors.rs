@@ -185,3 +185,21 @@ fn an_agent_that_insists_on_another_protocol_version_is_refused() {
     rig.agent.answer(&asked.agent[0], json!({"protocolVersion": 2}));
     has(rig.editor.line().unwrap(), &["only 1 can be gated"]);
 }
+
+#[test]
+fn a_codex_subagent_that_asks_after_its_parents_turn_is_judged_and_shown_in_the_parent() {
+    let machine = Machine::new();
+    let mut rig = machine.start(&["--flavor", "codex", "--deny", "Bash(ln *)"]);
+    has(rig.initialize(json!({})).to_agent("initialize"), &["\"subagents\":{}"]);
+    rig.open("s");
+    let turn = rig.prompt("go");
+    assert!(rig.update("subagent_update", json!({"sessionId": "child"})).editor.is_empty());
+    rig.agent.answer(turn.to_agent("session/prompt"), json!({"stopReason": "end_turn"}));
+    let offered = ["allow_once:allow_once", "no:reject_once"];
+    // Once between turns, and once during the next.
+    for _ in 0..2 {
+        assert_eq!(rig.request_in("child", run("make"), &offered).question()["params"]["sessionId"], "s");
+        assert_eq!(rig.request_in("child", run("ln a b"), &offered).fate(), Fate::Denied);
+        rig.prompt("next");
+    }
+}
