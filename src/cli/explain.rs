@@ -102,10 +102,7 @@ async fn explain_each(args: &Args, config: &Config, review: Option<&Review>) -> 
         }
         action => Box::new([action].into_iter()),
     };
-    project
-        .ignored
-        .iter()
-        .for_each(|ignored| out::warn(&format!("this workspace is not trusted, so {ignored} do not count")));
+    out::warn_of_ignored(&project);
     let mut status = DONE;
     for line in lines {
         let action = match Action::parse(&line) {

@@ -6,7 +6,7 @@ use std::io::Write;
 use anstyle::{AnsiColor, Style};
 
 use crate::bridge::stderr;
-use crate::gate::Decision;
+use crate::gate::{Decision, Project};
 use crate::policy::Verdict;
 use crate::text;
 
@@ -26,6 +26,12 @@ pub(super) fn line(text: impl Display) -> bool {
 pub(super) fn warn(message: &str) {
     stderr::write(&format!("acp-gate: {}\n", text::printable(message)));
     stderr::flush();
+}
+
+pub(super) fn warn_of_ignored(project: &Project) {
+    for ignored in &project.ignored {
+        warn(&format!("this workspace is not trusted, so {ignored} do not count"));
+    }
 }
 
 pub(super) fn styled(style: Style, text: impl Display) -> String {

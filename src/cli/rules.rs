@@ -66,10 +66,7 @@ pub(super) fn rules(args: &Args) -> Outcome {
             sources.places.user_config.display()
         ));
     }
-    project
-        .ignored
-        .iter()
-        .for_each(|ignored| out::warn(&format!("this workspace is not trusted, so {ignored} do not count")));
+    out::warn_of_ignored(&project);
     project.warnings.iter().for_each(|warning| out::warn(warning));
     Ok(DONE)
 }

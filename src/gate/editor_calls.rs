@@ -10,10 +10,23 @@ use super::ledger::Purpose;
 use super::session::Session;
 use crate::flavor::{Form, GENERIC, Request, ToolCall};
 use crate::policy::{Action, Entry, Folder, Verdict, decide};
-use crate::wire::{Frame, Id, Side};
+use crate::wire::{Frame, Id, Refusal, Side};
 
 impl Gate {
-    pub(super) fn on_editor_call(&mut self, id: &Id, method: &str, frame: &Frame<'_>, params: &Value) {
+    pub(super) fn on_editor_call(&mut self, id: &Id, method: &str, frame: &Frame<'_>) -> Result<(), Refusal> {
+        let params = frame.read()?;
+        // Some editors ignore case in keys, and would act on what the gate took for an unknown one.
+        let is_misspelt = |key: &String| {
+            ["args", "cwd", "env"].iter().any(|known| key != known && key.eq_ignore_ascii_case(known))
+        };
+        if params.as_object().is_some_and(|params| params.keys().any(is_misspelt)) {
+            return Err(frame.refusal("it misspells a key of its params".into()));
+        }
+        self.pass_or_hold(id, method, frame, &params);
+        Ok(())
+    }
+
+    fn pass_or_hold(&mut self, id: &Id, method: &str, frame: &Frame<'_>, params: &Value) {
         let (call, action) = self.read_editor_call(method, params);
         let root = self.root_of(params["sessionId"].as_str().unwrap_or_default());
         let session = &self.sessions[&root];

@@ -108,21 +108,7 @@ impl Gate {
                 let request = self.flavor.request(method, &frame.read()?);
                 self.hold(id, request, None);
             }
-            (Side::Agent, _) if EDITOR_CALLS.contains(&method) => {
-                {
-                    let params = frame.read()?;
-                    // Some editors ignore case in keys, and would act on what the gate took for an unknown one.
-                    let is_misspelt = |key: &String| {
-                        ["args", "cwd", "env"]
-                            .iter()
-                            .any(|known| key != known && key.eq_ignore_ascii_case(known))
-                    };
-                    if params.as_object().is_some_and(|params| params.keys().any(is_misspelt)) {
-                        return Err(frame.refusal("it misspells a key of its params".into()));
-                    }
-                    self.on_editor_call(id, method, frame, &params);
-                }
-            }
+            (Side::Agent, _) if EDITOR_CALLS.contains(&method) => self.on_editor_call(id, method, frame)?,
             (_, "session/update" | "session/cancel" | "$/cancel_request") => {
                 return Err(frame.refusal(format!("`{method}` takes no id")));
             }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::invocation::invocation;
 use super::part::{Nature, Part, Parts, Subject};
 use super::programs::{self, Operands};
+use super::rule::GAP;
 use super::workspace::Place;
 use super::{Case, Entry, Folder, file_commands, normalise};
 use crate::shell::{self, Command, Dirs, Redirection, Word, WordKind};
@@ -60,7 +61,7 @@ fn blur_arrivals(parts: &mut [Part]) {
                 .take_if(|real| arrivals.iter().any(|arrival| real.starts_with(arrival) && real != arrival));
         }
         let program =
-            part.invocation().and_then(|invocation| invocation.forms.last()?.words.split('\0').next());
+            part.invocation().and_then(|invocation| invocation.forms.last()?.words.split(GAP).next());
         if matches!(program, Some("mv" | "cp" | "ln")) {
             arrivals.extend(
                 part.writes
