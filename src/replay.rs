@@ -4,6 +4,7 @@ mod cases;
 mod gist;
 mod play;
 mod story;
+mod substance;
 mod what_if;
 
 use std::rc::Rc;
@@ -18,6 +19,7 @@ use crate::gate::{Decision, Gate, Layer, Project, Settings};
 use crate::policy::{Ceiling, Reviewer};
 use crate::transcript::{Entry, Fact, Header, Reader, Recalled, Source};
 use gist::Gist;
+use substance::Substance;
 
 /// What a replay tells as it goes.
 pub(crate) enum Told<'a> {
@@ -48,6 +50,7 @@ pub(crate) fn replay(
     });
     let mut gate = Gate::new(Settings { without, ..settings }, profile, world.clone());
     let mut step: Option<Step> = None;
+    let mut substance = Substance::default();
     loop {
         let entry = reader.next()?;
         let Source { name, line, cut_off, .. } = &reader.source;
@@ -60,7 +63,8 @@ pub(crate) fn replay(
                 effects.truncate(step.effects.len());
             }
             story::of_event(&step.event.1).into_iter().for_each(|scene| tell(Told::Scene(scene)));
-            compare(&step, &effects).map_err(|(line, difference)| format!("{name}:{line}: {difference}"))?;
+            compare(&step, &effects, &mut substance)
+                .map_err(|(line, difference)| format!("{name}:{line}: {difference}"))?;
             for effect in &effects {
                 match effect {
                     Entry::Decision(decision) => tell(Told::Decision(decision)),
@@ -80,7 +84,7 @@ pub(crate) fn replay(
             (Some(entry), None) => {
                 return Err(format!(
                     "{name}:{line}: {}",
-                    gist::difference(Gist::within(&entry, &entry).as_ref(), None)
+                    gist::difference(Gist::of(&entry, &entry, &substance).as_ref(), None)
                 ));
             }
         }
@@ -99,10 +103,26 @@ fn run(gate: &mut Gate, step: &Step) -> Result<Vec<Entry>, String> {
     Ok(gate.handle(&event).filter_map(|effect| Entry::of_effect(&effect, &event)).collect())
 }
 
-fn compare(step: &Step, actual: &[Entry]) -> Result<(), (usize, String)> {
-    let mut expected =
-        step.effects.iter().filter_map(|(line, entry)| Some((*line, Gist::within(entry, &step.event.1)?)));
-    let mut actual = actual.iter().filter_map(|entry| Gist::within(entry, &step.event.1));
+fn compare(step: &Step, actual: &[Entry], substance: &mut Substance) -> Result<(), (usize, String)> {
+    let recorded = || step.effects.iter().map(|(_, entry)| entry);
+    for entry in [&step.event.1].into_iter().chain(recorded()).chain(actual) {
+        substance.learn(entry);
+    }
+    // Most steps only forward their frame, which then need not be read.
+    if let ([(_, Entry::Forwarded(was))], [Entry::Forwarded(is)]) = (&step.effects[..], actual)
+        && was == is
+    {
+        return Ok(());
+    }
+    compare_gists(step, actual, substance)?;
+    recorded().for_each(|effect| substance.forget(effect));
+    Ok(())
+}
+
+fn compare_gists(step: &Step, actual: &[Entry], substance: &Substance) -> Result<(), (usize, String)> {
+    let gist = |effect| Gist::of(effect, &step.event.1, substance);
+    let mut expected = step.effects.iter().filter_map(|(line, entry)| Some((*line, gist(entry)?)));
+    let mut actual = actual.iter().filter_map(gist);
     loop {
         match (expected.next(), actual.next()) {
             (None, None) => return Ok(()),

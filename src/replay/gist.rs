@@ -1,67 +1,48 @@
-//! What must be the same for an effect to count as the recorded one.
-//!
-//! Wording is left out, so that a recording still replays after a later release has rephrased a message.
+//! What must be the same for an effect to count as the recorded one, and how a difference is told.
 
 use std::fmt;
 
 use serde_json::Value;
 
-use crate::gate::{Decision, META};
+use super::substance::Substance;
+use crate::gate::Decision;
 use crate::text;
 use crate::transcript::Entry;
 use crate::wire::{self, Side};
 
-const WORDING: [&str; 10] = [
-    "message",
-    "details",
-    "systemMessage",
-    "followup_message",
-    "description",
-    "name",
-    "title",
-    "reason",
-    "text",
-    "hint",
-];
-
 #[derive(Debug)]
 pub(super) enum Gist<'a> {
-    Forwarded(Side, &'a Entry),
-    Sent(Side, Value),
+    /// The substance of a frame that went out, whether it was changed or not.
+    Frame(Side, Value),
     Check,
     Decision(&'a Decision),
     Abort,
 }
 
 impl<'a> Gist<'a> {
-    /// `None` for a notice, which is all wording.
-    pub(super) fn within(effect: &'a Entry, event: &'a Entry) -> Option<Self> {
-        let sent = |to, text| {
-            let mut frame = wire::read(text).unwrap_or_default();
-            let is_notice = frame["params"]["update"]["_meta"][META]["notice"] == true;
-            strip_wording(&mut frame);
-            (!is_notice).then_some(Self::Sent(to, frame))
+    /// `None` for an effect that is all presentation.
+    pub(super) fn of(effect: &'a Entry, event: &Entry, substance: &Substance) -> Option<Self> {
+        let (to, text) = match (effect, event) {
+            (Entry::Forwarded(to), Entry::FromEditor(frame) | Entry::FromAgent(frame)) => (*to, frame.get()),
+            (Entry::Forwarded(to), _) => (*to, ""),
+            (Entry::ToEditor(frame), _) => (Side::Editor, frame.get()),
+            (Entry::ToAgent(frame), _) => (Side::Agent, frame.get()),
+            (Entry::Check { .. }, _) => return Some(Self::Check),
+            (Entry::Decision(decision), _) => return Some(Self::Decision(decision)),
+            (Entry::Abort(_), _) => return Some(Self::Abort),
+            _ => return None,
         };
-        match effect {
-            Entry::Forwarded(to) => Some(Self::Forwarded(*to, event)),
-            Entry::ToEditor(frame) => sent(Side::Editor, frame.get()),
-            Entry::ToAgent(frame) => sent(Side::Agent, frame.get()),
-            Entry::Check { .. } => Some(Self::Check),
-            Entry::Decision(decision) => Some(Self::Decision(decision)),
-            Entry::Abort(_) => Some(Self::Abort),
-            _ => None,
-        }
+        let frame = wire::read(text).unwrap_or_default();
+        let frame = match to {
+            Side::Editor => substance.for_editor(frame)?,
+            Side::Agent => substance.for_agent(frame),
+        };
+        Some(Self::Frame(to, frame))
     }
 
-    /// The frame that went out, whether it was changed or not.
-    fn frame(&self) -> Option<(Side, Value)> {
+    fn frame(&self) -> Option<(Side, &Value)> {
         match self {
-            Self::Sent(to, frame) => Some((*to, frame.clone())),
-            Self::Forwarded(to, Entry::FromEditor(frame) | Entry::FromAgent(frame)) => {
-                let mut frame = wire::read(frame.get()).ok()?;
-                strip_wording(&mut frame);
-                Some((*to, frame))
-            }
+            Self::Frame(to, frame) => Some((*to, frame)),
             _ => None,
         }
     }
@@ -70,7 +51,6 @@ impl<'a> Gist<'a> {
 impl PartialEq for Gist<'_> {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Forwarded(a, _), Self::Forwarded(b, _)) => a == b,
             (Self::Decision(a), Self::Decision(b)) => {
                 (a.verdict, a.row, a.by, a.mode) == (b.verdict, b.row, b.by, b.mode)
             }
@@ -82,8 +62,8 @@ impl PartialEq for Gist<'_> {
 
 impl fmt::Display for Gist<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self, self.frame()) {
-            (Self::Decision(decision), _) => {
+        match self {
+            Self::Decision(decision) => {
                 let action = text::code(&decision.action);
                 write!(
                     f,
@@ -94,16 +74,16 @@ impl fmt::Display for Gist<'_> {
                     text::one_line(&decision.reason)
                 )
             }
-            (_, Some((to, frame))) => match frame["method"].as_str() {
+            Self::Frame(_, Value::Null) => f.write_str("a forwarded frame"),
+            Self::Frame(to, frame) => match frame["method"].as_str() {
                 Some(method) if frame["id"].is_null() => {
                     write!(f, "the notification {} to the {to}", text::code(method))
                 }
                 Some(method) => write!(f, "the request {} to the {to}", text::code(method)),
                 None => write!(f, "the answer to request {} of the {to}", frame["id"]),
             },
-            (Self::Check, _) => f.write_str("a question to the checker"),
-            (Self::Abort, _) => f.write_str("a refusal to front this agent"),
-            _ => f.write_str("a forwarded frame"),
+            Self::Check => f.write_str("a question to the checker"),
+            Self::Abort => f.write_str("a refusal to front this agent"),
         }
     }
 }
@@ -148,18 +128,5 @@ fn first_difference(was: &Value, is: &Value, path: String) -> Option<(String, St
             (0..a.len()).find_map(|index| first_difference(&a[index], &b[index], format!("{path}[{index}]")))
         }
         _ => Some((path, show(was), show(is))),
-    }
-}
-
-fn strip_wording(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(strip_wording),
-        Value::Object(members) => {
-            members.retain(|key, member| {
-                !(WORDING.contains(&key.as_str()) && member.is_string()) && key != META
-            });
-            members.values_mut().for_each(strip_wording);
-        }
-        _ => {}
     }
 }

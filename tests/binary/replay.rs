@@ -8,6 +8,10 @@ fn held() -> String {
     transcript("grok/grok_auto_blocked_command")
 }
 
+fn released(name: &str) -> String {
+    format!("{}/tests/released/1/{name}.ndjson", env!("CARGO_MANIFEST_DIR"))
+}
+
 fn recorded() -> String {
     text(held().as_ref())
 }
@@ -45,6 +49,33 @@ fn every_recording_of_every_real_agent_replays() {
                 "_doors.ndjson",
             ],
         );
+    }
+}
+
+#[test]
+fn every_recording_of_a_release_still_replays() {
+    let ran = Machine::new().run(&["replay", &format!("{}/tests/released", env!("CARGO_MANIFEST_DIR"))]);
+    assert_eq!((ran.status, ran.err.as_str()), (0, ""));
+    has(ran.out, &["All 75 replay as recorded"]);
+}
+
+#[test]
+fn how_a_refusal_is_worded_is_no_difference_but_a_yes_in_its_place_is() {
+    let machine = Machine::new();
+    let released = text(released("claude/claude_allow_ask_deny").as_ref());
+    let no = r#""result":{"outcome":{"outcome":"selected","optionId":"reject"}}"#;
+    let shown = r#""kind":"edit","status":"pending","content":[{"type":"content""#;
+    for (before, after, status) in [
+        (no, r#""error":{"code":-32603,"message":"Denied."}"#, 0),
+        (no, r#""result":{"outcome":{"outcome":"selected","optionId":"Denied."}}"#, 0),
+        (shown, r#""kind":"other","content":[{"type":"terminal""#, 0),
+        (no, r#""result":{"outcome":{"outcome":"selected","optionId":"allow-once"}}"#, 1),
+        (no, r#""result":{"outcome":{"outcome":"cancelled"}}"#, 1),
+        ("{\"forwarded\":\"editor\"}\n", "", 1),
+    ] {
+        assert!(released.contains(before));
+        machine.put("t.ndjson", released.replace(before, after));
+        assert_eq!(machine.run(&["replay", "t.ndjson"]).status, status, "{after}");
     }
 }
 
