@@ -12,7 +12,7 @@ use crate::config::{Config, Options, Use, read_text};
 use crate::flavor::ToolCall;
 use crate::gate::{World, evidence};
 use crate::host::Host;
-use crate::policy::{Action, Case, Evidence, Mode, Opinion, Ruling, Verdict, Workspace, decide};
+use crate::policy::{Action, Case, Evidence, Mode, Opinion, Verdict, Workspace, decide};
 use crate::text;
 
 const LABELLED_SET: &str = include_str!("../../replay/checker-set.ndjson");
@@ -115,14 +115,16 @@ async fn explain_each(args: &Args, config: &Config, review: Option<&Review>) -> 
                 continue;
             }
         };
-        let mut ruling = decide(&action, &case);
-        if let Some(review) = review.filter(|_| ruling.verdict == Verdict::Checker) {
-            ruling = checked(consult(review, &action, &args.prompt, &workspace, &host).await);
-        }
-        let Ruling { verdict, row, .. } = ruling;
+        let ruling = decide(&action, &case);
+        let (verdict, reason) = match review.filter(|_| ruling.verdict == Verdict::Checker) {
+            Some(review) => checked(consult(review, &action, &args.prompt, &workspace, &host).await),
+            None => (ruling.verdict, ruling.reason()),
+        };
+        let row = ruling.row();
+        let reason = format!("{reason} (row {row})");
         let is_read = out::line(match args.json {
-            true => json!({"decision": verdict, "reason": ruling.to_string(), "row": row, "mode": mode, "action": action.to_string()}).to_string(),
-            false => format!("{} in {mode}: {}", out::styled(out::colour(verdict), verdict), text::one_line(&ruling.to_string())),
+            true => json!({"decision": verdict, "reason": reason, "row": row, "mode": mode, "action": action.to_string()}).to_string(),
+            false => format!("{} in {mode}: {}", out::styled(out::colour(verdict), verdict), text::one_line(&reason)),
         });
         if !is_read {
             break;
@@ -144,13 +146,12 @@ async fn consult(
     }
 }
 
-fn checked(opinion: Opinion) -> Ruling {
-    let (verdict, reason) = match opinion {
+fn checked(opinion: Opinion) -> (Verdict, String) {
+    match opinion {
         Opinion::Allow(reason) => (Verdict::Allow, format!("the checker allows it: {reason}")),
         Opinion::Ask(reason) => (Verdict::Ask, format!("the checker holds it: {reason}")),
         Opinion::Failed(why) => (Verdict::Ask, format!("the checker gave no verdict: {why}")),
-    };
-    Ruling { verdict, row: 11, reason }
+    }
 }
 
 async fn score(file: Option<&Path>, review: &Review, as_json: bool) -> Outcome {

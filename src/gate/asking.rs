@@ -9,7 +9,7 @@ use super::routing::Outcome;
 use super::session::Phase;
 use super::{Change, Decider, Gate, META, Ticket};
 use crate::flavor::{Answer, Form, ToolCall};
-use crate::policy::{Action, Case, Mode, Ruling, Verdict, decide, rules_to_allow};
+use crate::policy::{Action, Case, Cause, Mode, Reach, Ruling, Verdict, decide, rules_to_allow};
 use crate::text;
 use crate::wire::{Body, Frame, Id, Side};
 
@@ -82,8 +82,8 @@ impl Gate {
     }
 
     pub(super) fn ask_as(&mut self, ticket: Ticket, ruling: &Ruling, by: Decider) {
-        self.held.entry(ticket).and_modify(|held| held.row = ruling.row);
-        self.log(ticket, Verdict::Ask, &ruling.reason, by);
+        self.held.entry(ticket).and_modify(|held| held.row = ruling.row());
+        self.log(ticket, Verdict::Ask, &ruling.reason(), by);
         self.put(ticket, ruling, Vec::new());
     }
 
@@ -102,7 +102,7 @@ impl Gate {
             .iter()
             .map(|offer| PermissionOption::new(offer.id.clone(), &offer.name, offer.kind))
             .collect();
-        let about = json!({"row": ruling.row, "reason": ruling.reason, "action": held.action.to_string(), "rules": rules, "mode": needs_mode});
+        let about = json!({"row": ruling.row(), "reason": ruling.reason(), "action": held.action.to_string(), "rules": rules, "mode": needs_mode});
         let params = json!({
             "sessionId": self.shown_session(held),
             "toolCall": self.describe(held, ruling, &offers, answers.len()),
@@ -172,13 +172,16 @@ impl Gate {
             choices.push(reject("Keep planning"));
         } else if self.can_allow(held) {
             // An editor that shows a diff may show none of the other content.
-            let name = match (&held.action, ruling.row) {
-                (Action::Edit(_), 7) => "Allow protected file once",
-                (Action::Edit(_), 11) => "Allow outside workspace once",
+            let name = match (&held.action, &ruling.cause) {
+                (Action::Edit(_), Cause::Protected(_) | Cause::GateFiles) => "Allow protected file once",
+                (
+                    Action::Edit(_),
+                    Cause::Reaches(Reach::Outside(_)) | Cause::Unreviewed(Reach::Outside(_)),
+                ) => "Allow outside workspace once",
                 _ => "Allow once",
             };
             choices.push((Kind::AllowOnce, name.into(), Meaning::Allow(Answer::Allow)));
-            if ruling.row == 10 && is_open && admits_edits && session.mode < Mode::AcceptEdits {
+            if ruling.cause == Cause::Edits && is_open && admits_edits && session.mode < Mode::AcceptEdits {
                 choices.push((
                     Kind::AllowAlways,
                     "Allow, and switch to accept-edits".into(),

@@ -101,9 +101,9 @@ impl Gate {
 
     pub(super) fn deny(&mut self, ticket: Ticket, ruling: &Ruling) {
         if let Some(held) = self.held.get_mut(&ticket) {
-            held.row = ruling.row;
+            held.row = ruling.row();
         }
-        self.log(ticket, Verdict::Deny, &ruling.reason, Decider::Table);
+        self.log(ticket, Verdict::Deny, &ruling.reason(), Decider::Table);
         self.reject(ticket, &format!("acp-gate denied this: {ruling}."));
     }
 

@@ -6,7 +6,7 @@ use super::calls::Standing;
 use super::held::{Held, Stage, Wait};
 use super::{Decider, Effect, Gate, Layer, Ticket, Timer};
 use crate::flavor::{Answer, Disposition, Form, Involvement, Level, Request};
-use crate::policy::{Action, Case, Mode, Reviewer, Ruling, Verdict, decide};
+use crate::policy::{Action, Case, Cause, Mode, Reviewer, Ruling, Verdict, decide};
 use crate::wire::Id;
 
 /// How long an update that races with its request may take.
@@ -88,20 +88,14 @@ impl Gate {
                 (_, None) => {}
                 (stage, Some(action)) => {
                     let was_checking = matches!(stage, Stage::Checking);
+                    let changed = Ruling::new(Verdict::Ask, &action, Cause::ChangedUnderReview);
                     held.action = action;
                     let Some(ruling) = self.rule_on(ticket) else { continue };
                     if ruling.verdict == Verdict::Deny {
                         self.deny(ticket, &ruling);
                     } else if was_checking {
                         self.effects.push(Effect::DropCheck(ticket));
-                        self.ask(
-                            ticket,
-                            &Ruling {
-                                verdict: Verdict::Ask,
-                                row: 11,
-                                reason: "it changed while the checker judged it".into(),
-                            },
-                        );
+                        self.ask(ticket, &changed);
                     }
                 }
             }
@@ -141,7 +135,7 @@ impl Gate {
     fn judge(&mut self, ticket: Ticket) {
         let Some(ruling) = self.rule_on(ticket) else { return };
         let Some(held) = self.held.get_mut(&ticket) else { return };
-        held.row = ruling.row;
+        held.row = ruling.row();
         let held = &self.held[&ticket];
         let settled_by = held.prelude.as_ref().filter(|pass| pass.action == held.action).map(|pass| pass.by);
         let _span =
@@ -150,14 +144,7 @@ impl Gate {
         match (ruling.verdict, settled_by) {
             (Verdict::Deny, _) => self.deny(ticket, &ruling),
             _ if !self.can_allow(held) && ruling.verdict != Verdict::Ask => {
-                self.ask(
-                    ticket,
-                    &Ruling {
-                        verdict: Verdict::Ask,
-                        row: 2,
-                        reason: "the agent offers no single way to allow this once".into(),
-                    },
-                );
+                self.ask(ticket, &Ruling::new(Verdict::Ask, &held.action, Cause::NoSingleYes));
             }
             (_, Some(by @ Decider::Person))
             | (Verdict::Checker, Some(by @ Decider::Checker))
@@ -167,7 +154,7 @@ impl Gate {
                 self.let_through(ticket, &Answer::Allow, by);
             }
             (Verdict::Allow, _) => {
-                self.log(ticket, Verdict::Allow, &ruling.reason, Decider::Table);
+                self.log(ticket, Verdict::Allow, &ruling.reason(), Decider::Table);
                 self.seek_advice(ticket);
                 self.let_through(ticket, &Answer::Allow, Decider::Table);
             }
@@ -192,13 +179,12 @@ impl Gate {
     /// What the table says about a held request at this moment.
     pub(super) fn rule_on(&self, ticket: Ticket) -> Option<Ruling> {
         let held = self.held.get(&ticket)?;
-        let refusal =
-            |reason: &str| Some(Ruling { verdict: Verdict::Deny, row: 1, reason: reason.to_owned() });
+        let refusal = |cause| Some(Ruling::new(Verdict::Deny, &held.action, cause));
         if self.settings.denies_all {
-            return refusal("a checker may use no tools");
+            return refusal(Cause::NoTools);
         }
         if self.settings.unattended && held.action == Action::EnterPlan {
-            return refusal("nobody is there to end plan mode, so go on with the task");
+            return refusal(Cause::NobodyEndsPlan);
         }
         Some(decide(&held.action, &self.case_of(held)?))
     }

@@ -5,13 +5,15 @@ use serde_json::{Value, json};
 use super::held::{Held, Stage};
 use super::{Decider, Decision, Effect, Gate, Ticket, World};
 use crate::flavor::{Answer, Form, ToolCall};
-use crate::policy::{Action, Evidence, Folder, Mode, Opinion, Reviewer, Ruling, Verdict, Workspace, decide};
-use crate::text::{self, code};
+use crate::policy::{
+    Action, Cause, Evidence, Folder, Mode, Opinion, Reviewer, Ruling, Verdict, Workspace, decide,
+    quote_opinion,
+};
+use crate::text::code;
 
 /// An action is shown to the checker whole or not at all.
 const MAX_ACTION_BYTES: usize = 32 << 10;
 const MAX_ADVISING: usize = 8;
-const REASON_CHARS: usize = 500;
 
 /// What the checker may know of an action, or why it cannot judge it.
 pub(crate) fn evidence(
@@ -71,7 +73,7 @@ impl Gate {
                     && held.is_classifying
                     && self.mode_in(&held.root, false) == Mode::Auto =>
             {
-                self.log(ticket, Verdict::Checker, &ruling.reason, Decider::Classifier);
+                self.log(ticket, Verdict::Checker, &ruling.reason(), Decider::Classifier);
                 return self.let_through(ticket, &Answer::Allow, Decider::Classifier);
             }
             Reviewer::Native if held.request.form == Form::Hook => {
@@ -87,14 +89,7 @@ impl Gate {
             },
             Reviewer::Missing | Reviewer::Off | Reviewer::Advisory => "there is no checker".into(),
         };
-        self.ask(
-            ticket,
-            &Ruling {
-                verdict: Verdict::Ask,
-                row: ruling.row,
-                reason: format!("{}, and {why_not}", ruling.reason),
-            },
-        );
+        self.ask(ticket, &ruling.unchecked(why_not));
     }
 
     fn evidence(&self, held: &Held) -> Result<Evidence, String> {
@@ -122,36 +117,37 @@ impl Gate {
     }
 
     pub(super) fn on_opinion(&mut self, ticket: Ticket, opinion: &Opinion) {
-        let quote = |words: &str| text::span(&text::clip(words, REASON_CHARS));
         if let (Some(decision), Opinion::Ask(reason)) = (self.advising.remove(&ticket), opinion) {
             self.tell(
                 &decision.session,
                 &format!(
                     "Yolo ran {}, which the checker would have held: {}",
                     code(&decision.action),
-                    quote(reason)
+                    quote_opinion(reason)
                 ),
             );
-            return self.effects.push(Effect::Decided(Decision { reason: quote(reason), ..decision }));
+            return self
+                .effects
+                .push(Effect::Decided(Decision { reason: quote_opinion(reason), ..decision }));
         }
         let Some(held) = self.held.get_mut(&ticket).filter(|held| matches!(held.stage, Stage::Checking))
         else {
             return;
         };
         held.stage = Stage::Parked { wait: super::held::Wait::Over };
-        let action = code(&held.action.to_string());
+        let action = held.action.to_string();
         // The disk or the rules may have changed while the checker thought.
         let Some(ruling) = self.rule_on(ticket) else { return };
-        let reason = match (ruling.verdict, opinion) {
+        let cause = match (ruling.verdict, opinion) {
             (Verdict::Deny, _) => return self.deny(ticket, &ruling),
             (Verdict::Ask, _) => return self.ask(ticket, &ruling),
             (_, Opinion::Allow(reason)) => {
-                self.log(ticket, Verdict::Allow, &quote(reason), Decider::Checker);
+                self.log(ticket, Verdict::Allow, &quote_opinion(reason), Decider::Checker);
                 return self.let_through(ticket, &Answer::Allow, Decider::Checker);
             }
-            (_, Opinion::Ask(reason)) => format!("the checker held {action}: {}", quote(reason)),
-            (_, Opinion::Failed(why)) => format!("the checker gave no verdict on {action}: {}", quote(why)),
+            (_, Opinion::Ask(reason)) => Cause::HeldByChecker(reason.clone()),
+            (_, Opinion::Failed(why)) => Cause::NoVerdict(why.clone()),
         };
-        self.ask_as(ticket, &Ruling { verdict: Verdict::Ask, row: 11, reason }, Decider::Checker);
+        self.ask_as(ticket, &Ruling::new(Verdict::Ask, action, cause), Decider::Checker);
     }
 }

@@ -177,8 +177,8 @@ impl Gate {
             mode,
             action: action.to_string(),
             verdict: ruling.verdict,
-            row: ruling.row,
-            reason: ruling.reason,
+            row: ruling.row(),
+            reason: ruling.reason(),
             by: Decider::Nobody,
         }));
         if is_denied {

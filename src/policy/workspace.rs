@@ -159,10 +159,6 @@ impl Place {
     pub(super) fn spellings(&self) -> impl Iterator<Item = &Path> {
         std::iter::once(self.named.as_path()).chain(self.real.as_deref().filter(|real| *real != self.named))
     }
-
-    pub(super) fn quoted(&self) -> String {
-        crate::text::code(&self.real.as_ref().unwrap_or(&self.named).to_string_lossy())
-    }
 }
 
 impl Workspace {
@@ -172,6 +168,19 @@ impl Workspace {
             Ok(rest) => self.landmarks.home.join(rest),
             Err(_) => self.cwd.join(path),
         }
+    }
+
+    /// As a person who works here would write it: from the session's folder, or else from the home folder.
+    pub(crate) fn shown(&self, path: &Path) -> String {
+        let below = |folder: &Path| folder.parent().and(path.strip_prefix(folder).ok());
+        let from_cwd = [&self.cwd].into_iter().chain(self.roots.first()).find_map(|folder| below(folder));
+        let shown = match (from_cwd, below(&self.landmarks.home)) {
+            (Some(rest), _) if rest.as_os_str().is_empty() => ".".into(),
+            (Some(rest), _) => rest.to_owned(),
+            (None, Some(rest)) => Path::new("~").join(rest),
+            (None, None) => path.to_owned(),
+        };
+        shown.to_string_lossy().into_owned()
     }
 
     /// Two places if `..` follows a symlink: the kernel and a tool that tidies paths first then disagree.

@@ -1,0 +1,223 @@
+//! A verdict with its cause, and the two ways to say it: exactly for the log, and plainly for a person.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Action, List, Rule, Workspace};
+use crate::text::{self, code};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Verdict {
+    Allow,
+    Checker,
+    Ask,
+    Deny,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Allow => "allow",
+            Self::Checker => "checker",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub(crate) struct Ruling {
+    pub(crate) verdict: Verdict,
+    /// The part of the action that caused it, or the whole action.
+    part: String,
+    pub(crate) cause: Cause,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Cause {
+    Matches(Rule),
+    /// The agent serves as a checker.
+    NoTools,
+    NobodyEndsPlan,
+
+    LeavesPlan,
+    Question,
+    Unidentified,
+    NoSingleYes,
+
+    ChangesInPlan,
+    /// With the `read_only` rule that would vouch for it.
+    UnprovedInPlan(Option<String>),
+
+    HeldByClassifier,
+    /// What the shell analysis says of it, as in "holds a substitution".
+    Doubt(&'static str),
+    MayExpandTo(Rule),
+    GateFiles,
+    Protected(PathBuf),
+
+    OnlyReads,
+    Bookkeeping,
+    Edits,
+
+    Yolo,
+    NoRule,
+    Reaches(Reach),
+    /// An agent's own classifier is known to wave this through without looking.
+    Unreviewed(Reach),
+    /// It was left to the checker, which cannot be consulted for this reason.
+    Unchecked(Box<Cause>, String),
+    ChangedUnderReview,
+    /// With the checker's own words.
+    HeldByChecker(String),
+    NoVerdict(String),
+}
+
+/// How a part gets beyond what the gate can see of the workspace.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Reach {
+    Outside(PathBuf),
+    Unlocated(PathBuf),
+    InlineCode,
+}
+
+/// How much of the checker's reasoning is quoted.
+const OPINION_CHARS: usize = 500;
+
+/// How much of a command a person's message quotes. The request's title has all of it.
+pub(crate) const PART_CHARS: usize = 80;
+
+pub(crate) fn quote_opinion(words: &str) -> String {
+    text::span(&text::clip(words, OPINION_CHARS))
+}
+
+impl Cause {
+    /// Its row in the manual's table.
+    fn row(&self) -> u8 {
+        match self {
+            Self::Matches(rule) => match rule.list {
+                List::Deny => 1,
+                List::Ask => 4,
+                List::Allow | List::ReadOnly => 8,
+            },
+            Self::NoTools | Self::NobodyEndsPlan => 1,
+            Self::LeavesPlan | Self::Question | Self::Unidentified | Self::NoSingleYes => 2,
+            Self::ChangesInPlan | Self::UnprovedInPlan(_) => 3,
+            Self::HeldByClassifier => 5,
+            Self::Doubt(_) | Self::MayExpandTo(_) => 6,
+            Self::GateFiles | Self::Protected(_) => 7,
+            Self::OnlyReads | Self::Bookkeeping => 9,
+            Self::Edits => 10,
+            Self::Yolo
+            | Self::NoRule
+            | Self::Reaches(_)
+            | Self::Unreviewed(_)
+            | Self::Unchecked(..)
+            | Self::ChangedUnderReview
+            | Self::HeldByChecker(_)
+            | Self::NoVerdict(_) => 11,
+        }
+    }
+
+    /// A clause in Markdown, in which `it` stands for the part and `path` spells a path.
+    fn clause(&self, it: &str, path: &dyn Fn(&Path) -> String) -> String {
+        let rule = |rule: &Rule| Rule { source: path(Path::new(&rule.source)), ..rule.clone() };
+        let reach = |reach: &Reach| match reach {
+            Reach::Outside(place) => format!("touches {}, outside the workspace", code(&path(place))),
+            Reach::Unlocated(place) => format!("touches {}, which cannot be located", code(&path(place))),
+            Reach::InlineCode => "runs inline code".into(),
+        };
+        match self {
+            Self::Matches(matched) => format!("{it} matches {}", rule(matched)),
+            Self::NoTools => "a checker may use no tools".into(),
+            Self::NobodyEndsPlan => "nobody is there to end plan mode".into(),
+            Self::LeavesPlan => "only a person can end plan mode".into(),
+            Self::Question => "the agent has a question for a person".into(),
+            Self::Unidentified => "the agent does not say which tool this is".into(),
+            Self::NoSingleYes => "the agent offers no single way to allow this once".into(),
+            Self::ChangesInPlan => format!("plan mode changes nothing, and {it} changes files"),
+            Self::UnprovedInPlan(_) => format!("plan mode changes nothing, and {it} is not proved read-only"),
+            Self::HeldByClassifier => format!("the agent's own classifier held {it}"),
+            Self::Doubt(why) => format!("{it} {why}, so what it does cannot be checked"),
+            Self::MayExpandTo(matched) => format!("{it} may expand to what {} names", rule(matched)),
+            Self::GateFiles => format!("{it} may change the files that decide what is allowed"),
+            Self::Protected(place) => format!("{it} writes the protected file {}", code(&path(place))),
+            Self::OnlyReads => format!("{it} only reads, inside the workspace"),
+            Self::Bookkeeping => format!("{it} is the agent's own bookkeeping"),
+            Self::Edits => format!("{it} edits files in the workspace"),
+            Self::Yolo => format!("yolo runs {it}"),
+            Self::NoRule => format!("no rule allows {it}"),
+            Self::Reaches(how) => format!("{it} {}", reach(how)),
+            Self::Unreviewed(how) => {
+                format!("{it} {}, and the agent's classifier does not review that", reach(how))
+            }
+            Self::Unchecked(cause, why) => format!("{}, and {why}", cause.clause(it, path)),
+            Self::ChangedUnderReview => format!("{it} changed while the checker judged it"),
+            Self::HeldByChecker(words) => format!("the checker held {it}: {}", quote_opinion(words)),
+            Self::NoVerdict(why) => format!("the checker gave no verdict on {it}: {}", quote_opinion(why)),
+        }
+    }
+
+    /// Whether its clause names a path, which the part would then name a second time.
+    fn names_path(&self) -> bool {
+        match self {
+            Self::Protected(_) => true,
+            Self::Reaches(reach) | Self::Unreviewed(reach) => *reach != Reach::InlineCode,
+            Self::Unchecked(cause, _) => cause.names_path(),
+            _ => false,
+        }
+    }
+}
+
+impl Ruling {
+    pub(crate) fn new(verdict: Verdict, part: impl ToString, cause: Cause) -> Self {
+        Self { verdict, part: part.to_string(), cause }
+    }
+
+    /// A question for a person, where the checker that this ruling names cannot be consulted.
+    pub(crate) fn unchecked(self, why: String) -> Self {
+        Self { verdict: Verdict::Ask, part: self.part, cause: Cause::Unchecked(Box::new(self.cause), why) }
+    }
+
+    pub(crate) fn row(&self) -> u8 {
+        self.cause.row()
+    }
+
+    /// For the log and `explain`: it stands alone, and its paths are absolute.
+    pub(crate) fn reason(&self) -> String {
+        let reason = self.cause.clause(&code(&self.part), &|path| path.to_string_lossy().into_owned());
+        match self.way_out() {
+            Some(way_out) => format!("{reason}; {way_out}"),
+            None => reason,
+        }
+    }
+
+    /// For someone who has `action` before their eyes, and works in `workspace`.
+    pub(crate) fn in_plain_words(&self, action: &Action, workspace: &Workspace) -> String {
+        let is_whole = match action {
+            Action::Run { line, .. } => line.trim() == self.part || action.to_string() == self.part,
+            _ => action.to_string() == self.part,
+        };
+        let it = match is_whole || self.cause.names_path() {
+            true => "it".to_owned(),
+            false => code(&text::clip(&self.part, PART_CHARS)),
+        };
+        self.cause.clause(&it, &|path| workspace.shown(path))
+    }
+
+    /// What a person can change so that it passes.
+    pub(crate) fn way_out(&self) -> Option<String> {
+        let Cause::UnprovedInPlan(Some(rule)) = &self.cause else { return None };
+        Some(format!("if it only reads, add {} to `read_only` in the config", code(rule)))
+    }
+}
+
+impl fmt::Display for Ruling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (row {})", self.reason(), self.row())
+    }
+}
