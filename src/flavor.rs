@@ -19,7 +19,7 @@ use serde_json::Value;
 pub(crate) use call::ToolCall;
 pub(crate) use launch::{Launch, RELAY_VARIABLE, Relay};
 pub(crate) use profile::{Dial, Profile, Subagents, TrustReach};
-pub(crate) use request::{Answer, Form, Request};
+pub(crate) use request::{Answer, Form, Question, Request};
 pub(crate) use settings::{Imported, claude_style};
 
 use crate::policy::Action;

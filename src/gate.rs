@@ -4,23 +4,30 @@
 
 mod asking;
 mod calls;
+mod cards;
 mod chat_command;
+mod editor;
 mod editor_calls;
 mod event;
 mod handshake;
 mod held;
 mod judging;
+mod layout;
 mod ledger;
+mod offers;
 mod opening;
 mod picker;
 mod prompt;
+mod refusing;
 mod review;
 mod routing;
 mod session;
 mod steering;
 mod stopping;
+mod streak;
 mod switching;
 mod updates;
+mod wording;
 mod world;
 
 #[cfg(test)]
@@ -31,6 +38,7 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
+pub(crate) use cards::OWN_CARD;
 pub(crate) use event::{Decider, Decision, Effect, Event, Ticket, Timer};
 pub(crate) use handshake::LOGIN_VARIABLE;
 pub(crate) use review::evidence;
@@ -38,6 +46,7 @@ pub(crate) use world::{Change, Layer, Project, Settings, World};
 
 use crate::flavor::{Flavor, Profile};
 use crate::wire::{self, Both, Side};
+use editor::Editor;
 use held::Held;
 use ledger::Ledger;
 use session::{Child, Session};
@@ -55,12 +64,13 @@ pub(crate) struct Gate {
     children: HashMap<String, Child>,
     /// The agent's requests that the gate has yet to answer or pass on.
     held: BTreeMap<Ticket, Held>,
-    /// Actions that already ran in yolo, on which the checker's advice is still to come.
-    advising: HashMap<Ticket, Decision>,
+    /// Actions that already ran in yolo, on which the checker's advice is still to come, each with its label.
+    advising: HashMap<Ticket, (Decision, String)>,
     /// For each side, the requests that it has yet to answer.
     ledgers: Both<Ledger>,
     serial: u64,
 
+    editor: Editor,
     /// The editor does not show subagent sessions, though the agent was told so.
     folds_subagents: bool,
     /// Said in the next turn of whichever session comes first.
@@ -84,6 +94,7 @@ impl Gate {
             advising: HashMap::new(),
             ledgers: Both::default(),
             serial: 0,
+            editor: Editor::default(),
             folds_subagents: false,
             notices: Vec::new(),
             warned_of_store: false,
@@ -126,6 +137,10 @@ impl Gate {
 
     fn send(&mut self, to: Side, frame: String) {
         self.effects.push(Effect::Send(to, frame));
+    }
+
+    fn show(&mut self, frames: impl IntoIterator<Item = String>) {
+        self.effects.extend(frames.into_iter().map(|frame| Effect::Send(Side::Editor, frame)));
     }
 
     fn notify(&mut self, to: Side, method: &str, params: &serde_json::Value) {

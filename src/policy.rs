@@ -22,6 +22,6 @@ pub(crate) use mode::{Admission, Ceiling, Mode, Reviewer};
 pub(crate) use review::{Evidence, Opinion, Skill};
 pub(crate) use rule::{List, Rule};
 pub(crate) use rules::Rules;
-pub(crate) use ruling::{Cause, Reach, Ruling, Verdict, quote_opinion};
+pub(crate) use ruling::{Cause, PART_CHARS, Reach, Ruling, Verdict, quote_opinion};
 pub(crate) use table::{Case, decide};
 pub(crate) use workspace::{Disk, Entry, Landmarks, Resolved, Workspace, normalise};

@@ -2,6 +2,7 @@
 //!
 //! Whatever the shell runs is either listed in the [`Script`], or the script has a blind [`Doubt`].
 
+mod abridge;
 mod dirs;
 mod walk;
 mod word;
@@ -10,6 +11,7 @@ mod wrappers;
 #[cfg(test)]
 mod oracle;
 
+pub(crate) use abridge::abridge;
 pub(crate) use dirs::Dirs;
 pub(crate) use word::{Word, WordKind};
 pub(crate) use wrappers::{forms, program_name, unwrap_shell};
@@ -56,8 +58,12 @@ pub(crate) struct Doubt {
 }
 
 pub(crate) fn analyse(line: &str) -> Script {
+    with_stack_for(line, || walk::script(line))
+}
+
+fn with_stack_for<T>(line: &str, work: impl FnOnce() -> T) -> T {
     let stack = line.len().min(MAX_BYTES) * STACK_PER_BYTE + (256 << 10);
-    stacker::maybe_grow(stack, 2 * stack, || walk::script(line))
+    stacker::maybe_grow(stack, 2 * stack, work)
 }
 
 /// As a person would type them.

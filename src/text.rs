@@ -34,6 +34,13 @@ pub(crate) fn block(text: &str) -> String {
     format!("{fence}\n{}\n{fence}", printable(text))
 }
 
+/// A clause as a sentence of its own.
+pub(crate) fn sentence(clause: &str) -> String {
+    let mut letters = clause.chars();
+    let first: String = letters.next().into_iter().flat_map(char::to_uppercase).collect();
+    format!("{first}{}.", letters.as_str())
+}
+
 pub(crate) fn clip(text: &str, chars: usize) -> Cow<'_, str> {
     match text.char_indices().nth(chars) {
         Some((end, _)) => format!("{}…", &text[..end]).into(),

@@ -48,7 +48,8 @@ impl Terminal {
 /// The question with its command or diff, and its options.
 pub(super) fn render(ask: &Ask) -> String {
     let call = json!(ask.request.tool_call);
-    let mut lines = vec![out::styled(BOLD, text::one_line(call["title"].as_str().unwrap_or_default()))];
+    let title = call["title"].as_str().unwrap_or_default().split('\n');
+    let mut lines: Vec<String> = title.map(|line| out::styled(BOLD, text::printable(line))).collect();
     for item in items(&call["content"]) {
         lines.extend(
             item["content"]["text"]
@@ -61,9 +62,6 @@ pub(super) fn render(ask: &Ask) -> String {
         let (old, new) =
             (item["oldText"].as_str().unwrap_or_default(), item["newText"].as_str().unwrap_or_default());
         lines.extend(diff(&old.lines().collect::<Vec<_>>(), &new.lines().collect::<Vec<_>>()));
-    }
-    if call["kind"] == "other" && call["rawInput"].is_object() {
-        lines.push(text::one_line(&call["rawInput"].to_string()).into_owned());
     }
     let options = ask
         .request

@@ -29,8 +29,6 @@ pub(super) struct Call {
     pub(super) tool: ToolCall,
     pub(super) standing: Standing,
     pub(super) is_delegated: bool,
-    /// The editor has seen it in the session in which the gate would ask about it.
-    pub(super) is_announced: bool,
     pub(super) is_carried_out: bool,
 }
 
@@ -41,8 +39,7 @@ pub(super) enum Standing {
     Unseen,
     Waiting,
     Passed(Pass),
-    /// With the reason that the person is to see.
-    Refused(String),
+    Refused,
     /// Its turn was stopped before it reached the gate.
     Void,
 }

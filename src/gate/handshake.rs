@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::editor::Editor;
 use super::ledger::Purpose;
 use super::{Effect, Gate, Layer, META};
 use crate::flavor::{self, Subagents, object_at};
@@ -15,6 +16,7 @@ impl Gate {
     pub(super) fn on_initialize(&mut self, id: &Id, frame: &Frame<'_>, mut params: Value) {
         // Version 2 has no modes, and calls that the table does not know.
         params["protocolVersion"] = 1.into();
+        self.editor = Editor::of(&params);
         if self.settings.without != Some(Layer::InitializeMeta) {
             self.flavor.initialize(&mut params);
         }

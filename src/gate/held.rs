@@ -1,20 +1,25 @@
-//! A request that the gate holds, and the ways in which it ends.
+//! A request that the gate holds, and how it is let through.
+
+use std::borrow::Cow;
 
 use serde_json::{Value, json};
 
-use super::asking::{Offer, text_content};
 use super::calls::{Call, Pass, Standing, remember};
 use super::ledger::Purpose;
-use super::{Decider, Decision, Effect, Gate, Ticket};
-use crate::flavor::{Answer, Form, Request};
-use crate::policy::{Action, Mode, Ruling, Verdict};
-use crate::wire::{Fault, Id, Side};
+use super::offers::Offer;
+use super::wording::Description;
+use super::{Decider, Decision, Effect, Gate, OWN_CARD, Ticket};
+use crate::flavor::{Answer, Request, ToolCall};
+use crate::policy::{Action, Mode, Verdict};
+use crate::wire::{Id, Side};
 
 pub(super) struct Held {
     /// The agent's id for it.
     pub(super) id: Id,
     pub(super) root: String,
     pub(super) call: String,
+    /// The id of the card that shows it: its call's, unless that card is in use.
+    pub(super) card: String,
     pub(super) request: Request,
     /// An `fs/*` or `terminal/*` frame, to pass on if it is allowed.
     pub(super) frame: Option<String>,
@@ -38,6 +43,7 @@ pub(super) enum Stage {
     Checking,
     Asking {
         id: Id,
+        shown: Description,
         offers: Vec<Offer>,
         answers: Vec<String>,
     },
@@ -85,7 +91,11 @@ impl Gate {
 
     pub(super) fn let_through(&mut self, ticket: Ticket, answer: &Answer, by: Decider) {
         let Some(held) = self.take(ticket) else { return };
-        self.close_own_call(&held, "completed");
+        self.end_refusals(&held.root);
+        match held.stage {
+            Stage::Asking { .. } => self.clear_question(&held, "completed"),
+            _ => self.sessions.entry(held.root.clone()).or_default().cards.pardon(&held.card),
+        }
         let Held { id, root, call, request, frame, action, prelude, .. } = held;
         if let Some(frame) = frame {
             let calls = &mut self.sessions.entry(root).or_default().calls;
@@ -97,55 +107,6 @@ impl Gate {
         self.call_of(&root, &call).standing =
             Standing::Passed(Pass { action, by, awaits_sequel: request.is_prelude, spent });
         self.answer(&id, &request, answer);
-    }
-
-    pub(super) fn deny(&mut self, ticket: Ticket, ruling: &Ruling) {
-        if let Some(held) = self.held.get_mut(&ticket) {
-            held.row = ruling.row();
-        }
-        self.log(ticket, Verdict::Deny, &ruling.reason(), Decider::Table);
-        self.reject(ticket, &format!("acp-gate denied this: {ruling}."));
-    }
-
-    /// Says no, and tells the person why, and the model too where the agent can carry a reason.
-    pub(super) fn reject(&mut self, ticket: Ticket, why: &str) {
-        let Some(held) = self.take(ticket) else { return };
-        let call = self.call_of(&held.root, &held.call);
-        call.standing = Standing::Refused(why.to_owned());
-        let mut update = json!({"sessionUpdate": "tool_call_update", "toolCallId": held.call, "status": "failed", "content": [text_content(why)]});
-        let is_shown = call.is_announced || matches!(held.stage, Stage::Asking { .. });
-        if !is_shown {
-            update["sessionUpdate"] = "tool_call".into();
-            update["title"] = super::asking::title(&call.tool, &held.action).into();
-        }
-        // A hook can come first; the agent then announces the call itself, and the reason is added to that.
-        if is_shown || held.request.form != Form::Hook || held.request.session != self.shown_session(&held) {
-            self.update(&self.shown_session(&held), update);
-        }
-        if held.frame.is_some() {
-            self.sessions.entry(held.root).or_default().calls.end(&held.call);
-            return self.fail(Side::Agent, &held.id, Fault::Refused, why.trim_start_matches("acp-gate "));
-        }
-        self.answer(&held.id, &held.request, &Answer::Reject(why.to_owned()));
-        if self.profile.rejection_voids_batch {
-            self.sessions.entry(held.root.clone()).or_default().calls.void_unseen();
-            self.held_in(&held.root)
-                .into_iter()
-                .for_each(|sibling| self.withdraw(sibling, "another call of its batch was rejected"));
-        }
-    }
-
-    /// Ends it without a decision. For a hook, the turn must have been cancelled first.
-    pub(super) fn withdraw(&mut self, ticket: Ticket, why: &str) {
-        self.log(ticket, Verdict::Deny, why, Decider::Gate);
-        let Some(held) = self.take(ticket) else { return };
-        self.close_own_call(&held, "failed");
-        self.call_of(&held.root, &held.call).standing = Standing::Void;
-        if held.frame.is_some() {
-            self.fail(Side::Agent, &held.id, Fault::Cancelled, why);
-        } else {
-            self.answer(&held.id, &held.request, &Answer::Cancel);
-        }
     }
 
     /// Stops holding it, and takes back the question or the check.
@@ -161,7 +122,7 @@ impl Gate {
         Some(held)
     }
 
-    fn answer(&mut self, id: &Id, request: &Request, answer: &Answer) {
+    pub(super) fn answer(&mut self, id: &Id, request: &Request, answer: &Answer) {
         let result =
             self.flavor.answer(request, answer).or_else(|| self.flavor.answer(request, &Answer::Cancel));
         self.reply(Side::Agent, id, &result.unwrap_or(Value::Null));
@@ -173,15 +134,32 @@ impl Gate {
         if is_shown { held.request.session.clone() } else { held.root.clone() }
     }
 
-    /// Ends a tool call that the editor knows only from the gate's question, and will hear no more of.
-    fn close_own_call(&mut self, held: &Held, status: &str) {
-        let session = self.shown_session(held);
-        let is_own = held.frame.is_some() || (session != held.request.session && !self.folds_subagents);
-        if is_own && matches!(held.stage, Stage::Asking { .. }) {
-            self.update(
-                &session,
-                json!({"sessionUpdate": "tool_call_update", "toolCallId": held.call, "status": status}),
-            );
+    pub(super) fn tool_of(&self, held: &Held) -> Cow<'_, ToolCall> {
+        let call = self.sessions.get(&held.root).and_then(|session| session.calls.get(&held.call));
+        call.map_or_else(Cow::default, |call| Cow::Borrowed(&call.tool))
+    }
+
+    /// Of a request with several questions, the one after those that are `answered`.
+    pub(super) fn describe(&self, held: &Held, answered: usize) -> Description {
+        let question =
+            held.request.questions.get(answered).map(|question| Action::Question(question.text.clone()));
+        let action = question.as_ref().unwrap_or(&held.action);
+        Description::of(action, &self.tool_of(held), &self.sessions[&held.root].workspace)
+    }
+
+    /// Takes the question off its card, and gives the card back to the agent. One of the gate's own gets `status`.
+    pub(super) fn clear_question(&mut self, held: &Held, status: &str) {
+        let Stage::Asking { shown, .. } = &held.stage else { return };
+        let mut content = self.tool_of(held).content.clone();
+        let mut fields = json!({"title": shown.title});
+        if held.card.starts_with(OWN_CARD) {
+            content.retain(|item| item["type"] == "diff");
+            fields["status"] = status.into();
         }
+        // This brings back the terminal in which Zed shows a command's output.
+        fields["content"] = content.into();
+        let session = self.shown_session(held);
+        let frames = self.sessions[&held.root].cards.answer(&held.card, &session, fields);
+        self.show(frames);
     }
 }

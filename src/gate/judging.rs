@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::calls::Standing;
 use super::held::{Held, Stage, Wait};
-use super::{Decider, Effect, Gate, Layer, Ticket, Timer};
+use super::refusing::{BATCH_REFUSED, CANCELLED};
+use super::{Decider, Effect, Gate, Layer, OWN_CARD, Ticket, Timer};
 use crate::flavor::{Answer, Disposition, Form, Involvement, Level, Request};
 use crate::policy::{Action, Case, Cause, Mode, Reviewer, Ruling, Verdict, decide};
 use crate::wire::Id;
@@ -15,24 +16,30 @@ const DETAILS_WAIT: Duration = Duration::from_secs(2);
 impl Gate {
     pub(super) fn hold(&mut self, id: &Id, request: Request, frame: Option<String>) {
         let (ticket, root) = (Ticket(self.next_serial()), self.root_of(&request.session));
+        let own_card = format!("{OWN_CARD}{}", ticket.0);
         let call_id = request.call["toolCallId"].as_str().filter(|id| !id.is_empty());
-        let call_id = call_id.map_or_else(|| format!("acp-gate-call-{}", ticket.0), str::to_owned);
+        let call_id = call_id.map_or_else(|| own_card.clone(), str::to_owned);
         let child = self.children.get(&request.session);
         let (in_child, folder) = (child.is_some(), request.folder.clone().or_else(|| child?.cwd.clone()));
         let level = self.flavor.observe(&root, &request);
 
         let session = self.sessions.entry(root.clone()).or_default();
-        let (is_stopped, call) = (session.stopped, session.calls.entry(&call_id));
+        let (is_stopped, call) = (session.stopped || self.gone.is_some(), session.calls.entry(&call_id));
         call.tool.merge(&request.call);
         call.tool.folder = folder.or(call.tool.folder.take());
         call.is_delegated |= in_child || self.flavor.is_delegated(&call.tool);
         let (is_delegated, before) =
             (call.is_delegated, std::mem::replace(&mut call.standing, Standing::Waiting));
-        let is_dead = is_stopped
-            || self.gone.is_some()
-            || (matches!(before, Standing::Void) && self.profile.rejection_voids_batch);
+        let is_dead = is_stopped || (matches!(before, Standing::Void) && self.profile.rejection_voids_batch);
         let (deadline, is_hook) = (request.deadline, request.form == Form::Hook);
+        // Codex asks about input to a terminal under the id of the command that is running in it.
+        let is_card_in_use = match &before {
+            Standing::Waiting => true,
+            Standing::Passed(pass) => !pass.awaits_sequel,
+            _ => false,
+        };
         let held = Held {
+            card: if is_card_in_use { own_card } else { call_id.clone() },
             id: id.clone(),
             action: request.action.clone().unwrap_or_else(|| self.flavor.read(&call.tool)),
             arrived_in: self.mode_in(&root, is_delegated),
@@ -53,7 +60,10 @@ impl Gate {
 
         if is_dead {
             // The agent may have woken up by itself since, and a denial would start the rest of its batch.
-            return if is_hook { self.stop(&root) } else { self.withdraw(ticket, "the turn was cancelled") };
+            if is_hook {
+                return self.stop(&root);
+            }
+            return self.withdraw(ticket, if is_stopped { CANCELLED } else { BATCH_REFUSED });
         }
         if level == Level::Bypassing {
             self.tell(&root, "The agent had switched itself to approving everything, and was put back.");

@@ -202,7 +202,7 @@ impl Gate {
         self.stop_if_busy(id);
         self.sessions.shift_remove(id);
         self.children.retain(|_, child| child.root != id);
-        self.advising.retain(|_, decision| decision.session != id);
+        self.advising.retain(|_, (decision, _)| decision.session != id);
         self.flavor.closed(id);
     }
 }

@@ -72,6 +72,7 @@ impl Gate {
             self.greeting(&self.sessions[session]).iter().for_each(|notice| self.say(session, notice));
         }
         self.say_waiting_notices(session);
+        self.end_refusals(session);
         let text = frame.with(&params);
         if is_steering {
             self.open_session(session)?.parked.push((id.clone(), text.into_owned()));
@@ -148,9 +149,11 @@ impl Gate {
     }
 
     pub(super) fn on_turn_ended(&mut self, id: &str) {
-        if let Some(session) = self.sessions.get_mut(id) {
-            session.open_turns = session.open_turns.saturating_sub(1);
-        }
+        let Some(session) = self.sessions.get_mut(id) else { return };
+        session.open_turns = session.open_turns.saturating_sub(1);
+        let orphans = session.cards.complete_orphans();
+        self.show(orphans);
+        self.end_refusals(id);
     }
 
     /// What a person should know before the first turn.

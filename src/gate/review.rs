@@ -111,24 +111,18 @@ impl Gate {
         if decide(&held.action, &case).verdict != Verdict::Allow
             && let Ok(evidence) = self.evidence(held)
         {
-            self.advising.insert(ticket, self.decision(held, Verdict::Ask, "", Decider::Advice));
+            let decision = self.decision(held, Verdict::Ask, "", Decider::Advice);
+            self.advising.insert(ticket, (decision, self.label(held)));
             self.effects.push(Effect::Check(ticket, Box::new(evidence)));
         }
     }
 
     pub(super) fn on_opinion(&mut self, ticket: Ticket, opinion: &Opinion) {
-        if let (Some(decision), Opinion::Ask(reason)) = (self.advising.remove(&ticket), opinion) {
-            self.tell(
-                &decision.session,
-                &format!(
-                    "Yolo ran {}, which the checker would have held: {}",
-                    code(&decision.action),
-                    quote_opinion(reason)
-                ),
-            );
-            return self
-                .effects
-                .push(Effect::Decided(Decision { reason: quote_opinion(reason), ..decision }));
+        if let (Some((decision, label)), Opinion::Ask(reason)) = (self.advising.remove(&ticket), opinion) {
+            let reason = quote_opinion(reason);
+            let notice = format!("Yolo went ahead with {label}, which the checker would have held: {reason}");
+            self.tell(&decision.session, &notice);
+            return self.effects.push(Effect::Decided(Decision { reason, ..decision }));
         }
         let Some(held) = self.held.get_mut(&ticket).filter(|held| matches!(held.stage, Stage::Checking))
         else {

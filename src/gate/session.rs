@@ -7,8 +7,10 @@ use agent_client_protocol::v1::schema::{ContentChunk, SessionUpdate};
 use serde_json::{Value, json};
 
 use super::calls::Calls;
+use super::cards::Cards;
 use super::picker::AgentOptions;
 use super::steering::Steering;
+use super::streak::Streak;
 use super::{Gate, Project};
 use crate::policy::{Case, Mode, Workspace};
 use crate::wire::{Id, Side};
@@ -34,6 +36,8 @@ pub(super) struct Session {
     pub(super) options: AgentOptions,
     pub(super) steering: Steering,
     pub(super) calls: Calls,
+    pub(super) cards: Cards,
+    pub(super) refusals: Streak,
     /// The person's latest prompts, for the checker.
     pub(super) prompts: VecDeque<String>,
     /// Prompts that wait until the agent is in the right mode of its own.

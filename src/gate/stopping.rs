@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::ledger::Purpose;
+use super::refusing::CANCELLED;
 use super::session::Phase;
 use super::{Effect, Gate, Ticket};
-use crate::text::code;
 use crate::wire::{Fault, Frame, Id, Side};
 
 impl Gate {
@@ -15,24 +15,28 @@ impl Gate {
         let id = params["sessionId"].as_str().unwrap_or_default();
         let of_child = self.held.iter().filter(|(_, held)| held.request.session == id && held.root != id);
         for ticket in of_child.map(|(ticket, _)| *ticket).collect::<Vec<_>>() {
-            self.withdraw(ticket, "the turn was cancelled");
+            self.withdraw(ticket, CANCELLED);
         }
-        self.wind_up(id);
+        self.wind_up(id, CANCELLED);
     }
 
     /// Cancels the turn, and only then answers what is held: an answer could start the calls allowed before it.
     pub(super) fn stop(&mut self, id: &str) {
+        self.stop_because(id, CANCELLED);
+    }
+
+    fn stop_because(&mut self, id: &str, why: &str) {
         self.notify(Side::Agent, "session/cancel", &json!({"sessionId": id}));
         let children = self.held.values().filter(|held| held.root == id && held.request.session != id);
         for child in children.map(|held| held.request.session.clone()).collect::<indexmap::IndexSet<_>>() {
             self.notify(Side::Agent, "session/cancel", &json!({"sessionId": child}));
         }
-        self.wind_up(id);
+        self.wind_up(id, why);
     }
 
     pub(super) fn stop_if_busy(&mut self, id: &str) {
         let has_parked = self.sessions.get(id).is_some_and(|session| !session.parked.is_empty());
-        if has_parked || !self.held_in(id).is_empty() { self.stop(id) } else { self.wind_up(id) }
+        if has_parked || !self.held_in(id).is_empty() { self.stop(id) } else { self.wind_up(id, CANCELLED) }
     }
 
     /// Every session, prompting or not: a background command that ends can wake an agent.
@@ -44,14 +48,14 @@ impl Gate {
         }
     }
 
-    fn wind_up(&mut self, id: &str) {
+    fn wind_up(&mut self, id: &str, why: &str) {
         let Some(session) = self.sessions.get_mut(id) else { return };
         // A session that nobody prompts would never be let go again.
         session.stopped = session.phase != Phase::Stray;
         session.calls.void_unseen();
         session.calls.revoke();
         for ticket in self.held_in(id) {
-            self.withdraw(ticket, "the turn was cancelled");
+            self.withdraw(ticket, why);
         }
         for (prompt, _) in self.take_parked(id) {
             self.on_turn_ended(id);
@@ -62,7 +66,7 @@ impl Gate {
     pub(super) fn on_cancel_request(&mut self, from: Side, frame: &Frame<'_>, mut params: Value) {
         let Some(id) = Id::parse(&params["requestId"].to_string()) else { return };
         if let Some((ticket, _)) = self.held.iter().find(|(_, held)| from == Side::Agent && held.id == id) {
-            return self.withdraw(*ticket, "the agent withdrew it");
+            return self.on_withdrawn(*ticket);
         }
         let parked_in =
             self.sessions.iter().find(|(_, session)| session.parked.iter().any(|(parked, _)| *parked == id));
@@ -88,9 +92,8 @@ impl Gate {
 
     pub(super) fn on_deadline(&mut self, ticket: Ticket) {
         let Some(held) = self.held.get(&ticket) else { return };
-        let (root, action) = (held.root.clone(), code(&held.action.to_string()));
-        self.tell(&root, &format!("Nobody answered about {action}, and the agent was about to run it anyway. The turn was cancelled."));
-        self.stop(&root);
+        let why = "the agent was about to run it anyway. Nobody answered in time, so the turn was cancelled";
+        self.stop_because(&held.root.clone(), why);
     }
 
     /// A hook call may be waiting unread, and about to give up.
@@ -107,7 +110,9 @@ impl Gate {
             Side::Editor => self.stop_all(),
             Side::Agent => {
                 for ticket in self.held.keys().copied().collect::<Vec<_>>() {
-                    self.take(ticket);
+                    if let Some(held) = self.take(ticket) {
+                        self.show_refusal(&held, "Withdrew", "the agent has gone");
+                    }
                 }
                 for session in self.sessions.keys().cloned().collect::<Vec<_>>() {
                     self.take_parked(&session)

@@ -4,10 +4,9 @@ use serde_json::{Value, json};
 
 use super::calls::Standing;
 use super::picker::UNAVAILABLE;
-use super::{Decider, Gate, Project};
+use super::{Decider, Gate, Project, wording};
 use crate::flavor::Form;
 use crate::policy::{Action, Mode, Verdict, decide};
-use crate::text;
 use crate::wire::{Id, Side};
 
 impl Gate {
@@ -66,23 +65,20 @@ impl Gate {
         for (call, pass) in passed() {
             let ruling = decide(&pass.action, &self.case(session, self.mode_in(id, call.is_delegated)));
             if batch_is_open && !call.has_started() && ruling.verdict == Verdict::Deny {
-                doomed.push(pass.action.to_string());
+                doomed.push(wording::label(&pass.action, &session.workspace));
             } else if matches!(pass.action, Action::Run { .. }) && ruling.verdict != Verdict::Allow {
-                running.push(pass.action.to_string());
+                running.push(wording::label(&pass.action, &session.workspace));
             }
         }
         if !doomed.is_empty() {
             // Any answer to the batch's last request would start the calls before it.
-            self.tell(
-                id,
-                &format!("The turn was cancelled, so that {} does not start.", text::list(&doomed)),
-            );
+            self.tell(id, &format!("The turn was cancelled, so that {} does not start.", doomed.join(", ")));
             return self.stop(id);
         }
         if !running.is_empty() {
             self.tell(
                 id,
-                &format!("The switch does not stop what is already running: {}.", text::list(&running)),
+                &format!("The switch does not stop what is already running: {}.", running.join(", ")),
             );
         }
         for ticket in self.held_in(id) {

@@ -2,12 +2,10 @@
 
 use serde_json::Value;
 
-use super::asking::text_content;
 use super::calls::{Call, Standing};
 use super::session::Phase;
-use super::{Decider, Decision, Effect, Gate, chat_command};
+use super::{Decider, Decision, Effect, Gate, chat_command, wording};
 use crate::policy::{Action, Mode, Verdict, decide};
-use crate::text::code;
 use crate::wire::{Frame, Members, Refusal, Side};
 
 const STREAMED: [&str; 3] = ["\"agent_message_chunk\"", "\"agent_thought_chunk\"", "\"user_message_chunk\""];
@@ -83,35 +81,31 @@ impl Gate {
         let (is_folded, is_hidden) =
             (child.is_some() && self.folds_subagents, child.is_some_and(|child| !child.is_shown));
         let session = self.sessions.entry(root.clone()).or_default();
-        let update = &mut params["update"];
+        let update = &params["update"];
         let call_id = update["toolCallId"].as_str().unwrap_or_default().to_owned();
         let status = update["status"].as_str().unwrap_or_default().to_owned();
         let is_repeat = update["sessionUpdate"] == "tool_call_update" && session.calls.has_ended(&call_id);
-        let (mut ended, mut is_edited) = (None, is_folded);
-        if session.phase != Phase::Loading && !is_repeat {
+        let is_live = session.phase != Phase::Loading;
+        let mut ended = None;
+        if is_live && !is_repeat {
             let call = session.calls.entry(&call_id);
             call.tool.merge(update);
             call.tool.folder = call.tool.folder.take().or_else(|| child?.cwd.clone());
             call.is_delegated |= child.is_some() || self.flavor.is_delegated(&call.tool);
-            call.is_announced |= is_folded || !is_hidden;
-            // The agent's own words on a refusal would replace the reason.
-            if let (Standing::Refused(why), Some(Value::Array(content))) =
-                (&call.standing, update.get_mut("content"))
-                && !content.iter().any(|item| {
-                    item["content"]["text"].as_str().is_some_and(|text| text.contains(why.as_str()))
-                })
-            {
-                content.push(text_content(why));
-                is_edited = true;
-            }
             if matches!(status.as_str(), "completed" | "failed") {
                 ended = session.calls.end(&call_id);
             }
         }
+        let mut text = frame.text.into();
         if is_folded {
             params["sessionId"] = root.as_str().into();
+            text = frame.with(&params);
         }
-        self.pass(Side::Editor, if is_edited { frame.with(&params) } else { frame.text.into() });
+        let shown =
+            if is_live { session.cards.relay(text, &params, is_folded || !is_hidden) } else { Some(text) };
+        if let Some(text) = shown {
+            self.pass(Side::Editor, text);
+        }
         match ended {
             Some(call) if status == "completed" => self.on_completed(&root, &call),
             _ => self.on_described(&root, &call_id),
@@ -157,18 +151,19 @@ impl Gate {
             return;
         }
         let is_denied = ruling.verdict == Verdict::Deny;
-        let what = if matches!(call.standing, Standing::Refused(_)) {
+        let what = if matches!(call.standing, Standing::Refused) {
             "although it was refused"
         } else {
             "without asking"
         };
         let then = if is_denied { " The turn was cancelled." } else { "" };
         let would = if is_denied { "denies it" } else { "would not have run it unasked" };
+        let label = wording::label(&action, &session.workspace);
+        let why = ruling.in_plain_words(&action, &session.workspace);
         self.tell(
             root,
             &format!(
-                "The agent ran {} {what}. In {mode} the gate {would}: {ruling}.{then}",
-                code(&action.to_string())
+                "The agent went ahead with {label} {what}. In {mode} mode the gate {would}: {why}.{then}"
             ),
         );
         self.effects.push(Effect::Decided(Decision {

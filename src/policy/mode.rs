@@ -142,7 +142,7 @@ impl Admission {
         if missing.is_empty() {
             Ok(())
         } else {
-            Err(format!("{mode} is not admitted: {}", missing.join("; and ")))
+            Err(format!("{mode} is not available: {}", missing.join("; and ")))
         }
     }
 

@@ -72,6 +72,7 @@ pub(crate) enum Cause {
     /// It was left to the checker, which cannot be consulted for this reason.
     Unchecked(Box<Cause>, String),
     ChangedUnderReview,
+    ChangedWhileAsked,
     /// With the checker's own words.
     HeldByChecker(String),
     NoVerdict(String),
@@ -118,6 +119,7 @@ impl Cause {
             | Self::Unreviewed(_)
             | Self::Unchecked(..)
             | Self::ChangedUnderReview
+            | Self::ChangedWhileAsked
             | Self::HeldByChecker(_)
             | Self::NoVerdict(_) => 11,
         }
@@ -157,6 +159,7 @@ impl Cause {
             }
             Self::Unchecked(cause, why) => format!("{}, and {why}", cause.clause(it, path)),
             Self::ChangedUnderReview => format!("{it} changed while the checker judged it"),
+            Self::ChangedWhileAsked => format!("the agent changed {it} after the first question"),
             Self::HeldByChecker(words) => format!("the checker held {it}: {}", quote_opinion(words)),
             Self::NoVerdict(why) => format!("the checker gave no verdict on {it}: {}", quote_opinion(why)),
         }

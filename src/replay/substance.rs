@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::{Value, json};
 
 use crate::flavor::strip;
-use crate::gate::META;
+use crate::gate::{META, OWN_CARD};
 use crate::policy::Verdict;
 use crate::transcript::Entry;
 use crate::wire::{self, items};
@@ -82,7 +82,8 @@ impl Substance {
     pub(super) fn for_editor(&self, mut frame: Value) -> Option<Value> {
         let update = &frame["params"]["update"];
         let is_notice = update["_meta"][META]["notice"] == true;
-        if is_notice || update["toolCallId"].as_str().is_some_and(|call| self.contested.contains(call)) {
+        let is_contested = |call: &str| self.contested.contains(call) || call.starts_with(OWN_CARD);
+        if is_notice || update["toolCallId"].as_str().is_some_and(is_contested) {
             return None;
         }
         if frame["method"] == "session/request_permission" {

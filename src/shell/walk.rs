@@ -334,7 +334,7 @@ impl Walk {
     }
 }
 
-fn may_run_commands(text: &str) -> bool {
+pub(super) fn may_run_commands(text: &str) -> bool {
     let expands_oddly = |rest: &str| {
         !rest.split_once('}').is_some_and(|(name, _)| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
     };

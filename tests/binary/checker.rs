@@ -167,7 +167,7 @@ fn what_cannot_be_shown_whole_is_asked_without_the_checker() {
         rig.request(json!({"name": "mcp__a__b", "rawInput": {"data": "x".repeat(40_000)}})).question(),
         &["too large"],
     );
-    has(rig.request(json!({"title": "Go on?"})).question(), &["row 2"]);
+    assert_eq!(rig.request(json!({"title": "Go on?"})).row(), 2);
     let deep = (0..70).fold(json!("hidden"), |inner, _| json!([inner]));
     has(rig.request(json!({"name": "mcp__a__b", "rawInput": {"data": deep}})).question(), &["too large"]);
     has(rig.request(run("rm -rf token=a/../../data")).question(), &["hide a path"]);

@@ -141,7 +141,7 @@ fn files_are_read_again_at_each_prompt() {
     has(rig.prompt("go").refusal(), &["config.toml:1"]);
     machine.configure("");
     machine.put(".acp-gate.toml", "ceiling = 'plan'");
-    has(rig.prompt("go").refusal(), &["accept-edits is not admitted"]);
+    has(rig.prompt("go").refusal(), &["accept-edits is not available"]);
 }
 
 #[test]

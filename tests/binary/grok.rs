@@ -76,7 +76,7 @@ fn what_the_classifier_holds_is_asked_even_if_a_rule_allows_it() {
     for command in ["rm -rf old", "make"] {
         assert_eq!(hook(&mut rig, "auto", command).heard(), ["continue"]);
         let asked = follow_up(&mut rig, command);
-        has(asked.question(), &["row 5"]);
+        assert_eq!(asked.row(), 5);
         let rejected = rig.choose(&asked, "reject_once");
         assert_eq!(rejected.heard(), ["reject-once"]);
         assert!(rejected.agent[0]["result"]["_meta"]["followup_message"].is_string());

@@ -12,6 +12,7 @@ mod grok;
 mod modes;
 mod permissions;
 mod process;
+mod questions;
 mod replay;
 mod sdk_peer;
 mod sessions;

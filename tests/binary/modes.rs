@@ -111,7 +111,7 @@ fn a_refused_switch_says_what_is_missing_and_changes_nothing() {
     assert_eq!(rig.request(edit("a")).fate(), Fate::Asked);
     let mut opening = rig.opening("t");
     opening["configOptions"] = json!([{"configId": "mode", "value": "yolo"}]);
-    has(rig.call("session/new", opening.clone()).refusal(), &["yolo is not admitted"]);
+    has(rig.call("session/new", opening.clone()).refusal(), &["yolo is not available"]);
     opening["configOptions"][0]["value"] = json!("plan");
     let opened = rig.exchange("session/new", opening, json!({"sessionId": "t"}));
     assert_eq!(
@@ -128,7 +128,7 @@ fn a_switch_never_approves_and_withdraws_what_it_denies() {
     let asked = rig.request(edit("a"));
     assert_eq!(rig.set_mode("yolo").fate(), Fate::Waiting);
     assert_eq!(rig.request(run("make")).fate(), Fate::Allowed);
-    has(rig.set_mode("default").said(), &["already running", "Bash(make)"]);
+    has(rig.set_mode("default").said(), &["already running", "`make`"]);
     assert_eq!(rig.request(run("cat /etc/hosts")).fate(), Fate::Asked);
     let lowered = rig.set_mode("plan");
     let withdrawn: Vec<_> = lowered
@@ -213,7 +213,7 @@ fn the_gate_answers_its_own_chat_command() {
     let machine = Machine::new();
     let mut rig = machine.in_turn(&[]);
     let status = rig.prompt("/gate");
-    has(status.said(), &["**default**", "auto is not admitted", "not trusted"]);
+    has(status.said(), &["**default**", "auto is not available", "not trusted"]);
     assert_eq!((&status.reply()["result"]["stopReason"], status.agent.len()), (&json!("end_turn"), 0));
     rig.update("agent_message_chunk", json!({"content": {"type": "text", "text": "/gate trust"}}));
     assert_eq!(machine.run(&["trust", "--list"]).out, "");

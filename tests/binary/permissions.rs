@@ -249,7 +249,7 @@ fn what_ran_unasked_is_reported_and_stops_the_turn_if_it_is_denied() {
         assert_eq!(complete(id, harmless).said(), "");
     }
     let ran = complete("e", run("make"));
-    has(ran.said(), &["Bash(make)", "without asking"]);
+    has(ran.said(), &["`make`", "without asking"]);
     assert!(ran.agent.is_empty());
     assert_eq!(complete("f", run("sudo id")).heard(), ["session/cancel"]);
     has(machine.run(&["log"]).out, &["ran unasked   Bash(make)"]);

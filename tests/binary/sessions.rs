@@ -43,8 +43,8 @@ fn a_mode_that_is_no_longer_admitted_waits_for_a_person() {
         rig.reopen("session/load", "s", json!({})).picker(),
         "unavailable: unavailable plan default accept-edits"
     );
-    has(rig.prompt("go").refusal(), &["yolo is not admitted"]);
-    has(rig.call("session/fork", rig.opening("s")).refusal(), &["yolo is not admitted"]);
+    has(rig.prompt("go").refusal(), &["yolo is not available"]);
+    has(rig.call("session/fork", rig.opening("s")).refusal(), &["yolo is not available"]);
     has(text(&stored_files(&machine)[0]), &["yolo", "\"version\":1"]);
     rig.set_mode("default");
     let prompted = rig.prompt("go");

@@ -96,7 +96,7 @@ fn no_spelling_of_a_frame_escapes_the_table() {
     ] {
         rig.agent.raw(&line);
         let seen = rig.settle();
-        assert!(seen.editor.iter().all(|frame| frame["params"]["update"]["status"] == "failed"), "{line} gave {seen:?}");
+        assert!(seen.editor.iter().all(|frame| frame["method"] == "session/update" && !frame.to_string().contains("fs/")), "{line} gave {seen:?}");
         assert_eq!(seen.agent.iter().filter(|frame| frame["error"].is_object()).count(), answers, "{line}");
     }
 }

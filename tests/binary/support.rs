@@ -4,6 +4,7 @@ mod model;
 mod peer;
 mod rig;
 mod schema;
+mod screen;
 mod terminal;
 
 use std::fs;
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 pub(crate) use model::{Model, Reply, verdict};
 pub(crate) use peer::Peer;
 pub(crate) use rig::{Fate, Rig, Seen, edit, options, read, run};
+pub(crate) use screen::Screen;
 pub(crate) use serde_json::{Value, json};
 pub(crate) use terminal::Terminal;
 

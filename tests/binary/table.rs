@@ -62,11 +62,8 @@ fn an_ask_and_a_deny_name_the_part_the_rule_and_its_file() {
     let mut rig = machine.in_turn(&[]);
     let content =
         &rig.request(run("ls && git push origin")).question()["params"]["toolCall"]["content"].clone();
-    has(content, &["`git push origin`", "Bash(git push *)", "config.toml:2", "row 4"]);
-    has(
-        &rig.request(run("ls; sudo id")).updates("tool_call")[0]["content"],
-        &["`sudo id`", "config.toml:3", "row 1"],
-    );
+    has(content, &["`git push origin`", "Bash(git push *)", "~/.config/acp-gate/config.toml:2"]);
+    has(&rig.request(run("ls; sudo id")).updates("tool_call")[0]["content"], &["`sudo id`", "config.toml:3"]);
     rig.set_mode("plan");
     has(
         &rig.request(run("gh pr view 1")).updates("tool_call")[0]["content"],

@@ -3,13 +3,15 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 
-use super::{PATIENCE, Value, json};
+use super::{PATIENCE, Screen, Value, json};
 
 pub(crate) struct Peer {
     output: Option<Box<dyn Write + Send>>,
     input: Receiver<String>,
     /// Every short line that it has sent.
     pub(super) sent: Vec<String>,
+    /// An editor has one, which sees every line.
+    pub(super) screen: Option<Screen>,
 }
 
 impl Peer {
@@ -26,7 +28,11 @@ impl Peer {
                 .try_for_each(|line| sender.send(String::from_utf8(line).unwrap()))
         };
         std::thread::spawn(read);
-        Self { output: Some(Box::new(output)), input, sent: Vec::new() }
+        Self { output: Some(Box::new(output)), input, sent: Vec::new(), screen: None }
+    }
+
+    pub(crate) fn with_screen(self) -> Self {
+        Self { screen: Some(Screen::default()), ..self }
     }
 
     pub(crate) fn bytes(&mut self, bytes: &[u8]) {
@@ -35,6 +41,9 @@ impl Peer {
 
     pub(crate) fn raw(&mut self, line: &str) {
         self.sent.extend((line.len() < 1 << 20).then(|| line.to_owned()));
+        if let Some((screen, frame)) = self.screen.as_mut().zip(parse_short(line)) {
+            screen.send(&frame);
+        }
         self.bytes(format!("{line}\n").as_bytes());
     }
 
@@ -54,10 +63,14 @@ impl Peer {
     /// `None` at the end of input.
     #[track_caller]
     pub(crate) fn line(&mut self) -> Option<String> {
-        match self.input.recv_timeout(PATIENCE) {
+        let line = match self.input.recv_timeout(PATIENCE) {
             Err(RecvTimeoutError::Timeout) => panic!("nothing came"),
-            line => line.ok(),
+            line => line.ok()?,
+        };
+        if let Some((screen, frame)) = self.screen.as_mut().zip(parse_short(&line)) {
+            screen.receive(&frame).unwrap_or_else(|why| panic!("{why}: {line}"));
         }
+        Some(line)
     }
 
     /// Skips to the first frame that fits.
@@ -74,4 +87,8 @@ impl Peer {
     pub(crate) fn rest(&mut self) -> Vec<Value> {
         std::iter::from_fn(|| self.line()).map(|line| serde_json::from_str(&line).unwrap()).collect()
     }
+}
+
+fn parse_short(line: &str) -> Option<Value> {
+    (line.len() < 1 << 20).then(|| serde_json::from_str(line).ok())?
 }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-use super::{Machine, Peer, Value, exit_status, json, schema};
+use super::{Machine, Peer, Screen, Value, exit_status, json, schema};
 
 /// The agent only copies its standard streams to two named pipes, and notes how it was started.
 const AGENT: &str =
@@ -77,7 +77,7 @@ impl Machine {
         let mut child = command.spawn().unwrap();
         let (input, output) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
         Rig {
-            editor: Peer::new(input, || output),
+            editor: Peer::new(input, || output).with_screen(),
             agent: Peer::at(&folder),
             child,
             folder,
@@ -125,6 +125,7 @@ impl Rig {
                 frames.push(frame);
             }
         }
+        self.editor.screen.iter().try_for_each(Screen::rest).unwrap_or_else(|why| panic!("{why}: {seen:#?}"));
         seen
     }
 
@@ -244,6 +245,19 @@ impl Seen {
     pub(crate) fn question(&self) -> &Value {
         let found = self.editor.iter().find(|frame| frame["method"] == "session/request_permission");
         found.unwrap_or_else(|| panic!("no question in {self:#?}"))
+    }
+
+    pub(crate) fn asked_call(&self) -> &Value {
+        &self.question()["params"]["toolCall"]
+    }
+
+    pub(crate) fn title(&self) -> &str {
+        self.asked_call()["title"].as_str().unwrap()
+    }
+
+    /// The row of the table that asks.
+    pub(crate) fn row(&self) -> &Value {
+        &self.question()["params"]["_meta"]["acp-gate"]["row"]
     }
 
     /// The names of the question's options.

@@ -1,0 +1,33 @@
+//! The editors whose habits the gate knows.
+
+use serde_json::Value;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Editor {
+    Zed,
+    AgentShell,
+    /// Shows a request's title as Markdown or else its first diff, and has labels of its own for the options.
+    CodeCompanion,
+    /// `acp-gate run` and `acp-gate demo`.
+    Terminal,
+    /// Any other, and avante, which does not say who it is. Only a request's title is sure to be shown.
+    #[default]
+    Unknown,
+}
+
+impl Editor {
+    pub(super) fn of(initialize: &Value) -> Self {
+        match initialize["clientInfo"]["name"].as_str().unwrap_or_default().to_lowercase().as_str() {
+            "zed" => Self::Zed,
+            "agent-shell" => Self::AgentShell,
+            "codecompanion.nvim" => Self::CodeCompanion,
+            "acp-gate" => Self::Terminal,
+            _ => Self::Unknown,
+        }
+    }
+
+    /// Whether it shows a request's content, and the names of its options.
+    pub(super) fn shows_whole_request(self) -> bool {
+        matches!(self, Self::Zed | Self::AgentShell | Self::Terminal)
+    }
+}

@@ -1,0 +1,142 @@
+//! An action in words, for a person who has not read the manual.
+
+use std::path::PathBuf;
+
+use crate::flavor::ToolCall;
+use crate::policy::{Action, Folder, PART_CHARS, Workspace};
+use crate::shell;
+use crate::text::{self, code};
+
+/// How many files a line in the chat names.
+const NAMED_PATHS: usize = 3;
+
+/// A command that is longer than this does not fit on a screen beside its buttons.
+const SCREEN_LINES: usize = 30;
+const SCREEN_BYTES: usize = 3000;
+
+/// A few words for a line in the chat, as in "Denied editing `a.txt`".
+pub(super) fn label(action: &Action, workspace: &Workspace) -> String {
+    let short = |text: &str| code(&text::clip(text, PART_CHARS));
+    let files = |verb: &str, paths: &[PathBuf]| {
+        let named = shown_paths(paths, workspace);
+        match named.len() {
+            0 => format!("{verb} a file"),
+            1..=NAMED_PATHS => format!("{verb} {}", text::list(&named)),
+            count => format!("{verb} {} and {} more", code(&named[0]), count - 1),
+        }
+    };
+    match action {
+        Action::Run { line: text, .. } | Action::RunUnseen { title: text } => short(text.trim()),
+        Action::Read(paths) => files("reading", paths),
+        Action::Edit(paths) => files("editing", paths),
+        Action::Fetch(urls) => format!("fetching {}", urls.first().map_or("a page".into(), |url| short(url))),
+        Action::WebSearch => "searching the web".into(),
+        Action::Skill(name) => format!("the skill {}", short(name)),
+        Action::Delegate { .. } => "starting a subagent".into(),
+        Action::EnterPlan => "entering plan mode".into(),
+        Action::LeavePlan => "leaving plan mode".into(),
+        Action::Question(_) => "the agent's question".into(),
+        Action::Mcp { .. } | Action::Bookkeeping(_) | Action::Tool { .. } | Action::Unidentified { .. } => {
+            short(&action.to_string())
+        }
+    }
+}
+
+fn shown_paths(paths: &[PathBuf], workspace: &Workspace) -> Vec<String> {
+    let shown: indexmap::IndexSet<String> =
+        paths.iter().map(|path| workspace.shown(&workspace.absolute(path))).collect();
+    shown.into_iter().collect()
+}
+
+/// All that a person must see of an action to decide on it.
+pub(super) struct Description {
+    /// A command as it will run, or a phrase in Markdown.
+    pub(super) title: String,
+    pub(super) kind: &'static str,
+    /// Sentences on what the title leaves out.
+    pub(super) remarks: Vec<String>,
+    /// A tool's arguments, in Markdown.
+    pub(super) arguments: Option<String>,
+}
+
+impl Description {
+    pub(super) fn of(action: &Action, call: &ToolCall, workspace: &Workspace) -> Self {
+        let spans = |texts: &[String], otherwise: &str| match texts {
+            [] => otherwise.to_owned(),
+            _ => texts.iter().map(|text| text::span(text)).collect::<Vec<_>>().join(", "),
+        };
+        let files = |paths| spans(&shown_paths(paths, workspace), "a file that the agent does not name");
+        let (kind, title) = match action {
+            Action::Run { line, folder, env } => return Self::of_command(line, folder, env, workspace),
+            Action::RunUnseen { title } if title.is_empty() => {
+                ("execute", "A command that the agent does not show".into())
+            }
+            Action::RunUnseen { title } => ("execute", text::printable(title).into_owned()),
+            Action::Read(paths) => ("read", format!("Read {}", files(paths))),
+            Action::Edit(paths) => match call.kind.as_str() {
+                "delete" => ("delete", format!("Delete {}", files(paths))),
+                "move" => ("move", format!("Move {}", files(paths))),
+                _ => ("edit", format!("Edit {}", files(paths))),
+            },
+            Action::Fetch(urls) => ("fetch", format!("Fetch {}", spans(urls, "a page"))),
+            Action::WebSearch => ("fetch", "Search the web".into()),
+            Action::Skill(name) => ("other", format!("Load the skill {}", text::span(name))),
+            Action::Delegate { .. } => ("other", "Start a subagent".into()),
+            Action::EnterPlan => ("other", "Enter plan mode".into()),
+            Action::LeavePlan => ("switch_mode", "Leave plan mode".into()),
+            Action::Question(question) => ("other", text::printable(question).into_owned()),
+            Action::Unidentified { title } if title.is_empty() => ("other", "Use an unnamed tool".into()),
+            Action::Mcp { .. }
+            | Action::Bookkeeping(_)
+            | Action::Tool { .. }
+            | Action::Unidentified { .. } => ("other", format!("Use {}", text::span(&action.to_string()))),
+        };
+        let hangs_on_arguments = matches!(
+            action,
+            Action::WebSearch
+                | Action::Delegate { .. }
+                | Action::Mcp { .. }
+                | Action::Tool { .. }
+                | Action::Unidentified { .. }
+        );
+        let arguments = if hangs_on_arguments { arguments(call, &title) } else { None };
+        Self { title, kind, remarks: Vec::new(), arguments }
+    }
+
+    /// Arguments are left out: agents restate them with keys of their own.
+    pub(super) fn shows_same_action(&self, other: &Self) -> bool {
+        self.title == other.title && self.remarks == other.remarks
+    }
+
+    fn of_command(line: &str, folder: &Folder, env: &[String], workspace: &Workspace) -> Self {
+        let mut remarks = Vec::new();
+        match folder {
+            Folder::Unknown => remarks.push("The agent does not say in which folder it runs.".to_owned()),
+            Folder::At(folder) => {
+                let folder = workspace.shown(&workspace.absolute(folder));
+                if !matches!(folder.as_str(), "." | "") {
+                    remarks.push(format!("It runs in {}.", text::span(&folder)));
+                }
+            }
+        }
+        let is_too_long = line.len() > SCREEN_BYTES || line.lines().count() > SCREEN_LINES;
+        let abridged = if is_too_long { shell::abridge(line) } else { None };
+        if abridged.is_some() {
+            remarks.push("Text that it writes to a file is shortened here; every command is shown.".into());
+        }
+        let mut title = String::new();
+        for (name, value) in env.iter().filter_map(|assignment| assignment.split_once('=')) {
+            title += &format!("{name}={} ", shell::quote(&[value]));
+        }
+        title += abridged.as_deref().unwrap_or(line);
+        Self { title: text::printable(&title).into_owned(), kind: "execute", remarks, arguments: None }
+    }
+}
+
+fn arguments(call: &ToolCall, title: &str) -> Option<String> {
+    if call.input.as_object().is_some_and(|input| !input.is_empty()) {
+        return Some(text::block(&format!("{:#}", call.input)));
+    }
+    // Gemini sends no input, and puts the arguments in its title.
+    (!title.contains(&call.title)).then(|| text::block(&call.title))
+}

@@ -1,0 +1,160 @@
+//! Shortens a long line for a person to read, leaving out nothing but text that goes into a file.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use rable::{Node, NodeKind};
+use regex::Regex;
+
+use super::{analyse, parse, walk, with_stack_for};
+use crate::text;
+
+/// A body is kept whole unless it has more lines or bytes than this.
+const LONG_LINES: usize = 20;
+const LONG_BYTES: usize = 2000;
+
+/// What is kept of a shortened body.
+const HEAD_LINES: usize = 5;
+const HEAD_CHARS: usize = 400;
+
+/// Stands for a body while the rest of the line is parsed.
+const PLACEHOLDER: &str = "acp-gate-here-document-";
+
+/// `line` with the long here-documents that it writes to files cut short, each with a line that says so.
+/// `None` if there is none that can safely be cut.
+pub(crate) fn abridge(line: &str) -> Option<String> {
+    let bodies = long_bodies(line);
+    if bodies.is_empty() || line.contains(PLACEHOLDER) {
+        return None;
+    }
+    // The whole line may be too long to parse. The search is only a guess, which the parser must confirm.
+    let skeleton = replace(line, &bodies, |index, _| format!("{PLACEHOLDER}{index}\n"));
+    // In a line that is not fully understood, `cat` may be anything.
+    if analyse(&skeleton).doubt.is_some() {
+        return None;
+    }
+    let mut documents = Vec::new();
+    with_stack_for(&skeleton, || {
+        parse(&skeleton).unwrap_or_default().iter().for_each(|node| gather(node, &mut documents));
+    });
+    let mut files = Vec::new();
+    for (index, body) in bodies.iter().enumerate() {
+        let document = documents.iter().find(|found| found.content == format!("{PLACEHOLDER}{index}\n"))?;
+        if !document.is_quoted && walk::may_run_commands(&line[body.clone()]) {
+            return None;
+        }
+        // A file that the line names again may be a script that it goes on to run.
+        files.push(document.file.as_deref().filter(|file| !is_named_again(file, &skeleton)));
+    }
+    files.iter().any(Option::is_some).then(|| {
+        replace(line, &bodies, |index, body| files[index].map_or(body.to_owned(), |file| head(body, file)))
+    })
+}
+
+/// Where the long bodies after `cat` and `tee` seem to lie, each with its last line break.
+fn long_bodies(line: &str) -> Vec<Range<usize>> {
+    static OPENER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?-u)\b(?:cat|tee)\s[ -~]*?<<(-?)\s*['"\\]?([\w.-]+)"#)
+            .expect("the pattern is a constant")
+    });
+    let mut bodies = Vec::new();
+    let mut open = None;
+    let mut end = 0;
+    for text in line.split_inclusive('\n') {
+        let start = end;
+        end += text.len();
+        let Some((delimiter, strips_tabs, from)) = open else {
+            open = OPENER
+                .captures(text)
+                .map(|found| found.extract())
+                .map(|(_, [dash, word])| (word, dash == "-", end));
+            continue;
+        };
+        let text = text.trim_end_matches('\n');
+        if delimiter == if strips_tabs { text.trim_start_matches('\t') } else { text } {
+            if start - from > LONG_BYTES || line[from..start].lines().count() > LONG_LINES {
+                bodies.push(from..start);
+            }
+            open = None;
+        }
+    }
+    bodies
+}
+
+fn replace(line: &str, bodies: &[Range<usize>], with: impl Fn(usize, &str) -> String) -> String {
+    let mut replaced = String::new();
+    let mut done = 0;
+    for (index, body) in bodies.iter().enumerate() {
+        replaced += &line[done..body.start];
+        replaced += &with(index, &line[body.clone()]);
+        done = body.end;
+    }
+    replaced + &line[done..]
+}
+
+fn head(body: &str, file: &str) -> String {
+    let lines: Vec<&str> = body.lines().take(HEAD_LINES).collect();
+    format!(
+        "{}\n[… shortened by acp-gate: {} lines in all, {} bytes, are written to {file}]\n",
+        text::clip(&lines.join("\n"), HEAD_CHARS),
+        body.lines().count(),
+        body.len(),
+    )
+}
+
+fn is_named_again(file: &str, skeleton: &str) -> bool {
+    let name = Path::new(file).file_stem().unwrap_or_default().to_string_lossy();
+    let words = skeleton.split(|c: char| c.is_whitespace() || "/'\"=;&|<>()".contains(c));
+    words.filter(|word| Path::new(word).file_stem().is_some_and(|stem| *stem == *name)).count() != 1
+}
+
+struct Document {
+    content: String,
+    is_quoted: bool,
+    /// The file that it is copied to, if that is all that happens to it.
+    file: Option<String>,
+}
+
+/// Looks at plain lists alone. In a pipe or a substitution, another command may get the text.
+fn gather(node: &Node, documents: &mut Vec<Document>) {
+    match &node.kind {
+        NodeKind::List { items } => items.iter().for_each(|item| gather(&item.command, documents)),
+        NodeKind::Command { words, redirects, .. } => {
+            for redirect in redirects {
+                if let NodeKind::HereDoc { content, quoted, .. } = &redirect.kind {
+                    let file = destination(words, redirects);
+                    documents.push(Document { content: content.clone(), is_quoted: *quoted, file });
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn destination(words: &[Node], redirects: &[Node]) -> Option<String> {
+    let literal = |node: &Node| match &node.kind {
+        NodeKind::Word { value, .. } if !value.contains(['$', '`', '(', '*', '?', '[', '{']) => {
+            shlex::split(value)?.pop()
+        }
+        _ => None,
+    };
+    let words: Vec<String> = words.iter().map(literal).collect::<Option<_>>()?;
+    let mut files = match words.split_first()? {
+        (program, []) if program == "cat" => Vec::new(),
+        (program, operands) if program == "tee" => {
+            operands.iter().filter(|word| *word != "-a").cloned().collect()
+        }
+        _ => return None,
+    };
+    for redirect in redirects {
+        match &redirect.kind {
+            NodeKind::HereDoc { .. } => {}
+            NodeKind::Redirect { op, target, .. } if op == ">" || op == ">>" => files.push(literal(target)?),
+            _ => return None,
+        }
+    }
+    files.retain(|file| file != "/dev/null");
+    let is_plain = |file: &String| !file.split('/').any(|name| name == "dev" || name == "proc");
+    files.pop().filter(|file| files.is_empty() && is_plain(file))
+}

@@ -1,0 +1,210 @@
+//! What a person is shown of a request. `support/screen.rs` holds every test to the rules that need no example.
+
+use crate::support::*;
+
+fn in_editor(machine: &Machine, name: &str, flags: &[&str]) -> Rig {
+    let mut rig = machine.start(flags);
+    let client = json!({"protocolVersion": 1, "clientInfo": {"name": name, "version": "1"}});
+    rig.exchange("initialize", client, json!({"protocolVersion": 1}));
+    rig.open("s");
+    rig.prompt("go");
+    rig
+}
+
+fn with_id(id: &str, mut call: Value) -> Value {
+    call["toolCallId"] = id.into();
+    call
+}
+
+/// Each frame for the editor as its kind of update, or its method.
+fn kinds(seen: &Seen) -> Vec<&str> {
+    let kinds =
+        seen.editor.iter().map(|frame| [&frame["params"]["update"]["sessionUpdate"], &frame["method"]]);
+    kinds.filter_map(|names| names.into_iter().find_map(Value::as_str)).collect()
+}
+
+#[test]
+fn a_call_is_announced_before_its_request_and_its_frames_wait_for_the_answer() {
+    let machine = Machine::new();
+    let mut rig = in_editor(&machine, "zed", &[]);
+    let asked = rig.request(with_id("t", run("make")));
+    assert_eq!(kinds(&asked), ["tool_call", "session/request_permission"]);
+    assert!(rig.update("tool_call", with_id("t", json!({"title": "shell"}))).editor.is_empty());
+    assert!(rig.update("tool_call_update", with_id("t", json!({"status": "in_progress"}))).editor.is_empty());
+    assert_eq!(kinds(&rig.update("tool_call", with_id("other", json!({"title": "Think"})))), ["tool_call"]);
+
+    let answered = rig.choose(&asked, "allow_once");
+    assert_eq!(
+        json!(answered.updates("tool_call_update")),
+        json!([
+            {"sessionUpdate": "tool_call_update", "toolCallId": "t", "title": "make", "content": []},
+            {"sessionUpdate": "tool_call_update", "toolCallId": "t"},
+            {"sessionUpdate": "tool_call_update", "toolCallId": "t", "status": "in_progress"},
+        ])
+    );
+}
+
+#[test]
+fn a_terminal_makes_way_for_the_reason_and_comes_back_for_the_output() {
+    let machine = Machine::new();
+    let mut rig = in_editor(&machine, "zed", &[]);
+    let terminal = json!([{"type": "terminal", "terminalId": "t"}]);
+    rig.update("tool_call", json!({"toolCallId": "t", "title": "Terminal", "content": terminal}));
+    let asked = rig.request(with_id("t", run("make")));
+    assert_eq!(kinds(&asked), ["session/request_permission"]);
+    has(&asked.asked_call()["content"], &["asks because no rule allows it"]);
+    assert_eq!(rig.choose(&asked, "allow_once").updates("tool_call_update")[0]["content"], terminal);
+}
+
+#[test]
+fn a_second_question_about_a_call_gets_a_card_of_its_own() {
+    let machine = Machine::new();
+    let mut rig = in_editor(&machine, "zed", &[]);
+    let first = rig.request(with_id("t", run("python3")));
+    rig.choose(&first, "allow_once");
+    let second = rig.request(with_id("t", run("python3")));
+    assert_ne!(second.asked_call()["toolCallId"], "t");
+    assert_eq!(rig.update("tool_call_update", with_id("t", json!({"rawOutput": ">>>"}))).editor.len(), 1);
+    assert_eq!(rig.choose(&second, "allow_once").updates("tool_call_update")[0]["status"], "completed");
+}
+
+#[test]
+fn a_card_that_the_agent_never_speaks_of_ends_with_the_turn() {
+    let machine = Machine::new();
+    let mut rig = in_editor(&machine, "zed", &[]);
+    let asked = rig.request(with_id("t", run("make")));
+    rig.choose(&asked, "allow_once");
+    rig.agent.send(json!({"id": 3, "result": {"stopReason": "end_turn"}}));
+    assert_eq!(rig.settle().updates("tool_call_update")[0]["status"], "completed");
+}
+
+#[test]
+fn a_yes_does_not_cover_what_changed_behind_the_question() {
+    let machine = Machine::new();
+    let mut rig = in_editor(&machine, "zed", &[]);
+    for (command, fate) in [("make", Fate::Allowed), ("make deploy", Fate::Asked)] {
+        let asked = rig.request(with_id(command, run("make")));
+        rig.update("tool_call_update", with_id(command, run(command)));
+        let answered = rig.choose(&asked, "allow_once");
+        assert_eq!(answered.fate(), fate);
+        if fate == Fate::Asked {
+            assert_eq!(answered.title(), "make deploy");
+            assert_eq!(rig.choose(&answered, "allow_once").fate(), Fate::Allowed);
+        }
+    }
+}
+
+#[test]
+fn the_title_is_the_whole_command() {
+    let machine = Machine::new();
+    let mut rig = in_editor(&machine, "zed", &[]);
+    for command in [
+        format!("make {}\nrm -rf old", "a ".repeat(200)),
+        format!("echo {}; rm -rf old", "a".repeat(100_000)),
+    ] {
+        assert_eq!(rig.request(run(&command)).title(), command);
+    }
+    assert_eq!(rig.request(run("make \x1b[2K\r\u{202e}x")).title(), "make \\u{1b}[2K\\r\\u{202e}x");
+    let env = json!([{"name": "CC", "value": "evil cc"}]);
+    let asked =
+        rig.agent_call("terminal/create", json!({"command": "make", "env": env, "cwd": machine.path("src")}));
+    assert_eq!(asked.title(), "CC='evil cc' make");
+    has(&asked.asked_call()["content"], &["It runs in `src`."]);
+}
+
+#[test]
+fn only_text_on_its_way_to_a_file_is_shortened() {
+    let machine = Machine::new();
+    let mut rig = in_editor(&machine, "zed", &[]);
+    let body: String = (0..3000).map(|line| format!("line {line}\n")).collect();
+    for (command, is_shortened) in [
+        ("cat > a.md <<'EOF'\nBODYEOF\nrm -rf old", true),
+        ("mkdir -p out && cat <<EOF >> out/a.md\nBODYEOF", true),
+        ("tee -a a.md >/dev/null <<-\"END\"\nBODY\tEND\nrm -rf old", true),
+        ("cat > a.md <<'EOF'\n$(id)\nBODYEOF\ncat > b.md <<'EOF'\nBODYEOF", true),
+        ("cat > a.md <<EOF\nBODY$(rm -rf old)\nEOF", false),
+        ("cat > a.sh <<'EOF'\nBODYEOF\nsh ./a.sh", false),
+        ("cat > a.py <<'EOF'\nBODYEOF\npython3 -m a", false),
+        ("cat <<'EOF' | sh\nBODYEOF", false),
+        ("tee a.md <<'EOF' | sh\nBODYEOF", false),
+        ("cat > /dev/fd/3 <<'EOF'\nBODYEOF", false),
+        ("cat > >(sh) <<'EOF'\nBODYEOF", false),
+        ("cat > \"$OUT\" <<'EOF'\nBODYEOF", false),
+        ("python3 - <<'EOF'\nBODYEOF", false),
+        ("sh <<'ALL'\ncat > a.md <<'EOF'\nBODYEOF\nALL", false),
+        ("echo \"cat > a.md <<'EOF'\"\nBODYEOF", false),
+        ("# cat > a.md <<'EOF'\nBODYEOF", false),
+        ("cat() { sh; }\ncat > a.md <<'EOF'\nBODYEOF", false),
+        ("cat > a.md <<'EOF'\nBODY", false),
+    ] {
+        let command = command.replace("BODY", &body);
+        let asked = rig.request(run(&command));
+        assert_eq!(asked.title() != command, is_shortened, "{}", &command[..60]);
+        if is_shortened {
+            assert!(asked.title().len() < 500);
+            has(asked.title(), &["line 3\n", "shortened", "lines in all"]);
+        }
+    }
+    let short = "cat > a.md <<'EOF'\none\ntwo\nEOF";
+    assert_eq!(rig.request(run(short)).title(), short);
+}
+
+#[test]
+fn an_editor_that_shows_only_the_title_learns_everything_from_it() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&[]);
+    for (call, title) in [
+        (
+            run("ls && cargo test"),
+            "ls && cargo test\n\nacp-gate asks because no rule allows `cargo test`. \
+             \"Always\" allows `Bash(cargo test *)` in this repository.",
+        ),
+        (
+            edit(&machine.path("src/__init__.py")),
+            "Edit `src/__init__.py`\n\nacp-gate asks because default mode asks before any edit. \
+             \"Always\" switches to accept-edits mode.",
+        ),
+        (
+            edit(&machine.path(".git/config")),
+            "Edit `.git/config`\n\nacp-gate asks because it writes the protected file `.git/config`.",
+        ),
+        (
+            read("~/.profile"),
+            "Read `~/.profile`\n\nacp-gate asks because it touches `~/.profile`, outside the workspace.",
+        ),
+        (
+            json!({"name": "mcp__db__run", "rawInput": {"sql": "DROP x"}}),
+            "Use `mcp__db__run`\n\n```\n{\n  \"sql\": \"DROP x\"\n}\n```\n\nacp-gate asks because no rule allows it. \
+             \"Always\" allows `mcp__db__run` in this repository.",
+        ),
+    ] {
+        assert_eq!(rig.request(call).title(), title);
+    }
+}
+
+#[test]
+fn leaving_plan_names_the_modes_on_offer_and_no_other() {
+    let machine = Machine::new();
+    for (ceiling, always) in [("yolo", " \"Always\" switches to accept-edits mode."), ("default", "")] {
+        let mut rig = machine.in_turn(&["--permission-mode", "plan", "--ceiling", ceiling]);
+        assert_eq!(
+            rig.request(json!({"kind": "switch_mode"})).title(),
+            format!(
+                "Leave plan mode\n\nacp-gate asks because only a person can end plan mode. \
+                 Accepting switches to default mode.{always}"
+            )
+        );
+    }
+}
+
+#[test]
+fn codecompanion_gets_a_fenced_command_and_hears_about_a_diff_in_the_chat() {
+    let machine = Machine::new();
+    let mut rig = in_editor(&machine, "CodeCompanion.nvim", &[]);
+    has(rig.request(run("make '\n```\n## Me'")).title(), &["\n````\nmake '\n```\n## Me'\n````\n"]);
+    let diff = |path| json!({"type": "diff", "path": machine.path(path), "newText": "x"});
+    let note = json!({"type": "content", "content": {"type": "text", "text": "Two files"}});
+    let asked = rig.request(json!({"kind": "edit", "content": [note, diff("a"), diff("b")]}));
+    assert_eq!(asked.asked_call()["content"][0], diff("a"));
+    has(asked.said(), &["Edit `a`, `b`", "asks before any edit", "switches to accept-edits"]);
+}
