@@ -141,7 +141,7 @@ impl Running {
             let params = match incoming {
                 Incoming::Update(params) => params,
                 Incoming::Ask(ask) => {
-                    ask.reject("A checker may use no tools.");
+                    ask.reject(Some("A checker may use no tools."));
                     continue;
                 }
             };

@@ -62,8 +62,8 @@ impl Ask {
         let _ = self.responder.respond(json!({"outcome": outcome}));
     }
 
-    /// `why` is for the model.
-    pub(crate) fn reject(self, why: &str) {
+    /// `why` is for the model, where it was no person who said no.
+    pub(crate) fn reject(self, why: Option<&str>) {
         let outcome = match self
             .request
             .options

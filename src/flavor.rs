@@ -17,8 +17,8 @@ mod qwen;
 use serde_json::Value;
 
 pub(crate) use call::ToolCall;
-pub(crate) use launch::{Launch, RELAY_VARIABLE, Relay};
-pub(crate) use profile::{Dial, Profile, Subagents, TrustReach};
+pub(crate) use launch::{EXPLANATIONS_FILE, Explanation, Launch, RELAY_VARIABLE, Relay};
+pub(crate) use profile::{Dial, Profile, RelayRules, Subagents, Telling, TrustReach};
 pub(crate) use request::{Answer, Form, Question, Request};
 pub(crate) use settings::{Imported, claude_style};
 

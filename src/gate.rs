@@ -26,6 +26,7 @@ mod steering;
 mod stopping;
 mod streak;
 mod switching;
+mod telling;
 mod updates;
 mod wording;
 mod world;

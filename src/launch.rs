@@ -7,7 +7,7 @@ use std::rc::Rc;
 use crate::bridge::{Observer, Plan, Process, Pump};
 use crate::checker::Review;
 use crate::config::{self, Agent, Places};
-use crate::flavor::Launch;
+use crate::flavor::{EXPLANATIONS_FILE, Launch};
 use crate::gate::{Gate, Settings, World};
 use crate::transcript::Recorder;
 use crate::{store, text};
@@ -58,7 +58,8 @@ impl Assembly<'_> {
             Failure::Agent(format!("cannot start the agent {}: {error}{hint}", text::code(&plan.argv[0])))
         })?;
         let world = recorder.clone().map_or(self.world, |recorder| recorder as Rc<dyn World>);
-        let pump = Pump::new(Gate::new(self.settings, profile, world), self.review, recorder, self.observer);
+        let gate = Gate::new(self.settings, profile, world);
+        let pump = Pump::new(gate, self.review, recorder, plan.folder.join(EXPLANATIONS_FILE), self.observer);
         let warn = |flag: &String| {
             format!("{} is not passed to the agent; the gate's own flags set the mode", text::code(flag))
         };

@@ -18,6 +18,7 @@ use crate::flavor::{self, Profile};
 use crate::gate::{Decision, Gate, Layer, Project, Settings};
 use crate::policy::{Ceiling, Reviewer};
 use crate::transcript::{Entry, Fact, Header, Reader, Recalled, Source};
+use crate::wire::{self, Side};
 use gist::Gist;
 use substance::Substance;
 
@@ -100,7 +101,16 @@ pub(crate) fn replay(
 
 fn run(gate: &mut Gate, step: &Step) -> Result<Vec<Entry>, String> {
     let Some(event) = step.event.1.event().transpose()? else { return Ok(Vec::new()) };
-    Ok(gate.handle(&event).filter_map(|effect| Entry::of_effect(&effect, &event)).collect())
+    let mut handle = || gate.handle(&event).filter_map(|effect| Entry::of_effect(&effect, &event)).collect();
+    let effects: Vec<Entry> = handle();
+    let resumes = |effect: &Entry| match effect {
+        Entry::ToAgent(frame) => wire::read(frame.get()).is_ok_and(|frame| substance::is_resumption(&frame)),
+        _ => false,
+    };
+    // The recorded gate let this turn end, so the agent is taken to have nothing to add: it gives the same answer again.
+    let was_let_end =
+        matches!(&step.effects[..], [.., (_, Entry::Forwarded(Side::Editor) | Entry::ToEditor(_))]);
+    Ok(if was_let_end && matches!(&effects[..], [only] if resumes(only)) { handle() } else { effects })
 }
 
 fn compare(step: &Step, actual: &[Entry], substance: &mut Substance) -> Result<(), (usize, String)> {

@@ -12,7 +12,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use compose::{Fault, failure, notification, request, success};
+pub(crate) use compose::{Fault, bare_failure, failure, notification, request, success};
 pub(crate) use frame::{Body, Frame, Refusal};
 pub(crate) use id::Id;
 pub(crate) use json::{Members, items, patch, read, was_cut};

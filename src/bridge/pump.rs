@@ -1,6 +1,9 @@
 //! Turns bytes into events for the gate, and carries out its effects.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -11,6 +14,7 @@ use tokio::time::Instant;
 use super::outbox::Outbox;
 use super::stderr;
 use crate::checker::Review;
+use crate::flavor::Explanation;
 use crate::gate::{Decision, Effect, Event, Gate, Ticket, Timer};
 use crate::policy::{Evidence, Opinion};
 use crate::text;
@@ -36,6 +40,8 @@ pub(crate) struct Pump {
     gate: Gate,
     review: Option<Rc<Review>>,
     recorder: Option<Rc<Recorder>>,
+    /// The file in which an agent that is told by file finds why its calls were denied.
+    explanations: PathBuf,
     observer: Observer,
     observer_has_failed: bool,
     shortcut: Shortcut,
@@ -55,12 +61,14 @@ impl Pump {
         gate: Gate,
         review: Option<Rc<Review>>,
         recorder: Option<Rc<Recorder>>,
+        explanations: PathBuf,
         observer: Observer,
     ) -> Self {
         Self {
             gate,
             review,
             recorder,
+            explanations,
             observer,
             observer_has_failed: false,
             shortcut: Shortcut::default(),
@@ -180,6 +188,11 @@ impl Pump {
                     let start = self.backed_up.filter(|_| matches!(timer, Timer::Deadline(_)));
                     self.timers.insert((start.unwrap_or_else(Instant::now) + after, timer));
                 }
+                (Effect::Explain(explanation), _) => {
+                    if let Err(error) = self.explain(&explanation) {
+                        tracing::warn!("the model was not told why a call was denied: {error}");
+                    }
+                }
                 (Effect::Abort(why), _) => self.abort = Some(why),
                 (Effect::Decided(decision), _) => {
                     if let Err(why) = (self.observer)(&decision)
@@ -193,6 +206,11 @@ impl Pump {
         if let Some(notice) = trouble {
             self.feed(&Event::Trouble(notice));
         }
+    }
+
+    fn explain(&self, explanation: &Explanation) -> io::Result<()> {
+        let line = format!("{}\n", serde_json::to_string(explanation)?);
+        File::options().append(true).open(&self.explanations)?.write_all(line.as_bytes())
     }
 
     fn start_check(&mut self, ticket: Ticket, evidence: Evidence) {

@@ -74,7 +74,7 @@ async fn converse(command: &mut Command, mut terminal: Option<Terminal>) -> Resu
         (Incoming::Update(params), _) => narrate(&params["update"], &mut current),
         (Incoming::Ask(ask), Some(terminal)) => match terminal.ask(&ask).await {
             Some(option) => ask.choose(option),
-            None => ask.reject("Rejected by the user."),
+            None => ask.reject(None),
         },
         (Incoming::Ask(ask), None) => {
             out::line(format!("{}  > 1  (there is no terminal, so the demo answers)", person::render(&ask)));

@@ -17,12 +17,14 @@ use super::{DONE, Error, FAILED, NEEDS_PERSON, Outcome, block_on, current_folder
 use crate::bridge::{Ending, system};
 use crate::client::{Ask, Client, Inbox, Incoming, message_text};
 use crate::config::{Config, Task, Use};
+use crate::flavor::Telling;
 use crate::policy::Mode;
 use crate::shell::Word;
 use crate::text;
 use crate::wire::items;
 
-/// How often the model is told of refusals in a prompt, where a rejection cannot carry the reason.
+/// Where a model can learn of refusals only with the next prompt, it gets this one, so often at most.
+const FOLLOW_UP: &str = "Go on with the task.";
 const MAX_FOLLOW_UPS: usize = 5;
 
 #[derive(clap::Args)]
@@ -129,7 +131,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         let terminal = Terminal::open().filter(|_| args.on_ask.is_none());
         let mut runner = Runner { args, printer, terminal, refusals: Vec::new() };
         let ended = tokio::select! {
-            ended = runner.work(&client, &mut inbox, &task.prompt, config.agent.profile.carries_reason) => ended,
+            ended = runner.work(&client, &mut inbox, &task.prompt, config.agent.profile.telling) => ended,
             () = leave => Err("the task was interrupted".into()),
             () = tokio::time::sleep(args.timeout.unwrap_or(Duration::MAX)) => Err("the task ran out of time".into()),
         };
@@ -165,11 +167,11 @@ impl Runner<'_> {
         client: &Client,
         inbox: &mut Inbox,
         task: &str,
-        carries_reason: bool,
+        telling: Telling,
     ) -> Result<StopReason, String> {
         client.initialize().await?;
         let session = client.new_session(&current_folder()?).await?.session_id;
-        let (mut prompt, mut follow_ups) = (task.to_owned(), 0);
+        let (mut prompt, mut follow_ups) = (task, 0);
         loop {
             let told = self.refusals.len();
             let handle = async |incoming| match incoming {
@@ -178,17 +180,16 @@ impl Runner<'_> {
                     .for_each(|(words, is_notice)| self.printer.text(words, is_notice)),
                 Incoming::Ask(ask) => self.on_ask(*ask, client, &session).await,
             };
-            let stop = client.turn(&session, &prompt, inbox, handle).await?;
-            let untold = &self.refusals[told..];
-            if untold.is_empty()
-                || carries_reason
+            let stop = client.turn(&session, prompt, inbox, handle).await?;
+            if self.refusals.len() == told
+                || telling != Telling::WithNextPrompt
                 || self.args.on_ask != Some(OnAsk::Deny)
                 || follow_ups == MAX_FOLLOW_UPS
             {
                 return Ok(stop);
             }
-            (prompt, follow_ups) =
-                (untold.iter().map(Refusal::for_model).collect::<Vec<_>>().join("\n"), follow_ups + 1);
+            prompt = FOLLOW_UP;
+            follow_ups += 1;
         }
     }
 
@@ -196,11 +197,11 @@ impl Runner<'_> {
         if let Some(terminal) = &mut self.terminal {
             return match terminal.ask(&ask).await {
                 Some(option) => ask.choose(option),
-                None => ask.reject("The user rejected this action. Do not try it another way."),
+                None => ask.reject(None),
             };
         }
         let refusal = Refusal::of(ask.about());
-        ask.reject(&refusal.for_model());
+        ask.reject(Some(&refusal.for_model()));
         if !self.refusals.iter().any(|earlier| earlier.action == refusal.action) {
             self.refusals.push(refusal);
         }

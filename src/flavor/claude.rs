@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::profile::version_of;
 use super::{
-    Answer, Dial, Flavor, Launch, Profile, Request, ToolCall, TrustReach, generic, object_at, settings, strip,
+    Answer, Dial, Flavor, Launch, Profile, Request, Telling, ToolCall, TrustReach, generic, object_at,
+    settings, strip,
 };
 use crate::policy::Action;
 
@@ -32,6 +33,7 @@ pub(super) const PROFILE: Profile = Profile {
     dials: Dial::DEFAULT_AND_PLAN,
     refused_commands: &["config", "auto-mode-setup", "remote-control"],
     editor_methods: Some(&[]),
+    telling: Telling::AsError,
     ..generic::PROFILE
 };
 

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::profile::version_of;
 use super::request::selected;
 use super::{
-    Answer, Dial, Flavor, Imported, Launch, Profile, RELAY_VARIABLE, Relay, Request, Subagents, ToolCall,
-    TrustReach, generic, strip,
+    Answer, Dial, EXPLANATIONS_FILE, Flavor, Imported, Launch, Profile, RELAY_VARIABLE, Relay, RelayRules,
+    Request, Subagents, Telling, ToolCall, TrustReach, generic, strip,
 };
 use crate::policy::{Action, List};
 use crate::shell;
@@ -35,7 +35,8 @@ pub(super) const PROFILE: Profile = Profile {
     editor_methods: Some(&[]),
     // Otherwise a subagent's move shows only its source, and Stop leaves the subagent working.
     subagents: Subagents::GatedInOwnSessions,
-    relay: Some(relay::rewrite),
+    relay: Some(RelayRules { rewrite: relay::rewrite, explain: relay::explain }),
+    telling: Telling::ByFile,
     ..generic::PROFILE
 };
 
@@ -56,8 +57,14 @@ impl Flavor for Codex {
         launch.set("CODEX_PATH", launch.gate_program.clone().display());
         // `codex-acp cli` runs the Codex that the adapter ships with, wherever that is installed.
         let argv = own_codex.map_or_else(|| [&launch.argv[..], &["cli".into()]].concat(), |path| vec![path]);
-        let relay =
-            Relay { flavor: PROFILE.name.into(), argv, unset: "CODEX_PATH".into(), trusted: launch.trusted };
+        let explanations = Some(launch.file(EXPLANATIONS_FILE, "").into());
+        let relay = Relay {
+            flavor: PROFILE.name.into(),
+            argv,
+            unset: "CODEX_PATH".into(),
+            explanations,
+            trusted: launch.trusted,
+        };
         launch.set(RELAY_VARIABLE, json!(relay));
         Ok(())
     }
@@ -89,7 +96,7 @@ impl Flavor for Codex {
 
     fn answer(&self, request: &Request, answer: &Answer) -> Option<Value> {
         match answer {
-            Answer::Reject(_) if request.offers("decline") => Some(selected("decline")),
+            Answer::Reject(_) | Answer::Deny(_) if request.offers("decline") => Some(selected("decline")),
             _ => request.outcome_by_id(answer, &["allow_once", "implement_plan", "allow_permissions_turn"]),
         }
     }

@@ -5,9 +5,10 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::profile::version_of;
+use super::request::selected;
 use super::{
-    Answer, Dial, Flavor, Imported, Launch, Profile, Request, Subagents, ToolCall, TrustReach, generic,
-    settings,
+    Answer, Dial, Flavor, Imported, Launch, Profile, Request, Subagents, Telling, ToolCall, TrustReach,
+    generic, settings,
 };
 use crate::policy::{Action, Folder, List};
 use crate::wire::items;
@@ -40,6 +41,7 @@ pub(super) const PROFILE: Profile = Profile {
     refused_commands: &["init", "extensions", "restore"],
     editor_methods: Some(&[]),
     subagents: Subagents::Removed,
+    telling: Telling::InResult,
     reads_missing_files_as_empty: true,
     ..generic::PROFILE
 };
@@ -106,7 +108,12 @@ impl Flavor for Gemini {
     }
 
     fn answer(&self, request: &Request, answer: &Answer) -> Option<Value> {
-        request.outcome_by_id(answer, &["proceed_once"])
+        match answer {
+            // Gemini fails the call on an id that it does not know, and quotes that id to the model. The first word
+            // keeps it from ever being a real one.
+            Answer::Deny(why) => Some(selected(&format!("Refused. {why}"))),
+            _ => request.outcome_by_id(answer, &["proceed_once"]),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Any agent without a flavor of its own. It is started and spoken to as it is.
 
-use super::{Flavor, Profile, Subagents, TrustReach};
+use super::{Flavor, Profile, Subagents, Telling, TrustReach};
 
 pub(super) const PROFILE: Profile = Profile {
     name: "generic",
@@ -28,7 +28,8 @@ pub(super) const PROFILE: Profile = Profile {
     has_classifier: false,
     runs_batches_together: false,
     rejection_voids_batch: false,
-    carries_reason: false,
+    telling: Telling::WithNextPrompt,
+    resume_key: None,
     reads_missing_files_as_empty: false,
 };
 

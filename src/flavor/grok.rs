@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::{
     Answer, Dial, Disposition, Flavor, Form, Imported, Involvement, Launch, Level, Order, Profile, Request,
-    ToolCall, generic, object_at, settings, strip,
+    Telling, ToolCall, generic, object_at, settings, strip,
 };
 use crate::policy::Action;
 use crate::wire::items;
@@ -76,7 +76,7 @@ pub(super) const PROFILE: Profile = Profile {
     ],
     has_classifier: true,
     runs_batches_together: true,
-    carries_reason: true,
+    telling: Telling::InResult,
     ..generic::PROFILE
 };
 
@@ -186,7 +186,9 @@ impl Flavor for Grok {
     fn answer(&self, request: &Request, answer: &Answer) -> Option<Value> {
         Some(match (request.form, answer) {
             (Form::Hook, Answer::Allow) => json!({"decision": "continue"}),
-            (Form::Hook, Answer::Reject(why)) => json!({"decision": "deny", "systemMessage": why}),
+            (Form::Hook, Answer::Reject(why) | Answer::Deny(why)) => {
+                json!({"decision": "deny", "systemMessage": why})
+            }
             (Form::Hook, _) => json!({"decision": "deny", "systemMessage": "The turn was cancelled."}),
             (Form::Dialog, Answer::Allow) => json!({"outcome": "approved"}),
             (Form::Dialog, Answer::Answers(answers)) => {
@@ -199,7 +201,7 @@ impl Flavor for Grok {
             }
             (Form::Dialog, _) => json!({"outcome": "cancelled"}),
             // Without a follow-up message a rejection ends the turn.
-            (_, Answer::Reject(why)) => {
+            (_, Answer::Reject(why) | Answer::Deny(why)) => {
                 let mut result = request.outcome(answer)?;
                 result["_meta"] = json!({"followup_message": why});
                 result

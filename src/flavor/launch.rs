@@ -9,6 +9,17 @@ use serde_json::Value;
 /// Holds a [`Relay`], and makes the gate's own program be that relay.
 pub(crate) const RELAY_VARIABLE: &str = "ACP_GATE_RELAY";
 
+/// In a launch's folder, for an agent that is told by file. It holds one [`Explanation`] a line.
+pub(crate) const EXPLANATIONS_FILE: &str = "explanations.ndjson";
+
+/// Why a call was denied, for the model.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Explanation {
+    pub(crate) session: String,
+    pub(crate) call: String,
+    pub(crate) text: String,
+}
+
 pub(crate) struct Launch<'a> {
     pub(crate) argv: Vec<String>,
     /// Changes to the gate's environment; `None` removes a variable.
@@ -34,6 +45,7 @@ pub(crate) struct Relay {
     pub(crate) flavor: String,
     pub(crate) argv: Vec<String>,
     pub(crate) unset: String,
+    pub(crate) explanations: Option<PathBuf>,
     pub(crate) trusted: bool,
 }
 

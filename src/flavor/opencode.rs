@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::profile::version_of;
 use super::{
-    Answer, Dial, Flavor, Imported, Launch, Profile, Request, Subagents, ToolCall, TrustReach, generic,
-    object_at, settings,
+    Answer, Dial, EXPLANATIONS_FILE, Flavor, Imported, Launch, Profile, Request, Subagents, Telling,
+    ToolCall, TrustReach, generic, object_at, settings,
 };
 use crate::policy::{Action, List};
 use crate::wire::items;
@@ -33,6 +33,7 @@ pub(super) const PROFILE: Profile = Profile {
     refused_commands: &["review"],
     editor_methods: Some(&[]),
     subagents: Subagents::Removed,
+    telling: Telling::ByFile,
     rejection_voids_batch: true,
     ..generic::PROFILE
 };
@@ -42,6 +43,8 @@ struct Opencode;
 impl Flavor for Opencode {
     fn launch(&self, launch: &mut Launch<'_>) -> Result<(), String> {
         let mut config = launch.json_variable("OPENCODE_CONFIG_CONTENT")?;
+        // The plugin finds this beside itself.
+        launch.file(EXPLANATIONS_FILE, "");
         let plugin = launch.file("plugin.js", include_str!("opencode/plugin.js"));
         let plugin =
             url::Url::from_file_path(&plugin).map_err(|()| format!("{plugin} is not an absolute path"))?;

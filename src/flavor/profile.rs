@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Flavor, Imported};
+use super::{Explanation, Flavor, Imported};
 
 pub(crate) struct Profile {
     pub(crate) name: &'static str,
@@ -44,8 +44,7 @@ pub(crate) struct Profile {
     pub(crate) subagents: Subagents,
     /// Variables that it sets on every `terminal/create`.
     pub(crate) terminal_env: &'static [&'static str],
-    /// Rewrites what the agent's adapter sends to the program behind it, given the trust. Returns what to send first.
-    pub(crate) relay: Option<fn(&mut Value, bool) -> Option<Value>>,
+    pub(crate) relay: Option<RelayRules>,
 
     /// It has a classifier of its own that can serve as the checker.
     pub(crate) has_classifier: bool,
@@ -53,8 +52,9 @@ pub(crate) struct Profile {
     pub(crate) runs_batches_together: bool,
     /// One rejection kills every call announced before it.
     pub(crate) rejection_voids_batch: bool,
-    /// A rejection can tell the model why.
-    pub(crate) carries_reason: bool,
+    pub(crate) telling: Telling,
+    /// It ends its turn at any refusal. An empty prompt with this `_meta` key makes it go on.
+    pub(crate) resume_key: Option<&'static str>,
     /// It cannot create a file if the editor fails the read that comes first.
     pub(crate) reads_missing_files_as_empty: bool,
 }
@@ -73,6 +73,28 @@ pub(crate) struct Dial {
 impl Dial {
     pub(super) const DEFAULT_AND_PLAN: &[Self] =
         &[Self { option: "mode", working: "default", plan: Some("plan") }];
+}
+
+/// How its model learns why a call was denied. An agent's own "reject" says that the person refused.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Telling {
+    /// [`Flavor::answer`] puts the reason in the result.
+    InResult,
+    /// The request is answered with an error, which the model gets as the call's result.
+    AsError,
+    /// The gate's own code inside the agent reads it from a file of [`Explanation`]s.
+    ByFile,
+    /// There is no way, so it is added to the next prompt.
+    WithNextPrompt,
+}
+
+/// What the gate does between an agent's adapter and the program behind it.
+#[derive(Clone, Copy)]
+pub(crate) struct RelayRules {
+    /// Rewrites a message for the program, given the trust. Returns a request to send first.
+    pub(crate) rewrite: fn(&mut Value, bool) -> Option<Value>,
+    /// The request that tells the model.
+    pub(crate) explain: fn(&Explanation) -> Value,
 }
 
 #[derive(Clone, Copy, PartialEq)]

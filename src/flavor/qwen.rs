@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::profile::version_of;
 use super::{
-    Answer, Dial, Flavor, Launch, Profile, Request, Subagents, ToolCall, TrustReach, generic, object_at,
-    settings,
+    Answer, Dial, Flavor, Launch, Profile, Request, Subagents, Telling, ToolCall, TrustReach, generic,
+    object_at, settings,
 };
 use crate::policy::Action;
 use crate::wire::items;
@@ -52,6 +52,8 @@ pub(super) const PROFILE: Profile = Profile {
     refused_commands: &["config", "directory", "import-config", "approval-mode"],
     editor_methods: Some(&[]),
     subagents: Subagents::Removed,
+    telling: Telling::AsError,
+    resume_key: Some("qwen.daemon.continueLastTurn"),
     ..generic::PROFILE
 };
 

@@ -63,7 +63,10 @@ pub(crate) enum Answer {
     Chosen(String),
     /// One answer for each question.
     Answers(Vec<String>),
+    /// The person said no. Each of these two holds words for the model.
     Reject(String),
+    /// The gate said no.
+    Deny(String),
     Cancel,
 }
 
@@ -111,7 +114,7 @@ impl Request {
                 _ => None,
             },
             Answer::Chosen(id) => Some(selected(id)),
-            Answer::Reject(_) => {
+            Answer::Reject(_) | Answer::Deny(_) => {
                 Some(of_kind("reject_once").next().map_or_else(cancelled, |choice| selected(&choice.id)))
             }
             Answer::Cancel => Some(cancelled()),

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::flavor::Explanation;
 use crate::policy::{Evidence, Mode, Opinion, Verdict};
 use crate::wire::{Frame, Refusal, Side};
 
@@ -46,6 +47,8 @@ pub(crate) enum Effect {
     DropCheck(Ticket),
     Wake(Timer, Duration),
     Decided(Decision),
+    /// Write this where the agent will find it, before the answer that follows.
+    Explain(Explanation),
     /// The agent is not one that this gate can front. End, with this reason.
     Abort(String),
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::calls::Standing;
 use super::held::{Held, Stage, Wait};
-use super::refusing::{BATCH_REFUSED, CANCELLED};
+use super::refusing::CANCELLED;
 use super::{Decider, Effect, Gate, Layer, OWN_CARD, Ticket, Timer};
 use crate::flavor::{Answer, Disposition, Form, Involvement, Level, Request};
 use crate::policy::{Action, Case, Cause, Mode, Reviewer, Ruling, Verdict, decide};
@@ -60,10 +60,11 @@ impl Gate {
 
         if is_dead {
             // The agent may have woken up by itself since, and a denial would start the rest of its batch.
-            if is_hook {
-                return self.stop(&root);
-            }
-            return self.withdraw(ticket, if is_stopped { CANCELLED } else { BATCH_REFUSED });
+            return match (is_hook, is_stopped) {
+                (true, _) => self.stop(&root),
+                (false, true) => self.withdraw(ticket, CANCELLED),
+                (false, false) => self.withdraw_with_batch(ticket),
+            };
         }
         if level == Level::Bypassing {
             self.tell(&root, "The agent had switched itself to approving everything, and was put back.");

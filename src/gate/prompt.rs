@@ -49,15 +49,14 @@ impl Gate {
 
         self.flavor.prompt(&mut params);
         let state = self.open_session(session)?;
-        if state.mode == Mode::Plan
-            && !state.steering.has_plan()
-            && let Some(Value::Array(blocks)) = params.get_mut("prompt")
-        {
+        let mut notes: Vec<Value> = state.untold.take_block().into_iter().collect();
+        if state.mode == Mode::Plan && !state.steering.has_plan() {
+            notes.push(json!({"type": "text", "text": PLAN_NOTE}));
+        }
+        if let Some(Value::Array(blocks)) = params.get_mut("prompt") {
             // A slash command counts only at the very start.
-            blocks.insert(
-                if is_command { blocks.len() } else { 0 },
-                json!({"type": "text", "text": PLAN_NOTE}),
-            );
+            let at = if is_command { blocks.len() } else { 0 };
+            blocks.splice(at..at, notes);
         }
         if state.prompts.len() == REMEMBERED_PROMPTS {
             state.prompts.pop_front();

@@ -4,6 +4,7 @@ use super::calls::Standing;
 use super::cards::Epitaph;
 use super::held::{Held, Stage};
 use super::session::Phase;
+use super::telling::{denial_for_model, explanation};
 use super::{Decider, Gate, Ticket, layout, wording};
 use crate::flavor::Answer;
 use crate::policy::{Ruling, Verdict};
@@ -11,13 +12,8 @@ use crate::text;
 use crate::wire::{Fault, Side};
 
 pub(super) const CANCELLED: &str = "the turn was cancelled";
-pub(super) const BATCH_REFUSED: &str = "another call of its batch was refused";
 
 const REJECTED: &str = "The user rejected this action. Do not try it another way.";
-
-/// Claude and Gemini hand a denial to the model as an error, which invites a retry.
-const DO_NOT_RETRY: &str = "This is a permission decision, not a fault. Do not retry it or work around it; go on \
-    with what can be done without it.";
 
 pub(super) enum No {
     /// By the person, or by an editor that has words of its own for the model.
@@ -38,6 +34,7 @@ impl Gate {
     pub(super) fn refuse(&mut self, ticket: Ticket, no: No) {
         let Some(held) = self.take(ticket) else { return };
         self.call_of(&held.root, &held.call).standing = Standing::Refused;
+        let is_persons = matches!(no, No::Rejected(None));
         let words = match no {
             No::Rejected(words) => {
                 self.close_card(&held, "Rejected.".into());
@@ -47,20 +44,35 @@ impl Gate {
                 let way_out = way_out.map(|way_out| format!(" {}", text::sentence(&way_out)));
                 self.close_card(&held, format!("Denied: {why}.{}", way_out.unwrap_or_default()));
                 self.say_refusal(&held, "Denied", &why);
-                format!("acp-gate denied {}: {why}. {DO_NOT_RETRY}", self.label(&held))
+                denial_for_model(&self.label(&held), &why)
             }
         };
         if held.frame.is_some() {
             self.sessions[&held.root].calls.end(&held.call);
             return self.fail(Side::Agent, &held.id, Fault::Refused, words.trim_start_matches("acp-gate "));
         }
-        self.answer(&held.id, &held.request, &Answer::Reject(words));
+        if is_persons {
+            self.answer(&held.id, &held.request, &Answer::Reject(words));
+        } else {
+            self.answer_denial(&held, words);
+        }
         if self.profile.rejection_voids_batch {
             self.sessions[&held.root].calls.void_unseen();
             for sibling in self.held_in(&held.root) {
-                self.withdraw(sibling, BATCH_REFUSED);
+                self.withdraw_with_batch(sibling);
             }
         }
+    }
+
+    /// opencode gives up a whole batch at one refusal, and would tell its model that the person rejected each call.
+    pub(super) fn withdraw_with_batch(&mut self, ticket: Ticket) {
+        let why = "another call of its batch was refused";
+        if let Some(held) = self.held.get(&ticket) {
+            let text =
+                format!("Not run, since {why}. This call itself was not refused, and may be made again.");
+            self.effects.push(explanation(held, text));
+        }
+        self.withdraw(ticket, why);
     }
 
     /// Ends it without a decision, and says so. For a hook, the turn must have been cancelled first.

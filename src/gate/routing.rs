@@ -167,11 +167,15 @@ impl Gate {
             tracing::debug!(%from, "dropped an answer to no open request");
             return Ok(());
         };
+        let turn = if let Purpose::Prompt(session) = &open.purpose { Some(session.clone()) } else { None };
         let outcome = match (&frame.body, &open.purpose) {
             (Body::Error, _) => Err(frame.read()?["message"].as_str().unwrap_or("an error").to_owned()),
             (_, Purpose::Relay | Purpose::Prompt(_)) => Ok(Value::Null),
             _ => Ok(frame.read()?),
         };
+        if turn.zip(frame.id.as_ref()).is_some_and(|(session, id)| self.resume_turn(&session, id, frame)) {
+            return Ok(());
+        }
         if let Some(open) = frame.id.as_ref().and_then(|id| self.ledgers.of(from).shift_remove(id)) {
             self.conclude(from, open, outcome, Some(frame));
         }

@@ -11,6 +11,7 @@ use super::cards::Cards;
 use super::picker::AgentOptions;
 use super::steering::Steering;
 use super::streak::Streak;
+use super::telling::Untold;
 use super::{Gate, Project};
 use crate::policy::{Case, Mode, Workspace};
 use crate::wire::{Id, Side};
@@ -38,6 +39,7 @@ pub(super) struct Session {
     pub(super) calls: Calls,
     pub(super) cards: Cards,
     pub(super) refusals: Streak,
+    pub(super) untold: Untold,
     /// The person's latest prompts, for the checker.
     pub(super) prompts: VecDeque<String>,
     /// Prompts that wait until the agent is in the right mode of its own.

@@ -5,6 +5,7 @@ use std::io::{BufRead, Write};
 
 use serde_json::{Value, json};
 
+use super::substance::{is_refusal, is_resumption};
 use crate::text::code;
 use crate::transcript::{Exchange, Item, Source};
 use crate::wire::{self, Fault, Id, Side};
@@ -14,6 +15,8 @@ struct Cue {
     from: Side,
     frame: Value,
     line: usize,
+    /// Of an answer to a permission request, the options that it was given.
+    options: Value,
     is_done: bool,
 }
 
@@ -51,6 +54,10 @@ pub(crate) fn play(sources: Vec<Source>, input: impl BufRead, mut output: impl W
                     scripts.iter_mut().for_each(|script| script.cues.clear());
                 }
                 (Some(_), None) => {}
+                // The recorded agent has nothing to add to its turn.
+                (Some(_), Some(id)) if is_resumption(&heard) => {
+                    say(&wire::success(&id, &json!({"stopReason": "end_turn"})))?
+                }
                 (Some(method), Some(id)) if method != "initialize" => {
                     say(&wire::failure(Some(&id), Fault::NoSuchMethod, &why))?
                 }
@@ -84,10 +91,16 @@ pub(crate) fn play(sources: Vec<Source>, input: impl BufRead, mut output: impl W
 impl Script {
     fn load(source: Source) -> Result<Self, String> {
         let (mut exchange, mut cues) = (Exchange::new(source)?, Vec::new());
+        let mut offered = HashMap::new();
         while let Some(item) = exchange.next()? {
-            if let Item::Frame(from, frame) = item {
-                cues.push(Cue { from, frame, line: exchange.source.line, is_done: false });
+            let Item::Frame(from, frame) = item else { continue };
+            let mut options = Value::Null;
+            if frame["method"] == "session/request_permission" {
+                offered.insert(frame["id"].to_string(), frame["params"]["options"].clone());
+            } else if from == Side::Editor && frame["method"].is_null() {
+                options = offered.remove(&frame["id"].to_string()).unwrap_or_default();
             }
+            cues.push(Cue { from, frame, line: exchange.source.line, options, is_done: false });
         }
         Ok(Self { name: exchange.source.name, cues })
     }
@@ -106,12 +119,14 @@ impl Script {
                 .find(|(_, cue)| !cue.frame["method"].is_null())
                 .filter(|_| waiting().next().is_some_and(|(_, cue)| !cue.frame["method"].is_null())),
         };
-        let Some((at, Cue { frame, line, .. })) = found else {
+        let Some((at, Cue { frame, line, options, .. })) = found else {
             return Err(format!("{} has come to its end", self.name));
         };
         let essence = |frame: &Value| match frame["method"].as_str() {
             Some("initialize") => format!("`initialize` with `_meta` {}", frame["params"]["_meta"]),
+            Some(_) if is_resumption(frame) => "a turn that is taken up again".to_owned(),
             Some(method) => code(method),
+            None if options.is_array() && is_refusal(frame, options) => "a refusal".to_owned(),
             None if frame["error"].is_object() => "an error".to_owned(),
             None => format!(
                 "the answer {}",

@@ -102,10 +102,13 @@ impl Substance {
         Some(without_wording(frame))
     }
 
-    pub(super) fn for_agent(&self, frame: Value) -> Value {
+    pub(super) fn for_agent(&self, mut frame: Value) -> Value {
         let offered = self.permission_requests.get(&frame["id"].to_string());
         if frame["method"].is_null() && offered.is_some_and(|options| is_refusal(&frame, options)) {
             return json!({"id": frame["id"], "result": "a refusal"});
+        }
+        if let Some(Value::Array(blocks)) = frame.pointer_mut("/params/prompt") {
+            blocks.retain(|block| block["_meta"][META]["notice"] != true);
         }
         without_wording(frame)
     }
@@ -119,6 +122,13 @@ pub(super) fn is_refusal(answer: &Value, options: &Value) -> bool {
             && option["kind"].as_str().is_some_and(|kind| kind.starts_with("allow"))
     };
     answer["error"].is_object() || (outcome["outcome"] == "selected" && !items(options).iter().any(allows))
+}
+
+/// Whether it is the prompt with which the gate takes up a turn that the agent ended over a denial.
+pub(super) fn is_resumption(frame: &Value) -> bool {
+    frame["method"] == "session/prompt"
+        && frame["params"]["prompt"] == json!([])
+        && frame["params"]["_meta"].is_object()
 }
 
 fn without_wording(mut value: Value) -> Value {

@@ -4,7 +4,7 @@ use jsonrpsee::types::{self, ErrorCode, ErrorObject, Notification, Request};
 use serde::Serialize;
 use serde_json::json;
 
-use super::Id;
+use super::{Frame, Id};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Fault {
@@ -27,11 +27,9 @@ impl Fault {
     }
 }
 
-/// `id` is one of the gate's own, which are strings.
 pub(crate) fn request(id: &Id, method: &str, params: &impl Serialize) -> String {
-    let name = id.to_value().as_str().unwrap_or_default().to_owned();
     let params = serde_json::value::to_raw_value(params).ok();
-    spell(&Request::owned(method.to_owned(), params, types::Id::Str(name.into())))
+    Frame::renamed(&spell(&Request::owned(method.to_owned(), params, types::Id::Number(0))), id)
 }
 
 pub(crate) fn notification(method: &str, params: &impl Serialize) -> String {
@@ -48,6 +46,12 @@ pub(crate) fn failure(id: Option<&Id>, fault: Fault, message: &str) -> String {
     // Some editors show only the message, others only the details.
     let error = ErrorObject::owned(fault.code(), &message, Some(json!({ "details": message })));
     let id = id.map_or_else(|| "null".to_owned(), Id::to_string);
+    format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{}}}"#, spell(&error))
+}
+
+/// An error whose message goes to a model as it stands.
+pub(crate) fn bare_failure(id: &Id, message: &str) -> String {
+    let error = ErrorObject::owned(Fault::Broken.code(), message, None::<()>);
     format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{}}}"#, spell(&error))
 }
 

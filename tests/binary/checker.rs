@@ -272,7 +272,7 @@ fn an_agent_as_checker_has_its_own_pipes_an_empty_folder_and_no_tools() {
         if uses_tool {
             let params = json!({"sessionId": session, "toolCall": {"toolCallId": "t", "name": "TodoWrite"}, "options": options(&["allow-once:allow_once", "no:reject_once"])});
             judge.send(json!({"id": 0, "method": "session/request_permission", "params": params}));
-            has(judge.until(|frame| frame["id"] == 0), &["\"no\""]);
+            has(&judge.until(|frame| frame["id"] == 0)["error"], &["a checker may use no tools"]);
         }
         let update = json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": verdict("allow")}});
         judge.send(json!({"method": "session/update", "params": {"sessionId": session, "update": update}}));

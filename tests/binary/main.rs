@@ -5,6 +5,7 @@
 mod checker;
 mod commands;
 mod config;
+mod denials;
 mod docs;
 mod editor_calls;
 mod flavors;

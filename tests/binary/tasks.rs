@@ -200,6 +200,8 @@ fn the_agent_cannot_enter_plan_since_nobody_could_end_it() {
         task.agent.send(json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}));
         has(task.agent.until(|_| true), &["session/set_mode", "default"]);
         task.end();
+        has(task.agent.until(|_| true), &["continueLastTurn"]);
+        task.end();
     });
     has(ran.out, &["nobody is there to end plan mode"]);
 }

@@ -2,13 +2,15 @@
 
 use serde_json::{Value, json};
 
-/// Returns a message to send ahead of this one.
+use crate::flavor::Explanation;
+
+/// Returns a request to send ahead of this one.
 pub(super) fn rewrite(message: &mut Value, trusted: bool) -> Option<Value> {
     // `cancel` would end the whole turn.
     if let Some(decision) = message.pointer_mut("/result/decision").filter(|decision| *decision == "cancel") {
         *decision = "decline".into();
     }
-    let (method, id) = (message["method"].as_str()?.to_owned(), message["id"].clone());
+    let method = message["method"].as_str()?.to_owned();
     let params =
         message.get_mut("params").filter(|params| params.is_object() && params["ephemeral"] != true)?;
     let mut set_each = |table: &str, key: &str, value: &str| {
@@ -36,10 +38,16 @@ pub(super) fn rewrite(message: &mut Value, trusted: bool) -> Option<Value> {
         }
         // A review never asks, so it must not inherit that sandbox.
         "review/start" => Some(json!({
-            "id": format!("acp-gate-before-{id}"),
             "method": "thread/settings/update",
             "params": {"threadId": params["threadId"], "sandboxPolicy": {"type": "readOnly", "networkAccess": false}},
         })),
         _ => None,
     }
+}
+
+/// The model reads this right after the call's result, in which Codex blames the user.
+pub(super) fn explain(explanation: &Explanation) -> Value {
+    let content = json!([{"type": "input_text", "text": explanation.text}]);
+    let message = json!({"type": "message", "role": "developer", "content": content});
+    json!({"method": "thread/inject_items", "params": {"threadId": explanation.session, "items": [message]}})
 }

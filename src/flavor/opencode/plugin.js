@@ -1,5 +1,7 @@
 // Loaded by opencode behind acp-gate: whatever its merged config allows now asks, and what it denies stays denied.
 
+import { readFileSync } from "node:fs";
+
 const asking = (rule) => {
   if (typeof rule === "string") return rule === "deny" ? rule : "ask";
   return Object.fromEntries(Object.entries(rule).map(([pattern, inner]) => [pattern, asking(inner)]));
@@ -9,6 +11,16 @@ const asking = (rule) => {
 const gated = (permission = {}) => {
   const { task: _, ...rest } = typeof permission === "string" ? { "*": permission } : permission;
   return { ...asking(rest), task: "deny" };
+};
+
+// Why the gate denied each call, by session and call. If the file cannot be read, only the reasons are lost.
+const explanations = () => {
+  try {
+    const lines = readFileSync(new URL("explanations.ndjson", import.meta.url), "utf8").split("\n").slice(0, -1);
+    return new Map(lines.map((line) => JSON.parse(line)).map(({ session, call, text }) => [`${session} ${call}`, text]));
+  } catch {
+    return new Map();
+  }
 };
 
 export const AcpGate = async () => ({
@@ -24,5 +36,13 @@ export const AcpGate = async () => ({
   // A line with no command word, such as `> file`, is not checked at all. This gives it one.
   "tool.execute.before": async ({ tool }, { args }) => {
     if (tool === "bash" && args.command.includes(">")) args.command = `true; ${args.command}`;
+  },
+  // opencode tells the model that the user rejected the call, whoever did.
+  "experimental.chat.messages.transform": async (_, { messages }) => {
+    const reasons = explanations();
+    for (const part of messages.flatMap((message) => message.parts)) {
+      const reason = reasons.get(`${part.sessionID} ${part.callID}`);
+      if (reason && part.state?.status === "error") part.state.error = reason;
+    }
   },
 });
