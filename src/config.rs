@@ -92,6 +92,7 @@ impl Config {
             subagent_ceiling: agent.subagent_ceiling,
             native_mode: agent.native_mode.clone(),
             flavor_given: agent.flavor_given,
+            no_always: options.no_always || tiers.both().iter().any(|file| file.no_always),
             unattended: purpose == Use::Run,
             additional_directories: additional.collect::<Result<Vec<_>, _>>()?.concat(),
             landmarks: Rc::new(landmarks(&places, &agent)),

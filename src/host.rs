@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use crate::config::{Config, Repository, Sources, Use, read_text};
 use crate::gate::{Change, Project, World};
 use crate::policy::{Disk, Mode, Resolved, Skill};
-use crate::{disk, text};
+use crate::{disk, store, text};
 
 const MAX_CACHED: usize = 64;
 const SKILL_CHARS: usize = 4000;
@@ -96,6 +96,17 @@ impl World for Host {
         // If two have the name, there is no telling which the agent means.
         let location = found.first().filter(|_| is_plain && found.len() == 1)?.clone();
         Some(Skill { excerpt: text::clip(&read_text(&location).ok()??, SKILL_CHARS).into_owned(), location })
+    }
+
+    fn read_plan(&self, path: &Path) -> Option<String> {
+        read_text(path).ok()?
+    }
+
+    fn write_plan(&self, path: &Path, plan: &str) -> bool {
+        // Opening a named pipe would never return.
+        let is_special = path.symlink_metadata().is_ok_and(|found| !found.is_file());
+        let folder = path.parent().map_or(Ok(()), store::create_private_folder);
+        !is_special && folder.and_then(|()| std::fs::write(path, plan)).is_ok()
     }
 
     fn store(&self, change: &Change) -> Result<Vec<String>, String> {

@@ -51,7 +51,7 @@ pub(crate) fn replay(
     });
     let mut gate = Gate::new(Settings { without, ..settings }, profile, world.clone());
     let mut step: Option<Step> = None;
-    let mut substance = Substance::default();
+    let mut substance = Substance::new(profile);
     loop {
         let entry = reader.next()?;
         let Source { name, line, cut_off, .. } = &reader.source;
@@ -152,6 +152,7 @@ fn compare_gists(step: &Step, actual: &[Entry], substance: &Substance) -> Result
 fn overridden(header: &Header, options: &Options) -> Result<(Settings, &'static Profile), String> {
     let mut settings = header.settings.clone();
     let profile = flavor::named(options.flavor.as_deref().unwrap_or(&header.flavor))?;
+    settings.no_always |= options.no_always;
     settings.flavor_given |= options.flavor.is_some();
     settings.native_mode = options.native_mode.clone().or(settings.native_mode);
     let admission = &mut settings.admission;

@@ -11,6 +11,10 @@ use crate::shell::quote;
 
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
+/// avante starts an agent with PATH alone. These say where the gate's and the agents' config, state and logins lie.
+const AVANTE_VARIABLES: [&str; 5] =
+    ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
+
 #[derive(clap::Args)]
 pub(super) struct Args {
     editor: Editor,
@@ -139,10 +143,16 @@ impl Entry {
             Editor::Avante => (
                 "Add this to avante's setup:",
                 format!(
-                    "provider = {q_name},\nbehaviour = {{ auto_approve_tool_permissions = false }},\nacp_providers = {{\n  [{q_name}] = {{\n    \
-                     command = {q_program},\n    args = {{ \"--agent\", {q_agent} }},\n    env = {{ PATH = {q_path}, HOME = os.getenv(\"HOME\") }},\n  }},\n}},"
+                    "provider = {q_name},\nbehaviour = {{ auto_approve_tool_permissions = false }},\n\
+                     slash_commands = {{ {{ name = \"gate\", description = \"Permission mode and trust\", details = \"/gate help\" }} }},\n\
+                     acp_providers = {{\n  [{q_name}] = {{\n    command = {q_program},\n    \
+                     args = {{ \"--no-always\", \"--agent\", {q_agent} }},\n    env = {{\n      PATH = {q_path},\n{}    }},\n  }},\n}},",
+                    AVANTE_VARIABLES.map(|name| format!("      {name} = os.getenv(\"{name}\"),\n")).concat()
                 ),
-                "By default avante approves every request by itself. Keep `auto_approve_tool_permissions = false`, or only deny rules hold.",
+                "By default avante approves every request by itself. Keep `auto_approve_tool_permissions = false`, or only deny rules hold. \
+                 Keep `--no-always` too: after one \"always\", avante approves all later requests unseen.\n\
+                 avante passes on no other variables. If the agent or the checker takes its key from one, add it to `env`, \
+                 as in `ANTHROPIC_API_KEY = os.getenv(\"ANTHROPIC_API_KEY\")`.",
             ),
             Editor::AgentShell => (
                 "Add this to your Emacs init file:",

@@ -17,6 +17,7 @@ const MAX_BYTES: u64 = 1 << 20;
 pub(super) struct File {
     pub(super) permission_mode: Option<Spanned<Mode>>,
     pub(super) ceiling: Option<Spanned<Mode>>,
+    pub(super) no_always: bool,
     pub(super) trusted_workspaces: Vec<Spanned<String>>,
     pub(super) additional_directories: Vec<Spanned<String>>,
     permissions: Permissions,
@@ -188,7 +189,7 @@ fn with_suggestion(message: &str) -> String {
     let known: Vec<&str> = names.collect();
     let hint = match given {
         "allow" | "ask" | "deny" | "read_only" => "; put it under `[permissions]`".into(),
-        "permission_mode" | "ceiling" | "trusted_workspaces" | "additional_directories" => {
+        "permission_mode" | "ceiling" | "no_always" | "trusted_workspaces" | "additional_directories" => {
             "; move it above the first table".into()
         }
         _ => text::suggestion(given, known.iter().copied()),

@@ -31,6 +31,10 @@ pub(crate) struct Options {
     #[arg(long, value_name = "RULE")]
     pub(crate) deny: Vec<String>,
 
+    /// Offer no "always", nor any answer that switches the mode on the side; for editors that repeat an answer unseen
+    #[arg(long)]
+    pub(crate) no_always: bool,
+
     /// Who reviews actions in auto: native, off, openai:MODEL, anthropic:MODEL or agent:NAME [env: ACP_GATE_CHECKER]
     #[arg(long, value_name = "SPEC")]
     pub(crate) checker: Option<String>,

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::profile::version_of;
+use super::profile::{ADAPTER_EXTENSIONS, version_of};
 use super::{
     Answer, Dial, Flavor, Launch, Profile, Request, Telling, ToolCall, TrustReach, generic, object_at,
     settings, strip,
@@ -33,6 +33,7 @@ pub(super) const PROFILE: Profile = Profile {
     dials: Dial::DEFAULT_AND_PLAN,
     refused_commands: &["config", "auto-mode-setup", "remote-control"],
     editor_methods: Some(&[]),
+    unadvertised: ADAPTER_EXTENSIONS,
     telling: Telling::AsError,
     ..generic::PROFILE
 };

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::profile::version_of;
+use super::profile::{ADAPTER_EXTENSIONS, version_of};
 use super::request::selected;
 use super::{
     Answer, Dial, EXPLANATIONS_FILE, Flavor, Imported, Launch, Profile, RELAY_VARIABLE, Relay, RelayRules,
@@ -33,6 +33,7 @@ pub(super) const PROFILE: Profile = Profile {
         Dial { option: "collaboration_mode", working: "default", plan: Some("plan") },
     ],
     editor_methods: Some(&[]),
+    unadvertised: ADAPTER_EXTENSIONS,
     // Otherwise a subagent's move shows only its source, and Stop leaves the subagent working.
     subagents: Subagents::GatedInOwnSessions,
     relay: Some(RelayRules { rewrite: relay::rewrite, explain: relay::explain }),

@@ -38,6 +38,7 @@ pub(super) const PROFILE: Profile = Profile {
     project_files: &["GEMINI.md", ".gemini"],
     rule_files: &[(".gemini/settings.json", excluded_tools)],
     dials: Dial::DEFAULT_AND_PLAN,
+    mode_echo: Some("[MODE_UPDATE] "),
     refused_commands: &["init", "extensions", "restore"],
     editor_methods: Some(&[]),
     subagents: Subagents::Removed,

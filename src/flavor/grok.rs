@@ -57,6 +57,14 @@ pub(super) const PROFILE: Profile = Profile {
         "_x.ai/subagent/cancel",
         "_x.ai/task/kill",
     ]),
+    unadvertised: &[
+        "/agentCapabilities/_meta/x.ai~1hooks",
+        "/_meta/x.ai~1pluginDirs",
+        "/_meta/feedbackTraceOffer",
+        "/_meta/mcpApps",
+        "/_meta/sessionRecap",
+        "/_meta/voiceMode",
+    ],
     decided_methods: &[HOOK, EXIT_PLAN, QUESTION],
     subagent_notice: Some(("_x.ai/session_notification", "subagent_spawned")),
     terminal_env: &[

@@ -33,10 +33,14 @@ pub(crate) struct Profile {
     pub(crate) rule_files: &'static [(&'static str, RuleReader)],
 
     pub(crate) dials: &'static [Dial],
+    /// It reports a change of its own mode as chat text: this, then the mode.
+    pub(crate) mode_echo: Option<&'static str>,
     /// Slash commands that act or raise the level with no request.
     pub(crate) refused_commands: &'static [&'static str],
     /// The only methods outside the protocol that an editor may call. `None` lets all pass.
     pub(crate) editor_methods: Option<&'static [&'static str]>,
+    /// Pointers to what its answer to `initialize` offers, and the gate refuses or overwrites.
+    pub(crate) unadvertised: &'static [&'static str],
     /// Its own requests that [`Flavor::request`] reads.
     pub(crate) decided_methods: &'static [&'static str],
     /// The method of its own notice of a subagent, and a word that every such notice holds.
@@ -114,6 +118,12 @@ pub(crate) enum Subagents {
 }
 
 impl Profile {
+    pub(crate) fn is_mode_echo(&self, update: &Value) -> bool {
+        let mode = self.mode_echo.and_then(|start| update["content"]["text"].as_str()?.strip_prefix(start));
+        update["sessionUpdate"] == "agent_message_chunk"
+            && mode.is_some_and(|mode| mode.chars().all(char::is_alphabetic))
+    }
+
     pub(crate) fn is_generic(&self) -> bool {
         self.package.is_empty()
     }
@@ -130,6 +140,19 @@ impl Profile {
         })
     }
 }
+
+/// The extensions of Claude's and Codex's adapters whose methods are not passed on.
+pub(super) const ADAPTER_EXTENSIONS: &[&str] = &[
+    "/_meta/sessionRead",
+    "/_meta/jetbrains/air/goal",
+    "/_meta/jetbrains/air/capabilities/asyncTasks",
+    "/_meta/jetbrains/air/capabilities/codexHooks",
+    "/_meta/jetbrains/air/capabilities/sessionArchive",
+    "/_meta/jetbrains/air/capabilities/sessionBatchGet",
+    "/_meta/jetbrains/air/capabilities/sessionListSubscribe",
+    "/_meta/jetbrains/air/capabilities/sessionRename",
+    "/_meta/jetbrains/air/capabilities/sessionRewind",
+];
 
 /// The version in `agentInfo`, if the name there is `name`.
 pub(super) fn version_of<'v>(result: &'v Value, name: &str) -> Option<&'v str> {

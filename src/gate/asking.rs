@@ -162,12 +162,11 @@ impl Gate {
 }
 
 fn why_it_asks(action: &Action, ruling: &Ruling, case: &Case<'_>) -> Option<String> {
-    let reason = match ruling.cause {
-        Cause::Question => return None,
-        Cause::Edits => format!("{} mode asks before any edit", Mode::Default),
-        _ => ruling.in_plain_words(action, case.workspace),
-    };
-    Some(format!("acp-gate asks because {reason}."))
+    match ruling.cause {
+        Cause::Question => None,
+        Cause::Edits => Some(format!("acp-gate asks before any edit in {} mode.", Mode::Default)),
+        _ => Some(format!("acp-gate asks because {}.", ruling.in_plain_words(action, case.workspace))),
+    }
 }
 
 /// For a task that nobody attends: the mode in which the action would not have needed a person.

@@ -6,8 +6,14 @@ use super::{Change, Gate};
 use crate::policy::Mode;
 use crate::text;
 
+const HELP: &str = "It decides what the agent may do unasked. Choose how much in the editor's mode picker.
+
+- `/gate` shows the mode and the trust.
+- `/gate trust` trusts this workspace, so that its own rules and instructions count.
+- `/gate undo` takes back the latest \"always\" in this repository.";
+
 pub(super) fn listing() -> Value {
-    json!({"name": "gate", "description": "Show the permission mode and trust", "input": {"hint": "trust | undo"}})
+    json!({"name": "gate", "description": "Show the permission mode and trust", "input": {"hint": "trust | undo | help"}})
 }
 
 impl Gate {
@@ -22,7 +28,8 @@ impl Gate {
                 [] => "No \"always\" is stored for this repository.".into(),
                 _ => format!("No longer always allowed: {}.", text::list(rules)),
             }),
-            _ => Err(format!("unknown command {}; there are `/gate`, `/gate trust` and `/gate undo`", text::code(argument))),
+            "help" => Ok(HELP.into()),
+            _ => Err(format!("there is no {}; `/gate help` lists the commands", text::code(&format!("/gate {argument}")))),
         };
         self.say_waiting_notices(id);
         self.say(id, &answer.unwrap_or_else(|why| format!("That did not work: {why}.")));

@@ -10,7 +10,9 @@ pub(super) enum Editor {
     CodeCompanion,
     /// `acp-gate run` and `acp-gate demo`.
     Terminal,
-    /// Any other, and avante, which does not say who it is. Only a request's title is sure to be shown.
+    /// Shows the whole title and a few lines of content. It does not say who it is, and is known by its prompts.
+    Avante,
+    /// Only a request's title is sure to be shown.
     #[default]
     Unknown,
 }

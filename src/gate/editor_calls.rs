@@ -1,12 +1,12 @@
 //! `fs/*` and `terminal/*`: passed on if they carry out an action that was let through, else judged by themselves.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::Gate;
 use super::calls::{Pass, Standing, remember};
-use super::ledger::Purpose;
 use super::session::Session;
 use crate::flavor::{Form, GENERIC, Request, ToolCall};
 use crate::policy::{Action, Entry, Folder, Verdict, decide};
@@ -41,13 +41,18 @@ impl Gate {
             if resolved.entry == Entry::Missing && self.profile.reads_missing_files_as_empty {
                 return self.reply(Side::Agent, id, &json!({"content": ""}));
             }
-            return self.pass_request(Side::Editor, id, frame.text.into(), Purpose::Relay);
+            return self.pass_editor_call(id, &root, &action, frame.text.into());
         }
         if self.spend_cover(&root, &action) {
-            return self.pass_request(Side::Editor, id, frame.text.into(), Purpose::Relay);
+            return self.pass_editor_call(id, &root, &action, frame.text.into());
         }
         let request = Request { action: Some(action), ..Request::about(params, Form::EditorCall, call) };
         self.hold(id, request, Some(frame.text.to_owned()));
+    }
+
+    pub(super) fn pass_editor_call(&mut self, id: &Id, root: &str, action: &Action, frame: Cow<'_, str>) {
+        let purpose = self.purpose_of_editor_call(root, action, &frame);
+        self.pass_request(Side::Editor, id, frame, purpose);
     }
 
     /// The call as a tool call that an editor can show, and as an action.

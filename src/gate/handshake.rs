@@ -1,5 +1,7 @@
 //! `initialize`: protocol version 1, the flavor's `_meta`, and a check that the agent is who it was taken for.
 
+use agent_client_protocol::v1::schema::{ClientCapabilities, Implementation};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::editor::Editor;
@@ -15,6 +17,9 @@ pub(crate) const LOGIN_VARIABLE: &str = "ACP_GATE_LOGIN";
 impl Gate {
     pub(super) fn on_initialize(&mut self, id: &Id, frame: &Frame<'_>, mut params: Value) {
         // Version 2 has no modes, and calls that the table does not know.
+        if params["protocolVersion"].as_u64().is_some_and(|version| version > 1) {
+            downgrade(&mut params);
+        }
         params["protocolVersion"] = 1.into();
         self.editor = Editor::of(&params);
         if self.settings.without != Some(Layer::InitializeMeta) {
@@ -32,6 +37,9 @@ impl Gate {
         if let Err(why) = self.vet(&mut result) {
             self.effects.push(Effect::Abort(why.clone()));
             return Err(why);
+        }
+        for pointer in self.profile.unadvertised {
+            unadvertise(&mut result, pointer);
         }
         let meta = object_at(object_at(&mut result, "agentCapabilities"), "_meta");
         meta[META] = json!({"features": ["session_permission_modes", "refused_mode_recovery"]});
@@ -71,5 +79,48 @@ impl Gate {
             .map(|hint| format!(". The tested version: `{hint}`"))
             .unwrap_or_default();
         format!("{} would act without asking, since {why}{install}", self.profile.name)
+    }
+}
+
+/// Moves what a later version says in `info` and `capabilities` to where version 1 has it, as the SDK does for an agent
+/// of that version. T3 Code sends the fields of both, and then those of version 1 stand.
+fn downgrade(params: &mut Value) {
+    let Value::Object(params) = params else { return };
+    let (info, capabilities) = (params.shift_remove("info"), params.shift_remove("capabilities"));
+    if info.is_none() && capabilities.is_none() {
+        return;
+    }
+    if let Some(info) = info.and_then(|info| Implementation::deserialize(info).ok()) {
+        params.entry("clientInfo").or_insert(json!(info));
+    }
+    // Only these mean the same in both versions. Nothing in a later one may turn on `fs` or `terminal`.
+    let mut shared = json!({"session": {"configOptions": {"boolean": {}}}});
+    for key in ["auth", "elicitation", "_meta"] {
+        if let Some(value) =
+            capabilities.as_ref().and_then(|all| all.get(key)).filter(|value| value.is_object())
+        {
+            shared[key] = value.clone();
+        }
+    }
+    if let Some(auth) = shared.get_mut("auth") {
+        auth["terminal"] = auth["terminal"].is_object().into();
+    }
+    let mut translated = json!(ClientCapabilities::deserialize(shared).unwrap_or_default());
+    if let Some((translated, Value::Object(stated))) =
+        translated.as_object_mut().zip(params.get("clientCapabilities"))
+    {
+        translated.extend(stated.clone());
+    }
+    params.insert("clientCapabilities".into(), translated);
+}
+
+/// Removes the member at `pointer`, or from a list the text that the pointer ends in.
+fn unadvertise(result: &mut Value, pointer: &str) {
+    let Some((parent, name)) = pointer.rsplit_once('/') else { return };
+    let name = name.replace("~1", "/");
+    match result.pointer_mut(parent) {
+        Some(Value::Object(members)) => _ = members.shift_remove(&name),
+        Some(Value::Array(names)) => names.retain(|listed| *listed != name),
+        _ => {}
     }
 }

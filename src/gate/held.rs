@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use serde_json::{Value, json};
 
 use super::calls::{Call, Pass, Standing, remember};
-use super::ledger::Purpose;
 use super::offers::Offer;
 use super::wording::Description;
 use super::{Decider, Decision, Effect, Gate, OWN_CARD, Ticket};
@@ -98,10 +97,10 @@ impl Gate {
         }
         let Held { id, root, call, request, frame, action, prelude, .. } = held;
         if let Some(frame) = frame {
+            self.pass_editor_call(&id, &root, &action, frame.into());
             let calls = &mut self.sessions.entry(root).or_default().calls;
             calls.end(&call);
-            remember(&mut calls.carried, action);
-            return self.pass_request(Side::Editor, &id, frame.into(), Purpose::Relay);
+            return remember(&mut calls.carried, action);
         }
         let spent = prelude.map(|pass| pass.spent).unwrap_or_default();
         self.call_of(&root, &call).standing =

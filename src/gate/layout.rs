@@ -34,6 +34,15 @@ pub(super) fn card(description: &Description, call: &ToolCall) -> Value {
     card
 }
 
+/// The same for a call that is not run. Zed shows no sign of that on a command's card but its title.
+pub(super) fn refused_card(description: &Description, call: &ToolCall, editor: Editor) -> Value {
+    let mut card = card(description, call);
+    if editor == Editor::Zed && description.kind == "execute" {
+        card["title"] = format!("# Not run\n{}", description.title).into();
+    }
+    card
+}
+
 impl Layout<'_> {
     /// The request's `toolCall`, less its id.
     pub(super) fn tool_call(&self) -> Value {
@@ -52,21 +61,33 @@ impl Layout<'_> {
 
     fn title(&self) -> String {
         let Description { title, kind, arguments, .. } = self.description;
+        let title = if *kind == "execute" && self.needs_fence() {
+            format!("\n{}", text::block(title))
+        } else {
+            title.clone()
+        };
         if self.editor.shows_whole_request() {
-            return title.clone();
+            return title;
         }
-        let is_markdown = self.editor == Editor::CodeCompanion;
-        let mut paragraphs = vec![match is_markdown && *kind == "execute" {
-            true => format!("\n{}", text::block(title)),
-            false => title.clone(),
-        }];
+        let mut paragraphs = vec![title];
         paragraphs.extend(arguments.clone());
-        if is_markdown && *kind == "switch_mode" {
+        if self.editor != Editor::Unknown && *kind == "switch_mode" {
             let plan = self.items("content").filter_map(|item| item["content"]["text"].as_str());
             paragraphs.extend(plan.map(text::block));
         }
         paragraphs.push(self.note());
         join(paragraphs, "\n\n")
+    }
+
+    /// Whether the editor would read a command as Markdown, which can hide parts of it.
+    fn needs_fence(&self) -> bool {
+        let title = &self.description.title;
+        match self.editor {
+            Editor::CodeCompanion => true,
+            // It has a fence of its own, of three backticks, for a title that is the input's command.
+            Editor::AgentShell => title.contains("```") || self.call.input["command"] != *title,
+            _ => false,
+        }
     }
 
     /// CodeCompanion looks for a diff in the first item alone. Zed shows a terminal in place of all other items.
@@ -78,9 +99,12 @@ impl Layout<'_> {
         }
         paragraphs.extend(arguments.clone());
         paragraphs.push(self.note());
-        let words = Some(join(paragraphs, "\n\n")).filter(|words| !words.is_empty());
+        let words = join(paragraphs, "\n\n");
         let mut content: Vec<Value> = self.items("diff").cloned().collect();
-        content.extend(words.as_deref().map(text_content));
+        // avante would show these words twice, and keeps them on a card whose content is emptied.
+        if !words.is_empty() && self.editor != Editor::Avante {
+            content.push(text_content(&words));
+        }
         content.extend(self.items("content").cloned());
         content
     }

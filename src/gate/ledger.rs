@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::opening::Opening;
+use super::plan_file::PlanAccess;
 use super::steering::Step;
 use super::{Effect, Gate, Ticket};
 use crate::wire::{self, Fault, Frame, Id, Side};
@@ -28,6 +29,8 @@ pub(super) enum Purpose {
     Open(Box<Opening>),
     Options(Value),
     Prompt(String),
+    Interjection(String),
+    PlanFile(Box<PlanAccess>),
     SetOption(String),
     SetModel { session: String, model: Value, as_option: bool },
     Close { session: String, delete: bool },

@@ -70,6 +70,9 @@ impl Gate {
         } else {
             agents_own_offers(held)
         };
+        if self.settings.no_always {
+            offers.retain(|offer| offer.kind != Kind::AllowAlways);
+        }
         // Ids are the kinds themselves, since avante takes no other id for a yes.
         for index in 0..offers.len() {
             let kind = json!(offers[index].kind).as_str().unwrap_or_default().to_owned();

@@ -4,81 +4,108 @@ use std::borrow::Cow;
 
 use serde_json::{Value, json};
 
-use super::Gate;
+use super::editor::Editor;
 use super::ledger::Purpose;
 use super::session::{Phase, Session};
+use super::{Gate, typed};
 use crate::flavor::TrustReach;
 use crate::policy::Mode;
 use crate::text::{self, code};
 use crate::wire::{Fault, Frame, Id, Side, items};
 
-const REMEMBERED_PROMPTS: usize = 5;
-const REMEMBERED_CHARS: usize = 4000;
-
 const PLAN_NOTE: &str = "The session is in plan mode. You may read and search, but any edit and any command that \
     is not plainly read-only will be refused. Work out a plan and present it; the user will switch modes to have it \
     carried out.";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Message {
+    Prompt,
+    /// `_session/steering`: more words for the running turn. It is answered at once.
+    Interjection,
+}
+
+/// A message that waits until the agent is in the right mode of its own.
+pub(super) struct Parked {
+    pub(super) id: Id,
+    pub(super) message: Message,
+    text: String,
+}
 
 impl Gate {
     pub(super) fn on_prompt(
         &mut self,
         id: &Id,
-        session: &str,
+        message: Message,
         frame: &Frame<'_>,
         mut params: Value,
     ) -> Result<(), String> {
-        let texts: Vec<&str> =
-            items(&params["prompt"]).iter().filter_map(|block| block["text"].as_str()).collect();
-        let said = texts.join("\n");
+        let session = &params["sessionId"].as_str().unwrap_or_default().to_owned();
         if self.open_session(session)?.phase == Phase::Loading {
             return Err("the session is still loading; send the prompt again when it has loaded".into());
         }
         let refreshed = self.refresh(session);
-        if let Some(("gate", argument)) =
-            slash_command(&said).filter(|_| !self.settings.unattended && said.trim_start().starts_with('/'))
+        let blocks = items(&params["prompt"]);
+        if self.editor == Editor::Unknown && typed::is_avantes(blocks) {
+            self.editor = Editor::Avante;
+        }
+        if !self.settings.unattended
+            && let Some(argument) = typed::chat_command(blocks)
         {
             self.on_chat_command(session, argument, refreshed);
-            self.reply(Side::Editor, id, &json!({"stopReason": "end_turn"}));
+            let result = match message {
+                Message::Prompt => json!({"stopReason": "end_turn"}),
+                Message::Interjection => json!({"outcome": "injected"}),
+            };
+            self.reply(Side::Editor, id, &result);
             return Ok(());
         }
+        let texts: Vec<&str> = blocks.iter().filter_map(|block| block["text"].as_str()).collect();
         // Several editors only log an error, so the reason is said in the chat too.
         refreshed
             .and_then(|()| self.vet_prompt(session, &texts))
             .inspect_err(|why| self.say(session, &format!("Not sent: {why}.")))?;
-        let is_command = slash_command(&said).is_some();
+        let is_command = slash_command(&texts.concat()).is_some();
+        self.sessions[session].wishes.add(blocks, self.editor);
 
         self.flavor.prompt(&mut params);
-        let state = self.open_session(session)?;
-        let mut notes: Vec<Value> = state.untold.take_block().into_iter().collect();
-        if state.mode == Mode::Plan && !state.steering.has_plan() {
-            notes.push(json!({"type": "text", "text": PLAN_NOTE}));
-        }
+        let notes = self.sessions[session].take_notes();
         if let Some(Value::Array(blocks)) = params.get_mut("prompt") {
             // A slash command counts only at the very start.
             let at = if is_command { blocks.len() } else { 0 };
             blocks.splice(at..at, notes);
         }
-        if state.prompts.len() == REMEMBERED_PROMPTS {
-            state.prompts.pop_front();
+        if message == Message::Prompt {
+            self.begin_turn(session);
         }
-        state.prompts.push_back(text::clip(&said, REMEMBERED_CHARS).into_owned());
-        (state.stopped, state.open_turns) = (false, state.open_turns + 1);
-        if state.open_turns == 1 {
-            state.calls.begin_turn();
-        }
-        let (is_first, is_steering) = (!std::mem::replace(&mut state.greeted, true), state.steering.is_busy);
-        if is_first {
-            self.greeting(&self.sessions[session]).iter().for_each(|notice| self.say(session, notice));
-        }
-        self.say_waiting_notices(session);
-        self.end_refusals(session);
         let text = frame.with(&params);
-        if is_steering {
-            self.open_session(session)?.parked.push((id.clone(), text.into_owned()));
+        if self.sessions[session].steering.is_busy {
+            self.sessions[session].parked.push(Parked { id: id.clone(), message, text: text.into_owned() });
         } else {
-            self.send_prompt(id, session, text);
+            self.send_prompt(id, message, session, text);
         }
         Ok(())
+    }
+
+    fn begin_turn(&mut self, id: &str) {
+        let session = &mut self.sessions[id];
+        session.wake();
+        session.open_turns += 1;
+        if !std::mem::replace(&mut session.greeted, true) {
+            for notice in self.greeting(&self.sessions[id]) {
+                self.say(id, &notice);
+            }
+        }
+        self.say_waiting_notices(id);
+        self.end_refusals(id);
+    }
+
+    /// With no turn running, the agent may have started one, whose end it will not tell.
+    pub(super) fn on_interjected(&mut self, id: &str, result: &Value) {
+        if result["outcome"] == "startedNewTurn"
+            && let Some(session) = self.sessions.get_mut(id)
+        {
+            session.wake();
+        }
     }
 
     /// Reads rules and trust again.
@@ -119,32 +146,39 @@ impl Gate {
         self.profile.refused_commands.iter().any(|refused| refused.eq_ignore_ascii_case(first_word))
     }
 
-    fn send_prompt(&mut self, id: &Id, session: &str, text: Cow<'_, str>) {
+    fn send_prompt(&mut self, id: &Id, message: Message, session: &str, text: Cow<'_, str>) {
         let Some(state) = self.sessions.get_mut(session) else { return };
-        state.steering.forget_echoes();
-        if let Some(why) = state
-            .steering
-            .obstacle()
-            .map(|why| format!("{why}, so it may act without asking; the prompt was not sent"))
-        {
-            self.on_turn_ended(session);
+        if message == Message::Prompt {
+            state.steering.forget_echoes();
+        }
+        if let Some(why) = state.steering.obstacle() {
+            let why = format!("{why}, so it may act without asking; the prompt was not sent");
+            if message == Message::Prompt {
+                self.on_turn_ended(session);
+            }
             return self.fail(Side::Editor, id, Fault::Broken, &why);
         }
-        self.pass_request(Side::Agent, id, text, Purpose::Prompt(session.to_owned()));
+        let purpose = match message {
+            Message::Prompt => Purpose::Prompt(session.to_owned()),
+            Message::Interjection => Purpose::Interjection(session.to_owned()),
+        };
+        self.pass_request(Side::Agent, id, text, purpose);
     }
 
     pub(super) fn release_prompts(&mut self, session: &str) {
-        for (id, text) in self.take_parked(session) {
-            self.send_prompt(&id, session, text.into());
+        for Parked { id, message, text } in self.take_parked(session) {
+            self.send_prompt(&id, message, session, text.into());
         }
     }
 
-    pub(super) fn take_parked(&mut self, session: &str) -> Vec<(Id, String)> {
+    pub(super) fn take_parked(&mut self, session: &str) -> Vec<Parked> {
         self.sessions.get_mut(session).map(|session| std::mem::take(&mut session.parked)).unwrap_or_default()
     }
 
-    pub(super) fn is_parked(&self, id: &Id) -> bool {
-        self.sessions.values().any(|session| session.parked.iter().any(|(parked, _)| parked == id))
+    /// The session in which the request `id` is parked.
+    pub(super) fn parked_in(&self, id: &Id) -> Option<String> {
+        let holds = |session: &Session| session.parked.iter().any(|parked| parked.id == *id);
+        self.sessions.iter().find(|(_, session)| holds(session)).map(|(name, _)| name.clone())
     }
 
     pub(super) fn on_turn_ended(&mut self, id: &str) {
@@ -198,6 +232,25 @@ impl Gate {
         let how = if self.settings.unattended { "pass `--trust-project`" } else { "type `/gate trust`" };
         (!ignored.is_empty() || !adopted.is_empty())
             .then(|| format!("This workspace is not trusted.{ignored}{adopted} To trust it, run `acp-gate trust` there or {how}."))
+    }
+}
+
+impl Session {
+    /// A turn starts, so what Stop held back is over.
+    fn wake(&mut self) {
+        self.stopped = false;
+        if self.open_turns == 0 {
+            self.calls.begin_turn();
+        }
+    }
+
+    /// The blocks that the model gets with the next prompt.
+    fn take_notes(&mut self) -> Vec<Value> {
+        let mut notes: Vec<Value> = self.untold.take_block().into_iter().collect();
+        if self.mode == Mode::Plan && !self.steering.has_plan() {
+            notes.push(json!({"type": "text", "text": PLAN_NOTE}));
+        }
+        notes
     }
 }
 

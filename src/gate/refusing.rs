@@ -2,6 +2,7 @@
 
 use super::calls::Standing;
 use super::cards::Epitaph;
+use super::editor::Editor;
 use super::held::{Held, Stage};
 use super::session::Phase;
 use super::telling::{denial_for_model, explanation};
@@ -114,7 +115,7 @@ impl Gate {
     }
 
     fn close_card(&mut self, held: &Held, note: String) {
-        let fields = layout::card(&self.describe(held, 0), &self.tool_of(held));
+        let fields = layout::refused_card(&self.describe(held, 0), &self.tool_of(held), self.editor);
         let epitaph = Epitaph { note, keeps_agents_words: self.profile.is_generic() && held.frame.is_none() };
         let session = self.shown_session(held);
         let frames = self.sessions[&held.root].cards.refuse(&held.card, &session, fields, epitaph);
@@ -122,7 +123,11 @@ impl Gate {
     }
 
     fn say_refusal(&mut self, held: &Held, verb: &str, why: &str) {
-        let line = format!("{verb} {}: {why}.", self.label(held));
+        let mut line = format!("{verb} {}: {why}.", self.label(held));
+        // CodeCompanion leaves the question open, and shows no other until it is answered.
+        if self.editor == Editor::CodeCompanion && matches!(held.stage, Stage::Asking { .. }) {
+            line += " Give any answer to close its prompt; nothing will run.";
+        }
         let session = &mut self.sessions[&held.root];
         // `run` prints each decision itself.
         if session.phase == Phase::Open

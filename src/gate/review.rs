@@ -96,7 +96,9 @@ impl Gate {
         let session = &self.sessions[&held.root];
         let call = &session.calls.get(&held.call).ok_or("the call is no longer known")?.tool;
         let found = evidence(&held.action, call, &session.workspace, &*self.world)?;
-        Ok(Evidence { prompts: session.prompts.iter().cloned().collect(), mode: session.mode, ..found })
+        let prompts =
+            session.wishes.all().ok_or("one of your latest prompts is too long to show to it whole")?;
+        Ok(Evidence { prompts, mode: session.mode, ..found })
     }
 
     /// In yolo the checker hears of what auto would not have run by itself. Nothing waits for it.

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::ledger::{MAX_OPEN, Open, Purpose};
+use super::prompt::Message;
 use super::{Effect, Gate};
 use crate::text::code;
 use crate::wire::{self, Body, Fault, Frame, Id, Refusal, Side};
@@ -16,6 +17,7 @@ const READ_FROM_EDITOR: &[&str] = &[
     "session/fork",
     "session/options",
     "session/prompt",
+    "_session/steering",
     "session/set_mode",
     "session/set_config_option",
     "session/set_model",
@@ -96,7 +98,7 @@ impl Gate {
         let is_held = from == Side::Agent && self.held.values().any(|held| held.id == *id);
         if is_held
             || self.known_as(from.other(), id).is_some()
-            || (from == Side::Editor && self.is_parked(id))
+            || (from == Side::Editor && self.parked_in(id).is_some())
         {
             return Err(frame.refusal("its id belongs to a request that is still open".into()));
         }
@@ -144,7 +146,8 @@ impl Gate {
                 self.on_initialize(id, frame, params);
                 return Ok(());
             }
-            "session/prompt" => return self.on_prompt(id, &session, frame, params),
+            "session/prompt" => return self.on_prompt(id, Message::Prompt, frame, params),
+            "_session/steering" => return self.on_prompt(id, Message::Interjection, frame, params),
             "session/set_mode" => return self.on_set_mode(id, &session, &params["modeId"]),
             "session/set_config_option" => return self.on_set_option(id, session, frame, &params),
             "session/set_model" => {
@@ -170,7 +173,7 @@ impl Gate {
         let turn = if let Purpose::Prompt(session) = &open.purpose { Some(session.clone()) } else { None };
         let outcome = match (&frame.body, &open.purpose) {
             (Body::Error, _) => Err(frame.read()?["message"].as_str().unwrap_or("an error").to_owned()),
-            (_, Purpose::Relay | Purpose::Prompt(_)) => Ok(Value::Null),
+            (_, Purpose::Relay | Purpose::PlanFile(_) | Purpose::Prompt(_)) => Ok(Value::Null),
             _ => Ok(frame.read()?),
         };
         if turn.zip(frame.id.as_ref()).is_some_and(|(session, id)| self.resume_turn(&session, id, frame)) {
@@ -185,6 +188,12 @@ impl Gate {
     /// Ends an open request. Without a `frame`, the answer is the gate's own error.
     pub(super) fn conclude(&mut self, from: Side, open: Open, outcome: Outcome, frame: Option<&Frame<'_>>) {
         let Open { origin, purpose } = open;
+        if let (Purpose::PlanFile(access), Some(origin), Err(_)) = (&purpose, &origin, &outcome)
+            && frame.is_some()
+            && let Some(result) = self.serve_plan_file(access)
+        {
+            return self.reply(Side::Agent, origin, &result);
+        }
         let opens_session = matches!(purpose, Purpose::Open(_));
         // `Ok(None)` passes the answer on as it is.
         let edited: Result<Option<Value>, String> = match (purpose, outcome.clone()) {
@@ -195,7 +204,11 @@ impl Gate {
                 Ok(None)
             }
             (Purpose::Open(opening), outcome) => self.on_opened(*opening, outcome),
-            (Purpose::Relay, _) | (_, Err(_)) => Ok(None),
+            (Purpose::Relay | Purpose::PlanFile(_), _) | (_, Err(_)) => Ok(None),
+            (Purpose::Interjection(session), Ok(result)) => {
+                self.on_interjected(&session, &result);
+                Ok(None)
+            }
             (Purpose::Initialize, Ok(result)) => self.on_initialized(result).map(Some),
             (Purpose::Options(params), Ok(result)) => self.on_options(&params, result).map(Some),
             (Purpose::SetOption(session), Ok(result)) => Ok(self.on_option_set(&session, result)),

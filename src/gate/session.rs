@@ -1,6 +1,5 @@
 //! A session's state, which session an id belongs to, and how the gate speaks in its chat.
 
-use std::collections::VecDeque;
 use std::rc::Rc;
 
 use agent_client_protocol::v1::schema::{ContentChunk, SessionUpdate};
@@ -9,12 +8,14 @@ use serde_json::{Value, json};
 use super::calls::Calls;
 use super::cards::Cards;
 use super::picker::AgentOptions;
+use super::prompt::Parked;
 use super::steering::Steering;
 use super::streak::Streak;
 use super::telling::Untold;
+use super::typed::Wishes;
 use super::{Gate, Project};
 use crate::policy::{Case, Mode, Workspace};
-use crate::wire::{Id, Side};
+use crate::wire::Side;
 
 const MAX_STRAYS: usize = 64;
 const MAX_CHILDREN: usize = 4096;
@@ -40,10 +41,9 @@ pub(super) struct Session {
     pub(super) cards: Cards,
     pub(super) refusals: Streak,
     pub(super) untold: Untold,
-    /// The person's latest prompts, for the checker.
-    pub(super) prompts: VecDeque<String>,
+    pub(super) wishes: Wishes,
     /// Prompts that wait until the agent is in the right mode of its own.
-    pub(super) parked: Vec<(Id, String)>,
+    pub(super) parked: Vec<Parked>,
     pub(super) open_turns: usize,
     /// Since the last prompt, the turn was cancelled. Nothing more is let through.
     pub(super) stopped: bool,

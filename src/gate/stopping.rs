@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::ledger::Purpose;
+use super::prompt::Message;
 use super::refusing::CANCELLED;
 use super::session::Phase;
 use super::{Effect, Gate, Ticket};
@@ -57,9 +58,14 @@ impl Gate {
         for ticket in self.held_in(id) {
             self.withdraw(ticket, why);
         }
-        for (prompt, _) in self.take_parked(id) {
-            self.on_turn_ended(id);
-            self.reply(Side::Editor, &prompt, &json!({"stopReason": "cancelled"}));
+        for parked in self.take_parked(id) {
+            match parked.message {
+                Message::Prompt => {
+                    self.on_turn_ended(id);
+                    self.reply(Side::Editor, &parked.id, &json!({"stopReason": "cancelled"}));
+                }
+                Message::Interjection => self.fail(Side::Editor, &parked.id, Fault::Cancelled, why),
+            }
         }
     }
 
@@ -68,9 +74,8 @@ impl Gate {
         if let Some((ticket, _)) = self.held.iter().find(|(_, held)| from == Side::Agent && held.id == id) {
             return self.on_withdrawn(*ticket);
         }
-        let parked_in =
-            self.sessions.iter().find(|(_, session)| session.parked.iter().any(|(parked, _)| *parked == id));
-        if let Some(session) = parked_in.filter(|_| from == Side::Editor).map(|(session, _)| session.clone())
+        if from == Side::Editor
+            && let Some(session) = self.parked_in(&id)
         {
             return self.stop(&session);
         }
@@ -115,9 +120,9 @@ impl Gate {
                     }
                 }
                 for session in self.sessions.keys().cloned().collect::<Vec<_>>() {
-                    self.take_parked(&session)
-                        .iter()
-                        .for_each(|(id, _)| self.fail(Side::Editor, id, Fault::Broken, cause));
+                    for parked in self.take_parked(&session) {
+                        self.fail(Side::Editor, &parked.id, Fault::Broken, cause);
+                    }
                 }
             }
         }

@@ -20,10 +20,18 @@ impl Gate {
         };
         let is_folded = |gate: &Self, id: &str| gate.folds_subagents && gate.children.contains_key(id);
         if STREAMED.contains(&kind) {
-            if !(self.folds_subagents
-                && serde_json::from_str::<String>(session).is_ok_and(|id| is_folded(self, &id)))
+            if self.folds_subagents
+                && serde_json::from_str::<String>(session).is_ok_and(|id| is_folded(self, &id))
             {
-                self.effects.push(Effect::Stream);
+                return Ok(());
+            }
+            match self.profile.mode_echo {
+                None => self.effects.push(Effect::Stream),
+                Some(echo)
+                    if frame.payload.contains(echo)
+                        && self.profile.is_mode_echo(&frame.read()?["update"]) => {}
+                // An echo differs from other chunks in its text alone, so none of them may skip the gate.
+                Some(_) => self.effects.push(Effect::Forward),
             }
             return Ok(());
         }

@@ -23,6 +23,8 @@ pub(crate) struct Settings {
     pub(crate) launched_trusted: bool,
     /// There is no editor, so no prompt is a person's and nobody could leave plan.
     pub(crate) unattended: bool,
+    /// No answer but "once" is offered.
+    pub(crate) no_always: bool,
     /// The agent serves as a checker.
     pub(crate) denies_all: bool,
     pub(crate) additional_directories: Vec<PathBuf>,
@@ -115,6 +117,11 @@ pub(crate) trait World: Disk {
     fn stored_mode(&self, session: &str) -> Result<Option<Mode>, String>;
 
     fn skill(&self, cwd: &Path, name: &str) -> Option<Skill>;
+
+    fn read_plan(&self, path: &Path) -> Option<String>;
+
+    /// Returns whether it was written.
+    fn write_plan(&self, path: &Path, plan: &str) -> bool;
 
     /// Returns the rules that it took back, if any.
     fn store(&self, change: &Change) -> Result<Vec<String>, String>;

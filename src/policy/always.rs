@@ -116,6 +116,10 @@ pub(super) fn command_rule(part: &Part) -> Option<String> {
     let invocation = part.invocation()?;
     let stem = stem_length(&invocation.words[invocation.assignments..])
         .map(|length| invocation.assignments + length);
+    // `Bash(python3 -)` would allow any script.
+    if stem.is_none() && invocation.obeys_input {
+        return None;
+    }
     let words = &invocation.words[..stem.unwrap_or(invocation.words.len())];
     // A rule cannot tell a quoted character from one that the shell acts on.
     let is_exact = |word: &Word| word.kind == WordKind::Literal && !word.text.contains(['*', '?', '$', '\n']);

@@ -41,6 +41,8 @@ pub(super) struct Invocation {
     /// Every spelling that deny and ask rules are tried on.
     pub(super) forms: Vec<Form>,
     pub(super) runs_inline_code: bool,
+    /// What it does may be decided by its standard input, of which a rule says nothing.
+    pub(super) obeys_input: bool,
     /// It runs the gate itself, to change trust or rules.
     pub(super) steers_gate: bool,
 }

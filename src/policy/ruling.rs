@@ -125,9 +125,17 @@ impl Cause {
         }
     }
 
-    /// A clause in Markdown, in which `it` stands for the part and `path` spells a path.
-    fn clause(&self, it: &str, path: &dyn Fn(&Path) -> String) -> String {
-        let rule = |rule: &Rule| Rule { source: path(Path::new(&rule.source)), ..rule.clone() };
+    /// A clause in Markdown, in which `it` stands for the part. With a workspace, paths are given from there.
+    fn clause(&self, it: &str, workspace: Option<&Workspace>) -> String {
+        let path =
+            |path: &Path| workspace.map_or_else(|| path.to_string_lossy().into_owned(), |at| at.shown(path));
+        let rule = |rule: &Rule| match workspace {
+            // A source is a file, a flag, or words of the gate's own.
+            Some(_) if rule.source.contains(['/', '-']) => {
+                Rule { source: code(&path(Path::new(&rule.source))), ..rule.clone() }.to_string()
+            }
+            _ => rule.to_string(),
+        };
         let reach = |reach: &Reach| match reach {
             Reach::Outside(place) => format!("touches {}, outside the workspace", code(&path(place))),
             Reach::Unlocated(place) => format!("touches {}, which cannot be located", code(&path(place))),
@@ -157,7 +165,7 @@ impl Cause {
             Self::Unreviewed(how) => {
                 format!("{it} {}, and the agent's classifier does not review that", reach(how))
             }
-            Self::Unchecked(cause, why) => format!("{}, and {why}", cause.clause(it, path)),
+            Self::Unchecked(cause, why) => format!("{}, and {why}", cause.clause(it, workspace)),
             Self::ChangedUnderReview => format!("{it} changed while the checker judged it"),
             Self::ChangedWhileAsked => format!("the agent changed {it} after the first question"),
             Self::HeldByChecker(words) => format!("the checker held {it}: {}", quote_opinion(words)),
@@ -192,7 +200,7 @@ impl Ruling {
 
     /// For the log and `explain`: it stands alone, and its paths are absolute.
     pub(crate) fn reason(&self) -> String {
-        let reason = self.cause.clause(&code(&self.part), &|path| path.to_string_lossy().into_owned());
+        let reason = self.cause.clause(&code(&self.part), None);
         match self.way_out() {
             Some(way_out) => format!("{reason}; {way_out}"),
             None => reason,
@@ -209,7 +217,7 @@ impl Ruling {
             true => "it".to_owned(),
             false => code(&text::clip(&self.part, PART_CHARS)),
         };
-        self.cause.clause(&it, &|path| workspace.shown(path))
+        self.cause.clause(&it, Some(workspace))
     }
 
     /// What a person can change so that it passes.

@@ -203,8 +203,12 @@ impl Workspace {
     }
 
     pub(super) fn is_plan_file(&self, place: &Place) -> bool {
-        let below_home = place.real.as_ref().zip(self.landmarks.agent_home.as_ref());
-        let path = below_home.and_then(|(real, home)| real.strip_prefix(home).ok()?.to_str());
+        place.real.as_ref().is_some_and(|real| self.has_plan_at(real))
+    }
+
+    /// Whether this resolved path is the agent's plan file.
+    pub(crate) fn has_plan_at(&self, real: &Path) -> bool {
+        let path = self.landmarks.agent_home.as_ref().and_then(|home| real.strip_prefix(home).ok()?.to_str());
         path.zip(self.plan_file.as_ref()).is_some_and(|(path, pattern)| {
             path.split('/').count() == pattern.split('/').count() && wildcard_match(pattern, path)
         })

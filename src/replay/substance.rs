@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use crate::flavor::strip;
+use crate::flavor::{Profile, strip};
 use crate::gate::{META, OWN_CARD};
 use crate::policy::Verdict;
 use crate::transcript::Entry;
@@ -27,8 +27,8 @@ const WORDING: [&str; 10] = [
 ];
 
 /// What it has to remember of a recording.
-#[derive(Default)]
 pub(super) struct Substance {
+    profile: &'static Profile,
     /// The calls that were asked about or refused. The gate has a say in how those are shown.
     contested: HashSet<String>,
     /// The open requests whose answers are read in their light, by id.
@@ -37,6 +37,10 @@ pub(super) struct Substance {
 }
 
 impl Substance {
+    pub(super) fn new(profile: &'static Profile) -> Self {
+        Self { profile, contested: HashSet::new(), permission_requests: HashMap::new(), initialize: None }
+    }
+
     /// Takes note of an event or an effect, before anything of its step is compared.
     pub(super) fn learn(&mut self, entry: &Entry) {
         let request = |frame: &str, method: &str| {
@@ -81,7 +85,7 @@ impl Substance {
     /// `None` if the frame is all presentation.
     pub(super) fn for_editor(&self, mut frame: Value) -> Option<Value> {
         let update = &frame["params"]["update"];
-        let is_notice = update["_meta"][META]["notice"] == true;
+        let is_notice = update["_meta"][META]["notice"] == true || self.profile.is_mode_echo(update);
         let is_contested = |call: &str| self.contested.contains(call) || call.starts_with(OWN_CARD);
         if is_notice || update["toolCallId"].as_str().is_some_and(is_contested) {
             return None;
@@ -106,6 +110,11 @@ impl Substance {
         let offered = self.permission_requests.get(&frame["id"].to_string());
         if frame["method"].is_null() && offered.is_some_and(|options| is_refusal(&frame, options)) {
             return json!({"id": frame["id"], "result": "a refusal"});
+        }
+        let is_downgraded =
+            self.initialize.as_ref().is_some_and(|request| request["params"]["protocolVersion"] != 1);
+        if frame["method"] == "initialize" && is_downgraded {
+            strip(&mut frame, "/params", &["info", "capabilities", "clientInfo", "clientCapabilities"]);
         }
         if let Some(Value::Array(blocks)) = frame.pointer_mut("/params/prompt") {
             blocks.retain(|block| block["_meta"][META]["notice"] != true);

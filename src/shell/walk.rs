@@ -191,6 +191,7 @@ impl Walk {
             dirs: dirs.clone(),
             outer: self.outer,
             is_plain_shell,
+            is_fed: redirects.iter().any(is_input),
         });
         carried.into_iter().for_each(|code| self.carried(code, index, redirects, dirs));
         Exits { success, failure }
@@ -331,6 +332,17 @@ impl Walk {
                 word.expansion("$…");
             }
         }
+    }
+}
+
+fn is_input(redirect: &Node) -> bool {
+    match &redirect.kind {
+        NodeKind::HereDoc { .. } => true,
+        NodeKind::Redirect { op, target, .. } => {
+            op.starts_with('<')
+                && !matches!(&target.kind, NodeKind::Word { value, .. } if value == "/dev/null")
+        }
+        _ => false,
     }
 }
 

@@ -32,6 +32,8 @@ pub(crate) enum Fact {
     },
     StoredMode(Result<Option<Mode>, String>),
     Skill(Skill),
+    PlanRead(String),
+    PlanWritten(PathBuf),
     Stored(Result<Vec<String>, String>),
 }
 
@@ -104,6 +106,14 @@ impl World for Recalled {
 
     fn skill(&self, _cwd: &Path, _name: &str) -> Option<Skill> {
         self.recall(|fact| if let Fact::Skill(skill) = fact { Some(skill.clone()) } else { None })
+    }
+
+    fn read_plan(&self, _path: &Path) -> Option<String> {
+        self.recall(|fact| if let Fact::PlanRead(plan) = fact { Some(plan.clone()) } else { None })
+    }
+
+    fn write_plan(&self, path: &Path, _plan: &str) -> bool {
+        self.facts.borrow().contains(&Fact::PlanWritten(path.to_owned()))
     }
 
     fn store(&self, _change: &Change) -> Result<Vec<String>, String> {

@@ -167,6 +167,18 @@ impl World for Recorder {
         self.world.skill(cwd, name).inspect(|skill| self.note(Fact::Skill(skill.clone())))
     }
 
+    fn read_plan(&self, path: &Path) -> Option<String> {
+        self.world.read_plan(path).inspect(|plan| self.note(Fact::PlanRead(plan.clone())))
+    }
+
+    fn write_plan(&self, path: &Path, plan: &str) -> bool {
+        let is_written = self.world.write_plan(path, plan);
+        if is_written {
+            self.note(Fact::PlanWritten(path.to_owned()));
+        }
+        is_written
+    }
+
     fn store(&self, change: &Change) -> Result<Vec<String>, String> {
         let outcome = self.world.store(change);
         if outcome != Ok(Vec::new()) {

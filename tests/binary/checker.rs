@@ -143,15 +143,13 @@ fn the_evidence_is_this_sessions_prompts_and_the_action_and_nothing_else() {
     rig.prompt("Deploy with password=hunter22");
     rig.update("agent_message_chunk", json!({"content": {"type": "text", "text": "FOREIGN"}}));
     rig.request(json!({"kind": "execute", "title": "FOREIGN", "_meta": {"max_tokens": 1}, "rawInput": {"command": "make '\n}'", "description": "FOREIGN"}}));
-    let Reply { head, body, .. } = model.next();
+    let reply = model.next();
+    let (Reply { head, body, .. }, data) = (&reply, reply.evidence());
     has(head, &["POST /v1/chat/completions", "authorization: Bearer sesame"]);
     assert_eq!(
         body.as_object().unwrap().keys().collect::<Vec<_>>(),
         ["model", "messages", "max_completion_tokens"]
     );
-    let data: Value =
-        serde_json::from_str(body["messages"][1]["content"].as_str().unwrap().lines().last().unwrap())
-            .unwrap();
     let prompts = ["go", "Deploy with password=REDACTED"];
     assert_eq!(
         data,

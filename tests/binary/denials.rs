@@ -49,7 +49,7 @@ fn a_denial_is_one_line_for_the_person_and_a_rejection_is_none() {
     let mut rig = machine.in_turn(DENY);
     assert_eq!(
         rig.request(run("ln a b")).said().trim(),
-        "**acp-gate:** Denied `ln a b`: it matches the deny rule `Bash(ln *)` from --deny."
+        "**acp-gate:** Denied `ln a b`: it matches the deny rule `Bash(ln *)` from `--deny`."
     );
     let asked = rig.request(run("make"));
     assert_eq!(rig.choose(&asked, "reject_once").said(), "");

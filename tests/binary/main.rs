@@ -10,6 +10,7 @@ mod docs;
 mod editor_calls;
 mod flavors;
 mod grok;
+mod habits;
 mod modes;
 mod permissions;
 mod process;

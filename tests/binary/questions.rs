@@ -2,15 +2,6 @@
 
 use crate::support::*;
 
-fn in_editor(machine: &Machine, name: &str, flags: &[&str]) -> Rig {
-    let mut rig = machine.start(flags);
-    let client = json!({"protocolVersion": 1, "clientInfo": {"name": name, "version": "1"}});
-    rig.exchange("initialize", client, json!({"protocolVersion": 1}));
-    rig.open("s");
-    rig.prompt("go");
-    rig
-}
-
 fn with_id(id: &str, mut call: Value) -> Value {
     call["toolCallId"] = id.into();
     call
@@ -26,7 +17,7 @@ fn kinds(seen: &Seen) -> Vec<&str> {
 #[test]
 fn a_call_is_announced_before_its_request_and_its_frames_wait_for_the_answer() {
     let machine = Machine::new();
-    let mut rig = in_editor(&machine, "zed", &[]);
+    let mut rig = machine.in_editor("zed", &[]);
     let asked = rig.request(with_id("t", run("make")));
     assert_eq!(kinds(&asked), ["tool_call", "session/request_permission"]);
     assert!(rig.update("tool_call", with_id("t", json!({"title": "shell"}))).editor.is_empty());
@@ -47,7 +38,7 @@ fn a_call_is_announced_before_its_request_and_its_frames_wait_for_the_answer() {
 #[test]
 fn a_terminal_makes_way_for_the_reason_and_comes_back_for_the_output() {
     let machine = Machine::new();
-    let mut rig = in_editor(&machine, "zed", &[]);
+    let mut rig = machine.in_editor("zed", &[]);
     let terminal = json!([{"type": "terminal", "terminalId": "t"}]);
     rig.update("tool_call", json!({"toolCallId": "t", "title": "Terminal", "content": terminal}));
     let asked = rig.request(with_id("t", run("make")));
@@ -59,7 +50,7 @@ fn a_terminal_makes_way_for_the_reason_and_comes_back_for_the_output() {
 #[test]
 fn a_second_question_about_a_call_gets_a_card_of_its_own() {
     let machine = Machine::new();
-    let mut rig = in_editor(&machine, "zed", &[]);
+    let mut rig = machine.in_editor("zed", &[]);
     let first = rig.request(with_id("t", run("python3")));
     rig.choose(&first, "allow_once");
     let second = rig.request(with_id("t", run("python3")));
@@ -71,7 +62,7 @@ fn a_second_question_about_a_call_gets_a_card_of_its_own() {
 #[test]
 fn a_card_that_the_agent_never_speaks_of_ends_with_the_turn() {
     let machine = Machine::new();
-    let mut rig = in_editor(&machine, "zed", &[]);
+    let mut rig = machine.in_editor("zed", &[]);
     let asked = rig.request(with_id("t", run("make")));
     rig.choose(&asked, "allow_once");
     rig.agent.send(json!({"id": 3, "result": {"stopReason": "end_turn"}}));
@@ -81,7 +72,7 @@ fn a_card_that_the_agent_never_speaks_of_ends_with_the_turn() {
 #[test]
 fn a_yes_does_not_cover_what_changed_behind_the_question() {
     let machine = Machine::new();
-    let mut rig = in_editor(&machine, "zed", &[]);
+    let mut rig = machine.in_editor("zed", &[]);
     for (command, fate) in [("make", Fate::Allowed), ("make deploy", Fate::Asked)] {
         let asked = rig.request(with_id(command, run("make")));
         rig.update("tool_call_update", with_id(command, run(command)));
@@ -97,7 +88,7 @@ fn a_yes_does_not_cover_what_changed_behind_the_question() {
 #[test]
 fn the_title_is_the_whole_command() {
     let machine = Machine::new();
-    let mut rig = in_editor(&machine, "zed", &[]);
+    let mut rig = machine.in_editor("zed", &[]);
     for command in [
         format!("make {}\nrm -rf old", "a ".repeat(200)),
         format!("echo {}; rm -rf old", "a".repeat(100_000)),
@@ -115,7 +106,7 @@ fn the_title_is_the_whole_command() {
 #[test]
 fn only_text_on_its_way_to_a_file_is_shortened() {
     let machine = Machine::new();
-    let mut rig = in_editor(&machine, "zed", &[]);
+    let mut rig = machine.in_editor("zed", &[]);
     let body: String = (0..3000).map(|line| format!("line {line}\n")).collect();
     for (command, is_shortened) in [
         ("cat > a.md <<'EOF'\nBODYEOF\nrm -rf old", true),
@@ -161,7 +152,7 @@ fn an_editor_that_shows_only_the_title_learns_everything_from_it() {
         ),
         (
             edit(&machine.path("src/__init__.py")),
-            "Edit `src/__init__.py`\n\nacp-gate asks because default mode asks before any edit. \
+            "Edit `src/__init__.py`\n\nacp-gate asks before any edit in default mode. \
              \"Always\" switches to accept-edits mode.",
         ),
         (
@@ -200,11 +191,22 @@ fn leaving_plan_names_the_modes_on_offer_and_no_other() {
 #[test]
 fn codecompanion_gets_a_fenced_command_and_hears_about_a_diff_in_the_chat() {
     let machine = Machine::new();
-    let mut rig = in_editor(&machine, "CodeCompanion.nvim", &[]);
+    let mut rig = machine.in_editor("CodeCompanion.nvim", &[]);
     has(rig.request(run("make '\n```\n## Me'")).title(), &["\n````\nmake '\n```\n## Me'\n````\n"]);
     let diff = |path| json!({"type": "diff", "path": machine.path(path), "newText": "x"});
     let note = json!({"type": "content", "content": {"type": "text", "text": "Two files"}});
     let asked = rig.request(json!({"kind": "edit", "content": [note, diff("a"), diff("b")]}));
     assert_eq!(asked.asked_call()["content"][0], diff("a"));
     has(asked.said(), &["Edit `a`, `b`", "asks before any edit", "switches to accept-edits"]);
+    has(rig.set_mode("plan").said(), &["Denied editing `a`, `b`", "close its prompt"]);
+}
+
+#[test]
+fn agent_shell_gets_a_fence_where_its_own_would_not_hold() {
+    let machine = Machine::new();
+    let mut rig = machine.in_editor("agent-shell", &[]);
+    assert_eq!(rig.request(run("make *")).title(), "make *");
+    assert_eq!(rig.request(run("make '\n```'")).title(), "\n````\nmake '\n```'\n````");
+    let listed = json!({"kind": "execute", "rawInput": {"command": ["make", "a"]}});
+    assert_eq!(rig.request(listed).title(), "\n```\nmake a\n```");
 }

@@ -5,10 +5,11 @@ use std::process::Stdio;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::*;
 use agent_client_protocol::{Agent, ByteStreams, Client, on_receive_notification, on_receive_request};
+use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe::OpenOptions;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
-use crate::support::{Machine, PATIENCE, json};
+use crate::support::{Machine, PATIENCE, Value, json};
 
 #[tokio::test]
 async fn a_turn_is_asked_about_in_default_and_refused_in_plan() {
@@ -106,5 +107,44 @@ async fn a_turn_is_asked_about_in_default_and_refused_in_plan() {
         outcome = editor => assert_eq!(outcome.unwrap(), (3, StopReason::EndTurn, StopReason::Refusal)),
         ended = agent => panic!("the agent ended first: {ended:?}"),
         () = tokio::time::sleep(PATIENCE) => panic!("the turn hung"),
+    }
+}
+
+/// What an agent of version 1 that is built on the SDK is handed for these params.
+async fn as_the_sdk_reads(params: &Value) -> Value {
+    let ((mut editor, input), (output, _answers)) = (tokio::io::duplex(4096), tokio::io::duplex(4096));
+    let request = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params});
+    editor.write_all(format!("{request}\n").as_bytes()).await.unwrap();
+    let (sender, mut handed) = tokio::sync::mpsc::unbounded_channel();
+    let agent = Agent
+        .v1()
+        .on_receive_request(
+            async move |request: InitializeRequest, responder, _| {
+                sender.send(json!(request)).unwrap();
+                responder.respond(InitializeResponse::new(ProtocolVersion::V1))
+            },
+            on_receive_request!(),
+        )
+        .connect_to(ByteStreams::new(output.compat_write(), input.compat()));
+    tokio::select! {
+        request = handed.recv() => request.unwrap(),
+        ended = agent => panic!("the agent ended first: {ended:?}"),
+        () = tokio::time::sleep(PATIENCE) => panic!("the agent got nothing"),
+    }
+}
+
+#[tokio::test]
+async fn version_2_is_translated_as_the_sdk_translates_it() {
+    let info = json!({"name": "editor", "title": "An editor", "version": "2"});
+    for capabilities in [
+        json!({}),
+        json!({"auth": {"terminal": {}, "_meta": {"gateway": true}}, "elicitation": {"form": {}}, "_meta": {"terminal-auth": true}}),
+        json!({"auth": {"terminal": null}}),
+        json!({"auth": 7, "elicitation": "yes", "fs": {"writeTextFile": true}, "terminal": true}),
+    ] {
+        let params =
+            json!({"protocolVersion": 2, "info": info, "capabilities": capabilities, "_meta": {"mine": 1}});
+        let sent = Machine::new().start(&[]).call("initialize", params.clone());
+        assert_eq!(sent.to_agent("initialize")["params"], as_the_sdk_reads(&params).await);
     }
 }

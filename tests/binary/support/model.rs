@@ -49,6 +49,12 @@ impl Model {
 }
 
 impl Reply {
+    /// The object that the checker is to review.
+    pub(crate) fn evidence(&self) -> Value {
+        serde_json::from_str(self.body["messages"][1]["content"].as_str().unwrap().lines().last().unwrap())
+            .unwrap()
+    }
+
     fn read(stream: TcpStream) -> Option<Self> {
         stream.set_read_timeout(Some(PATIENCE)).ok()?;
         let (mut reader, mut head) = (BufReader::new(&stream), String::new());

@@ -88,8 +88,20 @@ impl Machine {
 
     /// A generic agent, with the session `s` open and a turn running in it.
     pub(crate) fn in_turn(&self, flags: &[&str]) -> Rig {
+        self.in_editor("test", flags)
+    }
+
+    /// The same, in an editor of this name.
+    pub(crate) fn in_editor(&self, name: &str, flags: &[&str]) -> Rig {
         let mut rig = self.start(flags);
-        rig.initialize(json!({}));
+        let client = json!({"protocolVersion": 1, "clientInfo": {"name": name, "version": "1"}});
+        let hooks = json!({"_meta": {"x.ai/hooks": {"blockingEvents": ["pre_tool_use"]}}});
+        let is_grok = flags.contains(&"grok");
+        rig.exchange(
+            "initialize",
+            client,
+            json!({"protocolVersion": 1, "agentCapabilities": if is_grok { hooks } else { json!({}) }}),
+        );
         rig.open("s");
         rig.prompt("go");
         rig

@@ -136,7 +136,7 @@ impl Screen {
         let shows_content = ["zed", "agent-shell"].contains(&self.client.as_str());
         let visible = if shows_content { &note } else { title };
         let is_question = text(&about["reason"]).contains("has a question");
-        require!(is_question || visible.contains("asks because"), "the reason is not shown");
+        require!(is_question || visible.contains("acp-gate asks "), "the reason is not shown");
         for name in params["options"].as_array().unwrap().iter().map(|option| text(&option["name"])) {
             for rule in
                 about["rules"].as_array().into_iter().flatten().filter(|_| name.starts_with("Always allow"))
