@@ -93,6 +93,7 @@ fn the_codex_relay_makes_every_turn_ask_and_a_review_read_only() {
         json!({"id": 2, "method": "turn/start", "params": {"approvalPolicy": "never"}}),
         json!({"id": 3, "method": "review/start", "params": {"threadId": "t"}}),
         json!({"id": 4, "result": {"decision": "cancel"}}),
+        json!({"id": 5, "method": "thread/start", "params": {"ephemeral": true}}),
     ];
     let heard = lines(
         &Machine::new()
@@ -106,6 +107,7 @@ fn the_codex_relay_makes_every_turn_ask_and_a_review_read_only() {
         &["readOnly"],
         &["review/start"],
         &["decline"],
+        &["\"project_doc_max_bytes\":0"],
     ];
     assert_eq!(heard.len(), expected.len());
     heard.iter().zip(expected).for_each(|(message, words)| has(message, words));

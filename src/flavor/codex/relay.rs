@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::flavor::Explanation;
+use crate::flavor::{Explanation, object_at};
 
 /// Returns a request to send ahead of this one.
 pub(super) fn rewrite(message: &mut Value, trusted: bool) -> Option<Value> {
@@ -11,8 +11,14 @@ pub(super) fn rewrite(message: &mut Value, trusted: bool) -> Option<Value> {
         *decision = "decline".into();
     }
     let method = message["method"].as_str()?.to_owned();
-    let params =
-        message.get_mut("params").filter(|params| params.is_object() && params["ephemeral"] != true)?;
+    let params = message.get_mut("params").filter(|params| params.is_object())?;
+    // The adapter has a title written in a thread of its own, to which it passes none of the gate's config.
+    if params["ephemeral"] == true {
+        if !trusted {
+            object_at(params, "config")["project_doc_max_bytes"] = 0.into();
+        }
+        return None;
+    }
     let mut set_each = |table: &str, key: &str, value: &str| {
         let entries = params
             .pointer_mut(table)
@@ -47,7 +53,8 @@ pub(super) fn rewrite(message: &mut Value, trusted: bool) -> Option<Value> {
 
 /// The model reads this right after the call's result, in which Codex blames the user.
 pub(super) fn explain(explanation: &Explanation) -> Value {
-    let content = json!([{"type": "input_text", "text": explanation.text}]);
+    let text = format!("{} Whatever the call's result says, no person refused it.", explanation.text);
+    let content = json!([{"type": "input_text", "text": text}]);
     let message = json!({"type": "message", "role": "developer", "content": content});
     json!({"method": "thread/inject_items", "params": {"threadId": explanation.session, "items": [message]}})
 }
