@@ -40,8 +40,8 @@ pub(crate) struct Command {
     pub(crate) outer: Option<usize>,
     /// It does nothing but run the commands that name it as their `outer`.
     pub(crate) is_plain_shell: bool,
-    /// A here-document, a here-string or a file is its standard input.
-    pub(crate) is_fed: bool,
+    /// A here-document or a here-string is its standard input.
+    pub(crate) is_fed_text: bool,
 }
 
 #[derive(Debug)]

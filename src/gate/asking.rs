@@ -31,7 +31,7 @@ impl Gate {
         let Some(case) = self.case_of(held) else { return };
         let rules = rules_to_allow(&held.action, &case);
         let offers = self.offers(held, ruling, rules.clone(), held.request.questions.get(answers.len()));
-        let (call, shown) = (self.tool_of(held), self.describe(held, answers.len()));
+        let (call, shown) = (self.tool_of(held), Box::new(self.describe(held, answers.len())));
         let why = why_it_asks(&held.action, ruling, &case);
         let layout = Layout { editor: self.editor, description: &shown, call: &call, why, offers: &offers };
         let mut tool_call = layout.tool_call();
@@ -101,8 +101,9 @@ impl Gate {
         // A rule may have been added, or a symlink turned, while the person thought.
         let Some(ruling) = self.rule_on(ticket) else { return };
         let has_changed = self.held.get(&ticket).is_some_and(|held| match &held.stage {
-            Stage::Asking { shown, answers, .. } => {
-                !shown.shows_same_action(&self.describe(held, answers.len()))
+            // A hook's input is final, whatever the updates after it say.
+            Stage::Asking { shown, answers, .. } if held.request.form == Form::Permission => {
+                **shown != self.describe(held, answers.len())
             }
             _ => false,
         });

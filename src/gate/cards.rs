@@ -83,7 +83,15 @@ impl Cards {
                 withheld.push(frame.into_owned());
                 return None;
             }
-            State::Refused(_) if !is_end => return None,
+            // The agent has announced this card before, so it is using the id for a new call.
+            State::Refused(_) if is_announcement && !card.is_gates_alone => {
+                card.state = State::Untouched;
+                frame
+            }
+            State::Refused(_) if !is_end => {
+                card.is_gates_alone &= !is_announcement;
+                return None;
+            }
             State::Untouched => frame,
             State::Answered if !is_announcement && params["sessionId"] == card.session => frame,
             State::Answered | State::Refused(_) => card.rewrite(&frame).into(),

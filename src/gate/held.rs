@@ -42,7 +42,7 @@ pub(super) enum Stage {
     Checking,
     Asking {
         id: Id,
-        shown: Description,
+        shown: Box<Description>,
         offers: Vec<Offer>,
         answers: Vec<String>,
     },

@@ -55,8 +55,13 @@ impl Layout<'_> {
 
     /// What has to be said in the chat, since CodeCompanion shows nothing of an edit but its first diff.
     pub(super) fn preface(&self) -> Option<String> {
-        (self.editor == Editor::CodeCompanion && self.items("diff").next().is_some())
-            .then(|| format!("{}. {}", self.description.title, self.note()))
+        let warning = match self.items("diff").count() {
+            _ if self.editor != Editor::CodeCompanion => return None,
+            0 => return None,
+            1 => String::new(),
+            count => format!(" **Only the first of {count} changes is shown below.**"),
+        };
+        Some(format!("{}. {}{warning}", self.description.title, self.note()))
     }
 
     fn title(&self) -> String {

@@ -4,6 +4,7 @@ use agent_client_protocol::v1::schema::{PermissionOption, PermissionOptionKind a
 use serde_json::json;
 
 use super::Gate;
+use super::editor::Editor;
 use super::held::Held;
 use super::session::Phase;
 use crate::flavor::{Answer, Question};
@@ -70,7 +71,8 @@ impl Gate {
         } else {
             agents_own_offers(held)
         };
-        if self.settings.no_always {
+        // After one "always", avante gives that answer to every later request, unseen.
+        if self.settings.no_always || self.editor == Editor::Avante {
             offers.retain(|offer| offer.kind != Kind::AllowAlways);
         }
         // Ids are the kinds themselves, since avante takes no other id for a yes.

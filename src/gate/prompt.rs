@@ -68,13 +68,13 @@ impl Gate {
         self.sessions[session].wishes.add(blocks, self.editor);
 
         self.flavor.prompt(&mut params);
-        let notes = self.sessions[session].take_notes();
-        if let Some(Value::Array(blocks)) = params.get_mut("prompt") {
-            // A slash command counts only at the very start.
-            let at = if is_command { blocks.len() } else { 0 };
-            blocks.splice(at..at, notes);
-        }
         if message == Message::Prompt {
+            let notes = self.sessions[session].take_notes();
+            if let Some(Value::Array(blocks)) = params.get_mut("prompt") {
+                // A slash command counts only at the very start.
+                let at = if is_command { blocks.len() } else { 0 };
+                blocks.splice(at..at, notes);
+            }
             self.begin_turn(session);
         }
         let text = frame.with(&params);

@@ -7,7 +7,7 @@ use super::held::{Held, Stage};
 use super::session::Phase;
 use super::telling::{denial_for_model, explanation};
 use super::{Decider, Gate, Ticket, layout, wording};
-use crate::flavor::Answer;
+use crate::flavor::{Answer, Form};
 use crate::policy::{Ruling, Verdict};
 use crate::text;
 use crate::wire::{Fault, Side};
@@ -53,6 +53,7 @@ impl Gate {
             return self.fail(Side::Agent, &held.id, Fault::Refused, words.trim_start_matches("acp-gate "));
         }
         if is_persons {
+            self.sessions[&held.root].untold.let_turn_end();
             self.answer(&held.id, &held.request, &Answer::Reject(words));
         } else {
             self.answer_denial(&held, words);
@@ -92,8 +93,21 @@ impl Gate {
         }
     }
 
+    /// A question does not outlive its call. A hook is left alone, since any answer to it can start its batch.
+    pub(super) fn on_call_ended(&mut self, root: &str, call: &str) {
+        let is_about_it = |held: &Held| {
+            held.root == root
+                && held.card == call
+                && held.request.form != Form::Hook
+                && matches!(held.stage, Stage::Asking { .. })
+        };
+        if let Some((&ticket, _)) = self.held.iter().find(|(_, held)| is_about_it(held)) {
+            self.on_withdrawn(ticket);
+        }
+    }
+
     /// Tells the agent that it will get no decision.
-    pub(super) fn cancel(&mut self, ticket: Ticket, why: &str) -> Option<Held> {
+    fn cancel(&mut self, ticket: Ticket, why: &str) -> Option<Held> {
         self.log(ticket, Verdict::Deny, why, Decider::Gate);
         let held = self.take(ticket)?;
         self.call_of(&held.root, &held.call).standing = Standing::Void;

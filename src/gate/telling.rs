@@ -39,6 +39,10 @@ pub(super) fn explanation(held: &Held, text: String) -> Effect {
 }
 
 impl Untold {
+    pub(super) fn let_turn_end(&mut self) {
+        self.awaits_resumption = false;
+    }
+
     /// A new prompt. Returns the block to add to it, if there is anything to tell.
     pub(super) fn take_block(&mut self) -> Option<Value> {
         let denials = Vec::from(std::mem::take(self).for_next_prompt).join("\n");

@@ -59,8 +59,11 @@ fn own_words(blocks: &[Value], editor: Editor) -> String {
     if let Some(message) = avante_message(blocks) {
         return message.to_owned();
     }
+    // In these two the place of a block tells whose it is, whatever it starts with.
+    let goes_by_place = matches!(editor, Editor::Zed | Editor::CodeCompanion);
     let is_context = |block: &Value| {
-        text(block).is_some_and(|text| CONTEXT_OPENERS.iter().any(|start| text.starts_with(start)))
+        !goes_by_place
+            && text(block).is_some_and(|text| CONTEXT_OPENERS.iter().any(|start| text.starts_with(start)))
     };
     let Some(last) = blocks.iter().rposition(|block| text(block).is_some() && !is_context(block)) else {
         return String::new();

@@ -85,6 +85,11 @@ impl Gate {
 
     fn on_tool_update(&mut self, id: &str, frame: &Frame<'_>, mut params: Value) {
         let root = self.root_of(id);
+        if let (Some(call), Some("completed" | "failed")) =
+            (params["update"]["toolCallId"].as_str(), params["update"]["status"].as_str())
+        {
+            self.on_call_ended(&root, call);
+        }
         let child = self.children.get(id);
         let (is_folded, is_hidden) =
             (child.is_some() && self.folds_subagents, child.is_some_and(|child| !child.is_shown));

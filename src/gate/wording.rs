@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use crate::flavor::ToolCall;
 use crate::policy::{Action, Folder, PART_CHARS, Workspace};
 use crate::shell;
@@ -49,6 +51,7 @@ fn shown_paths(paths: &[PathBuf], workspace: &Workspace) -> Vec<String> {
 }
 
 /// All that a person must see of an action to decide on it.
+#[derive(PartialEq)]
 pub(super) struct Description {
     /// A command as it will run, or a phrase in Markdown.
     pub(super) title: String,
@@ -57,6 +60,8 @@ pub(super) struct Description {
     pub(super) remarks: Vec<String>,
     /// A tool's arguments, in Markdown.
     pub(super) arguments: Option<String>,
+    /// The path and the new text of each diff.
+    changes: Vec<[Value; 2]>,
 }
 
 impl Description {
@@ -91,21 +96,24 @@ impl Description {
             | Action::Tool { .. }
             | Action::Unidentified { .. } => ("other", format!("Use {}", text::span(&action.to_string()))),
         };
-        let hangs_on_arguments = matches!(
-            action,
+        let diffs = call.content.iter().filter(|item| item["type"] == "diff");
+        let changes: Vec<_> = diffs.map(|diff| [diff["path"].clone(), diff["newText"].clone()]).collect();
+        let arguments = match action {
             Action::WebSearch
-                | Action::Delegate { .. }
-                | Action::Mcp { .. }
-                | Action::Tool { .. }
-                | Action::Unidentified { .. }
-        );
-        let arguments = if hangs_on_arguments { arguments(call, &title) } else { None };
-        Self { title, kind, remarks: Vec::new(), arguments }
-    }
-
-    /// Arguments are left out: agents restate them with keys of their own.
-    pub(super) fn shows_same_action(&self, other: &Self) -> bool {
-        self.title == other.title && self.remarks == other.remarks
+            | Action::Delegate { .. }
+            | Action::Mcp { .. }
+            | Action::Tool { .. }
+            | Action::Unidentified { .. } => {
+                // Gemini sends no input, and puts the arguments in its title.
+                input(call).or_else(|| (!title.contains(&call.title)).then(|| call.title.clone()))
+            }
+            // Claude's edit of a notebook has no diff, nor has a large write of Grok's.
+            Action::Edit(_) if changes.is_empty() => {
+                input(call).map(|input| text::clip(&input, SCREEN_BYTES).into_owned())
+            }
+            _ => None,
+        };
+        Self { title, kind, remarks: Vec::new(), arguments: arguments.as_deref().map(text::block), changes }
     }
 
     fn of_command(line: &str, folder: &Folder, env: &[String], workspace: &Workspace) -> Self {
@@ -122,21 +130,23 @@ impl Description {
         let is_too_long = line.len() > SCREEN_BYTES || line.lines().count() > SCREEN_LINES;
         let abridged = if is_too_long { shell::abridge(line) } else { None };
         if abridged.is_some() {
-            remarks.push("Text that it writes to a file is shortened here; every command is shown.".into());
+            remarks.push("Text that it writes to a file is shortened here.".into());
         }
         let mut title = String::new();
         for (name, value) in env.iter().filter_map(|assignment| assignment.split_once('=')) {
             title += &format!("{name}={} ", shell::quote(&[value]));
         }
         title += abridged.as_deref().unwrap_or(line);
-        Self { title: text::printable(&title).into_owned(), kind: "execute", remarks, arguments: None }
+        Self {
+            title: text::printable(&title).into_owned(),
+            kind: "execute",
+            remarks,
+            arguments: None,
+            changes: Vec::new(),
+        }
     }
 }
 
-fn arguments(call: &ToolCall, title: &str) -> Option<String> {
-    if call.input.as_object().is_some_and(|input| !input.is_empty()) {
-        return Some(text::block(&format!("{:#}", call.input)));
-    }
-    // Gemini sends no input, and puts the arguments in its title.
-    (!title.contains(&call.title)).then(|| text::block(&call.title))
+fn input(call: &ToolCall) -> Option<String> {
+    call.input.as_object().is_some_and(|input| !input.is_empty()).then(|| format!("{:#}", call.input))
 }

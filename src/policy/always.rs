@@ -151,7 +151,7 @@ fn stem_length(words: &[Word]) -> Option<usize> {
             }
             runner if RUNNERS.contains(&runner) => Some(2 + stem_length(&words[2..])?),
             // These run any program that they are handed.
-            "node" | "tsx" | "ts-node" | "workspace" | "workspaces" | "tool" => None,
+            "node" | "repl" | "tsx" | "ts-node" | "workspace" | "workspaces" | "tool" => None,
             _ => Some(2),
         },
         _ => None,

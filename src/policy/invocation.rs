@@ -24,6 +24,7 @@ const INLINE_CODE: [(&str, &str); 10] = [
 
 /// Other programs that carry out their standard input when they are given nothing else to do.
 const CONSOLES: &[&str] = &[
+    "bash",
     "duckdb",
     "fish",
     "ghci",
@@ -38,18 +39,20 @@ const CONSOLES: &[&str] = &[
     "mongosh",
     "mysql",
     "nodejs",
-    "nu",
     "powershell",
     "psql",
     "pwsh",
     "pypy",
-    "r",
     "redis-cli",
+    "sh",
     "sqlite",
-    "ssh",
     "tclsh",
     "ts-node",
+    "zsh",
 ];
+
+/// Last words that open one, as in `rails console` and `python -m code`.
+const CONSOLE_WORDS: [&str; 6] = ["code", "console", "dbshell", "repl", "shell", "tinker"];
 
 /// Where an interpreter's program comes from.
 #[derive(Clone, Copy, PartialEq)]
@@ -91,9 +94,10 @@ pub(super) fn invocation(command: &Command, expanded: &[Word], outermost: &Comma
         steers_gate: forms.iter().any(steers_gate),
         runs_inline_code: sources.iter().any(|source| *source != Source::File),
         obeys_input: sources.contains(&Source::Input)
-            || is_console(command)
-            || command.is_fed
-            || outermost.is_fed,
+            || names_input(&command.words)
+            || opens_console(&command.words)
+            || command.is_fed_text
+            || outermost.is_fed_text,
         forms,
     }
 }
@@ -139,22 +143,36 @@ fn source(words: &[Word]) -> Option<Source> {
     Some(Source::Input)
 }
 
-/// Whether it names its standard input as a file, as `make -f -` does, or is a console with no command of its own.
-fn is_console(command: &Command) -> bool {
-    let names_input = |word: &Word| {
-        let value = word.text.rsplit('=').next().unwrap_or_default();
-        matches!(value, "-" | "-f-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0")
+/// As in `make -f -`, also inside a quoted command for another machine.
+fn names_input(words: &[Word]) -> bool {
+    let mut last_pieces = words.iter().filter_map(|word| word.text.rsplit(['=', ' ']).next());
+    last_pieces.any(|piece| matches!(piece, "-" | "-f-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0"))
+}
+
+/// Looks at every word, since another program may start the console, as in `docker exec -i box psql`.
+fn opens_console(words: &[Word]) -> bool {
+    let pieces: Vec<Word> = match words.split_first() {
+        Some((program, arguments)) if family(program) == "ssh" => {
+            // With no command, it starts a shell.
+            if arguments.iter().filter(|word| !word.text.starts_with('-')).count() < 2 {
+                return true;
+            }
+            arguments.iter().flat_map(|word| word.text.split_whitespace()).map(Word::literal).collect()
+        }
+        _ => words.to_vec(),
     };
-    let is_idle_console = |words: &[Word]| {
-        let has_task = |word: &Word| {
-            word.text.contains(' ') || matches!(word.text.as_str(), "-c" | "-e" | "-f" | "--version")
-        };
-        CONSOLES.contains(&family(&words[0]).as_str()) && !words[1..].iter().any(has_task)
+    let has_task = |word: &Word| {
+        let is_script = !word.text.starts_with('-')
+            && [".sh", ".sql", ".js", ".ts"].iter().any(|end| word.text.ends_with(end));
+        is_script || word.text.contains(' ') || matches!(word.text.as_str(), "-c" | "-lc" | "--version")
     };
-    // A shell that another program starts, as in `docker exec -i box sh`.
-    let ends_in_shell =
-        command.words.last().is_some_and(|word| ["sh", "bash", "zsh"].contains(&family(word).as_str()));
-    command.words.iter().any(names_input)
-        || ends_in_shell
-        || shell::forms(&command.words).into_iter().any(is_idle_console)
+    let is_idle_console = |at: usize| match family(&pieces[at]).as_str() {
+        "python" => pieces.get(at + 1).is_some_and(|flag| flag.text == "-i"),
+        name => CONSOLES.contains(&name) && !pieces[at + 1..].iter().any(has_task),
+    };
+    (0..pieces.len()).any(is_idle_console)
+        || pieces
+            .get(1..)
+            .and_then(<[Word]>::last)
+            .is_some_and(|last| CONSOLE_WORDS.contains(&last.text.as_str()))
 }

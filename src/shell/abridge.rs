@@ -41,7 +41,9 @@ pub(crate) fn abridge(line: &str) -> Option<String> {
     let mut files = Vec::new();
     for (index, body) in bodies.iter().enumerate() {
         let document = documents.iter().find(|found| found.content == format!("{PLACEHOLDER}{index}\n"))?;
-        if !document.is_quoted && walk::may_run_commands(&line[body.clone()]) {
+        let body = &line[body.clone()];
+        let ends_sooner = body.lines().any(|text| text.trim() == document.delimiter);
+        if ends_sooner || (!document.is_quoted && walk::may_run_commands(body)) {
             return None;
         }
         // A file that the line names again may be a script that it goes on to run.
@@ -106,10 +108,14 @@ fn head(body: &str, file: &str) -> String {
 fn is_named_again(file: &str, skeleton: &str) -> bool {
     let name = Path::new(file).file_stem().unwrap_or_default().to_string_lossy();
     let words = skeleton.split(|c: char| c.is_whitespace() || "/'\"=;&|<>()".contains(c));
-    words.filter(|word| Path::new(word).file_stem().is_some_and(|stem| *stem == *name)).count() != 1
+    let may_name = |word: &&str| {
+        word.contains(['*', '?']) || Path::new(word).file_stem().is_some_and(|stem| *stem == *name)
+    };
+    words.filter(may_name).count() != 1
 }
 
 struct Document {
+    delimiter: String,
     content: String,
     is_quoted: bool,
     /// The file that it is copied to, if that is all that happens to it.
@@ -122,9 +128,14 @@ fn gather(node: &Node, documents: &mut Vec<Document>) {
         NodeKind::List { items } => items.iter().for_each(|item| gather(&item.command, documents)),
         NodeKind::Command { words, redirects, .. } => {
             for redirect in redirects {
-                if let NodeKind::HereDoc { content, quoted, .. } = &redirect.kind {
+                if let NodeKind::HereDoc { delimiter, content, quoted, .. } = &redirect.kind {
                     let file = destination(words, redirects);
-                    documents.push(Document { content: content.clone(), is_quoted: *quoted, file });
+                    documents.push(Document {
+                        delimiter: delimiter.clone(),
+                        content: content.clone(),
+                        is_quoted: *quoted,
+                        file,
+                    });
                 }
             }
         }

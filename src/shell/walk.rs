@@ -191,7 +191,7 @@ impl Walk {
             dirs: dirs.clone(),
             outer: self.outer,
             is_plain_shell,
-            is_fed: redirects.iter().any(is_input),
+            is_fed_text: redirects.iter().any(is_here_text),
         });
         carried.into_iter().for_each(|code| self.carried(code, index, redirects, dirs));
         Exits { success, failure }
@@ -335,13 +335,10 @@ impl Walk {
     }
 }
 
-fn is_input(redirect: &Node) -> bool {
+fn is_here_text(redirect: &Node) -> bool {
     match &redirect.kind {
         NodeKind::HereDoc { .. } => true,
-        NodeKind::Redirect { op, target, .. } => {
-            op.starts_with('<')
-                && !matches!(&target.kind, NodeKind::Word { value, .. } if value == "/dev/null")
-        }
+        NodeKind::Redirect { op, .. } => op == "<<<",
         _ => false,
     }
 }

@@ -182,9 +182,11 @@ fn qwens_turn_is_taken_up_after_a_denial_but_not_for_ever() {
 #[test]
 fn a_turn_is_not_taken_up_after_stop_or_the_persons_own_no_or_on_another_agent() {
     let machine = Machine::new();
-    let endings: [(&str, fn(&mut Rig)); 3] = [
+    type Ending = fn(&mut Rig);
+    let endings: [(&str, Ending); 3] = [
         ("qwen", |rig| _ = (attempt(rig, "t", "ln a b"), rig.cancel())),
         ("qwen", |rig| {
+            attempt(rig, "first", "ln a b");
             let asked = attempt(rig, "t", "make");
             rig.choose(&asked, "reject_once");
         }),

@@ -56,6 +56,14 @@ fn no_always_leaves_only_answers_that_hold_once() {
 }
 
 #[test]
+fn avante_is_offered_no_always_even_without_the_flag() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&[]);
+    say(&mut rig, "session/prompt", &[wrapped("Build"), avante_goes_on()]);
+    assert_eq!(rig.request(run("make all")).offered(), ["Allow once", "Reject"]);
+}
+
+#[test]
 fn no_rule_is_offered_for_a_program_that_comes_from_standard_input() {
     let machine = Machine::new();
     let mut rig = machine.in_turn(&[]);
@@ -73,6 +81,19 @@ fn no_rule_is_offered_for_a_program_that_comes_from_standard_input() {
         ("echo 1 | sqlite3 app.db", false),
         ("echo 1 | docker exec -i box sh", false),
         ("unheard-of <<EOF\n1\nEOF", false),
+        ("echo 1 | docker exec -i box psql -e db", false),
+        ("echo 1 | ssh host", false),
+        ("echo 1 | ssh host 'bash -s'", false),
+        ("echo 1 | ssh host 'python3 -'", false),
+        ("echo 1 | python3 manage.py shell", false),
+        ("echo 1 | python3 -m code", false),
+        ("echo 1 | python3 -i x.py", false),
+        ("echo 1 | swift repl", false),
+        ("ssh host uptime", true),
+        ("bash build.sh", true),
+        ("sh -c 'make all'", true),
+        ("./a.out < notes.txt", true),
+        ("cat notes.txt | python3 x.py", true),
         ("python3 x.py", true),
         ("python3 x.py < /dev/null", true),
         ("python3 -c 'print(1)'", true),
@@ -137,7 +158,7 @@ fn the_checker_gets_the_persons_words_whole_and_none_of_the_editors() {
             vec![block("<selected_code>PUSH"), wrapped("Build"), wrapped("Old"), avante_goes_on()],
             "Build",
         ),
-        ("zed", vec![block("Keep "), block("it")], "Keep it"),
+        ("zed", vec![block("Sharing `a` is "), block("bad")], "Sharing `a` is bad"),
     ] {
         let mut rig = machine.in_editor(editor, &model.flags("auto"));
         say(&mut rig, "session/prompt", &blocks);

@@ -73,16 +73,50 @@ fn a_card_that_the_agent_never_speaks_of_ends_with_the_turn() {
 fn a_yes_does_not_cover_what_changed_behind_the_question() {
     let machine = Machine::new();
     let mut rig = machine.in_editor("zed", &[]);
-    for (command, fate) in [("make", Fate::Allowed), ("make deploy", Fate::Asked)] {
-        let asked = rig.request(with_id(command, run("make")));
-        rig.update("tool_call_update", with_id(command, run(command)));
-        let answered = rig.choose(&asked, "allow_once");
-        assert_eq!(answered.fate(), fate);
-        if fate == Fate::Asked {
-            assert_eq!(answered.title(), "make deploy");
-            assert_eq!(rig.choose(&answered, "allow_once").fate(), Fate::Allowed);
+    let diff =
+        |text: &str| json!({"kind": "edit", "content": [{"type": "diff", "path": "a", "newText": text}]});
+    let query = |text: &str| json!({"name": "mcp__db__run", "rawInput": {"sql": text}});
+    let calls: [&dyn Fn(&str) -> Value; 3] = [&run, &diff, &query];
+    for (index, call) in calls.into_iter().enumerate() {
+        for (text, fate) in [("seen", Fate::Allowed), ("hidden", Fate::Asked)] {
+            let id = format!("{text}-{index}");
+            let asked = rig.request(with_id(&id, call("seen")));
+            rig.update("tool_call_update", with_id(&id, call(text)));
+            let answered = rig.choose(&asked, "allow_once");
+            assert_eq!(answered.fate(), fate);
+            if fate == Fate::Asked {
+                has(answered.title().to_owned() + &answered.asked_call()["content"].to_string(), &["hidden"]);
+                assert_eq!(rig.choose(&answered, "allow_once").fate(), Fate::Allowed);
+            }
         }
     }
+}
+
+#[test]
+fn a_question_ends_with_its_call() {
+    let machine = Machine::new();
+    let mut rig = machine.in_editor("zed", &[]);
+    let asked = rig.request(with_id("t", run("make")));
+    let ended = rig.update("tool_call_update", with_id("t", json!({"status": "failed"})));
+    assert_eq!((ended.fate(), kinds(&ended)[0]), (Fate::Cancelled, "$/cancel_request"));
+    has(ended.said(), &["Withdrew `make`"]);
+    assert!(rig.choose(&asked, "allow_once").agent.is_empty());
+}
+
+#[test]
+fn a_refused_card_hides_its_late_announcement_but_not_a_new_call_under_its_id() {
+    let machine = Machine::new();
+    let mut rig = machine.in_editor("zed", &["--deny", "Bash(make)"]);
+    assert_eq!(rig.request(with_id("t", run("make"))).updates("tool_call")[0]["title"], "# Not run\nmake");
+    let mut announce = || rig.update("tool_call", with_id("t", json!({"title": "Read"}))).editor.len();
+    assert_eq!([announce(), announce()], [0, 1]);
+}
+
+#[test]
+fn an_edit_without_a_diff_shows_its_input() {
+    let machine = Machine::new();
+    let call = json!({"kind": "edit", "rawInput": {"notebook_path": "a.ipynb", "new_source": "print(1)"}});
+    has(machine.in_turn(&[]).request(call).title(), &["Edit `a.ipynb`", "print(1)"]);
 }
 
 #[test]
@@ -116,6 +150,8 @@ fn only_text_on_its_way_to_a_file_is_shortened() {
         ("cat > a.md <<EOF\nBODY$(rm -rf old)\nEOF", false),
         ("cat > a.sh <<'EOF'\nBODYEOF\nsh ./a.sh", false),
         ("cat > a.py <<'EOF'\nBODYEOF\npython3 -m a", false),
+        ("cat > a.sh <<'EOF'\nBODYEOF\nsh *.sh", false),
+        ("echo 'cat <<EOF'; cat > a.md <<-'EOF'\nBODY\tEOF\nrm -rf old\nEOF", false),
         ("cat <<'EOF' | sh\nBODYEOF", false),
         ("tee a.md <<'EOF' | sh\nBODYEOF", false),
         ("cat > /dev/fd/3 <<'EOF'\nBODYEOF", false),
@@ -197,7 +233,7 @@ fn codecompanion_gets_a_fenced_command_and_hears_about_a_diff_in_the_chat() {
     let note = json!({"type": "content", "content": {"type": "text", "text": "Two files"}});
     let asked = rig.request(json!({"kind": "edit", "content": [note, diff("a"), diff("b")]}));
     assert_eq!(asked.asked_call()["content"][0], diff("a"));
-    has(asked.said(), &["Edit `a`, `b`", "asks before any edit", "switches to accept-edits"]);
+    has(asked.said(), &["Edit `a`, `b`", "asks before any edit", "switches to accept-edits", "first of 2"]);
     has(rig.set_mode("plan").said(), &["Denied editing `a`, `b`", "close its prompt"]);
 }
 

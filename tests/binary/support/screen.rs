@@ -1,6 +1,6 @@
 //! Holds all that an editor is sent to the rules of presentation in `docs/editors.md`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -16,6 +16,7 @@ pub(crate) struct Screen {
     open_sessions: Vec<Value>,
     /// By session and call.
     cards: HashMap<(String, String), Card>,
+    refused: HashSet<(String, String)>,
     /// The calls whose questions are open, by the id of the request.
     waiting: HashMap<String, String>,
     /// The lines about refusals since the last sign of anything else.
@@ -177,12 +178,13 @@ impl Screen {
         }
         card.has_terminal |= has_item(update, "terminal");
         let note = words(update);
-        if update["status"] == "failed" {
+        let is_refusal = ["Denied: ", "Not run: ", "Rejected."].iter().any(|start| note.starts_with(start));
+        if update["status"] == "failed" && (is_refusal || self.refused.contains(&key)) {
             require_plain_words(&note)?;
-            // The agent's own last word on the call comes without a title, and is no second refusal.
-            let is_refusal = note.starts_with("Denied: ") || note.starts_with("Not run: ");
-            let is_new = is_refusal && update["title"].is_string() && self.open_sessions.contains(session);
-            self.owes_line |= is_new && self.refusal_lines == 0;
+            let is_news = self.refused.insert(key.clone())
+                && note != "Rejected."
+                && self.open_sessions.contains(session);
+            self.owes_line |= is_news && self.refusal_lines == 0;
         }
         if update["status"] == "failed" || update["status"] == "completed" {
             self.cards.remove(&key);
