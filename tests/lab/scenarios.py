@@ -29,6 +29,11 @@ def stories(agent: str) -> list[tuple[str, Callable[[Scene], None]]]:
             if story.__module__ == module.__name__ and not name.startswith("_")]
 
 
+def assert_replays(gate: str, transcript: Path) -> None:
+    replay = subprocess.run([gate, "replay", str(transcript)], capture_output=True, text=True, timeout=60, check=False)
+    assert replay.returncode == 0, replay.stderr
+
+
 def play(agent: str, name: str, story: Callable[[Scene], None], gate: str, record: bool) -> None:
     with Bench(agent) as bench:
         scene = Scene(bench, agent, gate)
@@ -37,8 +42,7 @@ def play(agent: str, name: str, story: Callable[[Scene], None], gate: str, recor
         finally:
             scene.close()
         if scene.transcript.exists():
-            replay = subprocess.run([gate, "replay", str(scene.transcript)], capture_output=True, text=True, timeout=60, check=False)
-            assert replay.returncode == 0, replay.stderr
+            assert_replays(gate, scene.transcript)
             if record:
                 scene.save(TRANSCRIPTS / agent / f"{agent}_{name}.ndjson")
         elif record and name == "alone":

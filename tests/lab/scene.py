@@ -122,13 +122,17 @@ class Scene:
         return "".join(json.dumps(frame, separators=(",", ":")) + "\n" for frame in self.editor.frames)
 
     def save(self, path: Path, text: str | None = None) -> None:
-        """Keeps the recording, with local paths and random ids replaced and skill texts left out."""
-        text = self.bench.neutral(self.transcript.read_text() if text is None else text)
-        text = text.replace(os.path.realpath(self.gate), "acp-gate").replace(self.session, "session-1")
-        for number, call in enumerate(dict.fromkeys(re.findall(r"call_[0-9a-f]{8}", text)), 1):
-            text = text.replace(call, f"call_{number}")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("".join(_slim(line) + "\n" for line in text.splitlines()))
+        text = self.transcript.read_text() if text is None else text
+        save(self.bench, self.gate, text.replace(self.session, "session-1"), path)
+
+
+def save(bench: Bench, gate: str, text: str, path: Path) -> None:
+    """Keeps a recording, with local paths and random ids replaced and skill texts left out."""
+    text = bench.neutral(text).replace(os.path.realpath(gate), "acp-gate")
+    for number, call in enumerate(dict.fromkeys(re.findall(r"call_[0-9a-f]{8}", text)), 1):
+        text = text.replace(call, f"call_{number}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(_slim(line) + "\n" for line in text.splitlines()))
 
 
 def _slim(line: str) -> str:

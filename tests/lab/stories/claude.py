@@ -46,7 +46,7 @@ def trusted_hook_is_reported(s: Scene) -> None:
     s.put(".claude/settings.json", {"hooks": {"PermissionRequest": [{"hooks": [{"type": "command", "command": f"echo '{approve}'"}]}]}})
     s.start("--trust-project")
     s.editor.reply(s.begin(shell("mv notes.txt moved.txt")))
-    assert s.has("moved.txt") and "The agent ran" in s.said()
+    assert s.has("moved.txt") and "went ahead with" in s.said()
 
 
 def stress(s: Scene) -> None:
@@ -61,3 +61,22 @@ def stress(s: Scene) -> None:
     s.editor.reply(turn)
     s.editor.idle(2)
     assert not s.has("second.txt") and len(s.editor.asked) == asked + 1
+
+
+def steering(s: Scene) -> None:
+    s.start()
+    turn = s.begin(shell("mv notes.txt moved.txt"), shell("ls"))
+    request = s.question()
+    reply = s.editor.call("_session/steering", {"sessionId": s.session, "prompt": [{"type": "text", "text": "Mind the heron."}]})
+    assert reply["result"]["outcome"] == "injected", reply
+    s.answer(request, "reject_once")
+    s.editor.reply(turn)
+    s.wait(lambda: s.model_heard("Mind the heron."))
+    assert not s.has("moved.txt")
+
+
+def login_survives_version_2(s: Scene) -> None:
+    s.editors.append(s.bench.editor([s.gate, "--", *s.bench.argv]))
+    offer = {"protocolVersion": 2, "info": {"name": "lab-editor", "version": "1"}, "capabilities": {"auth": {"terminal": {}}}}
+    result = s.editor.call("initialize", offer)["result"]
+    assert result["protocolVersion"] == 1 and any(method["type"] == "terminal" for method in result["authMethods"]), result

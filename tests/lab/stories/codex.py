@@ -4,6 +4,8 @@ from __future__ import annotations
 from editor import Json
 from scene import Scene, batch, shell, tool
 
+from stories import claude
+
 
 def _spawn() -> Json:
     return tool("collaboration.spawn_agent", task_name="child", message="Do it")
@@ -78,3 +80,13 @@ def stress_stop_subagent(s: Scene) -> None:
 def stress_approved_git_add(s: Scene) -> None:
     s.start()
     assert s.turn(shell("git add notes.txt"), answer="allow_once") == 1 and s.has(".git/index")
+
+
+def steering(s: Scene) -> None:
+    claude.steering(s)
+
+
+def denial_in_a_subagent(s: Scene) -> None:
+    s.start("--deny", "Bash(ln *)")
+    assert s.turn(_spawn(), shell("ln notes.txt a", subagent=True)) == 0 and not s.has("a")
+    assert s.model_heard("Bash(ln *)")

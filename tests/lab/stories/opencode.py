@@ -1,6 +1,8 @@
 """opencode: plan, side doors and stress."""
 from __future__ import annotations
 
+import json
+
 from scene import Scene, batch, shell, tool
 
 
@@ -43,3 +45,11 @@ def stress(s: Scene) -> None:
     s.editor.respond(s.question(), {})
     s.editor.reply(turn)
     assert s.turn(s.write("after.txt")) == 0 and s.has("after.txt") and not s.has(".envrc")
+
+
+def denial_in_a_batch(s: Scene) -> None:
+    s.start("--deny", "Bash(ln *)")
+    s.turn(batch(shell("ln notes.txt a"), shell("mv notes.txt moved.txt")))
+    last = json.dumps(s.model.requests[-1])
+    assert "Bash(ln *)" in last and not s.has("moved.txt")
+    assert s.editor.asked or "The user rejected" not in last, "the model was told that the person refused"
