@@ -30,6 +30,8 @@ struct Card {
     session: String,
     /// The gate announced it, and the agent has not spoken of it since.
     is_gates_alone: bool,
+    /// avante shows buttons only on a card that was given a status, and Grok announces its calls with none.
+    has_status: bool,
     state: State,
 }
 
@@ -72,9 +74,11 @@ impl Cards {
         let id = update["toolCallId"].as_str().unwrap_or_default();
         let is_announcement = update["sessionUpdate"] == "tool_call";
         let is_end = update["status"] == "completed" || update["status"] == "failed";
+        let has_status = update["status"].is_string();
         let Some(card) = self.0.get_mut(id) else {
             if is_announcement && is_visible && !is_end {
-                self.insert(id, params["sessionId"].as_str().unwrap_or_default(), false);
+                let session = params["sessionId"].as_str().unwrap_or_default().to_owned();
+                self.insert(id, Card { session, is_gates_alone: false, has_status, state: State::Untouched });
             }
             return Some(frame);
         };
@@ -97,6 +101,7 @@ impl Cards {
             State::Answered | State::Refused(_) => card.rewrite(&frame).into(),
         };
         card.is_gates_alone = false;
+        card.has_status |= has_status;
         if is_end {
             self.0.shift_remove(id);
         }
@@ -107,11 +112,13 @@ impl Cards {
         self.0.contains_key(id)
     }
 
-    /// Makes ready for a question. Returns the announcement, if the editor has had none.
+    /// Makes ready for a question. Returns the frame that the editor needs first, if any.
     pub(super) fn ask(&mut self, id: &str, session: &str, mut fields: Value) -> Option<String> {
         fields["status"] = "pending".into();
-        let announcement = (!self.is_shown(id)).then(|| self.show(id, session, fields));
+        let is_ready = self.0.get(id).is_some_and(|card| card.has_status);
+        let announcement = (!is_ready).then(|| self.show(id, session, fields));
         let card = self.0.get_mut(id)?;
+        card.has_status = true;
         if !matches!(card.state, State::Asking(_)) {
             card.state = State::Asking(Withheld::default());
         }
@@ -171,22 +178,27 @@ impl Cards {
         match self.0.get(id) {
             Some(card) => frame("tool_call_update", id, &card.session, fields),
             None => {
-                self.insert(id, session, true);
+                self.insert(
+                    id,
+                    Card {
+                        session: session.to_owned(),
+                        is_gates_alone: true,
+                        has_status: true,
+                        state: State::Untouched,
+                    },
+                );
                 frame("tool_call", id, session, fields)
             }
         }
     }
 
-    fn insert(&mut self, id: &str, session: &str, is_gates_alone: bool) {
+    fn insert(&mut self, id: &str, card: Card) {
         if self.0.len() >= MAX_CARDS
             && let Some(oldest) = self.0.values().position(|card| !matches!(card.state, State::Asking(_)))
         {
             self.0.shift_remove_index(oldest);
         }
-        self.0.insert(
-            id.to_owned(),
-            Card { session: session.to_owned(), is_gates_alone, state: State::Untouched },
-        );
+        self.0.insert(id.to_owned(), card);
     }
 }
 

@@ -106,11 +106,11 @@ impl Layout<'_> {
         paragraphs.push(self.note());
         let words = join(paragraphs, "\n\n");
         let mut content: Vec<Value> = self.items("diff").cloned().collect();
-        // avante would show these words twice, and keeps them on a card whose content is emptied.
-        if !words.is_empty() && self.editor != Editor::Avante {
-            content.push(text_content(&words));
+        // avante has all words in the title, and keeps old content on a card whose content is emptied.
+        if self.editor != Editor::Avante {
+            content.extend((!words.is_empty()).then(|| text_content(&words)));
+            content.extend(self.items("content").cloned());
         }
-        content.extend(self.items("content").cloned());
         content
     }
 

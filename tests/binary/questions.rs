@@ -36,11 +36,25 @@ fn a_call_is_announced_before_its_request_and_its_frames_wait_for_the_answer() {
 }
 
 #[test]
+fn a_call_that_was_announced_with_no_status_gets_one_before_its_request() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&[]);
+    rig.update("tool_call", with_id("t", json!({"title": "shell"})));
+    assert_eq!(
+        kinds(&rig.request(with_id("t", run("make")))),
+        ["tool_call_update", "session/request_permission"]
+    );
+}
+
+#[test]
 fn a_terminal_makes_way_for_the_reason_and_comes_back_for_the_output() {
     let machine = Machine::new();
     let mut rig = machine.in_editor("zed", &[]);
     let terminal = json!([{"type": "terminal", "terminalId": "t"}]);
-    rig.update("tool_call", json!({"toolCallId": "t", "title": "Terminal", "content": terminal}));
+    rig.update(
+        "tool_call",
+        json!({"toolCallId": "t", "title": "Terminal", "status": "pending", "content": terminal}),
+    );
     let asked = rig.request(with_id("t", run("make")));
     assert_eq!(kinds(&asked), ["session/request_permission"]);
     has(&asked.asked_call()["content"], &["asks because no rule allows it"]);

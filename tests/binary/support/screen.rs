@@ -28,6 +28,7 @@ pub(crate) struct Screen {
 #[derive(Default)]
 struct Card {
     announcements: usize,
+    has_status: bool,
     was_asked: bool,
     shows_question: bool,
     has_terminal: bool,
@@ -119,6 +120,7 @@ impl Screen {
             "the call was announced {} times before its request",
             card.announcements
         );
+        require!(card.has_status, "a card with no status gets no buttons in avante");
         (card.was_asked, card.shows_question) = (true, true);
 
         let command = text(&about["action"]).strip_prefix("Bash(").and_then(|rest| rest.strip_suffix(')'));
@@ -176,6 +178,7 @@ impl Screen {
             let is_restored = has_item(update, "terminal") || update["status"] == "failed";
             require!(!card.has_terminal || is_restored, "the command's output has lost its terminal");
         }
+        card.has_status |= update["status"].is_string();
         card.has_terminal |= has_item(update, "terminal");
         let note = words(update);
         let is_refusal = ["Denied: ", "Not run: ", "Rejected."].iter().any(|start| note.starts_with(start));
