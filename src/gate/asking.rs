@@ -31,9 +31,9 @@ impl Gate {
         let Some(case) = self.case_of(held) else { return };
         let rules = rules_to_allow(&held.action, &case);
         let offers = self.offers(held, ruling, rules.clone(), held.request.questions.get(answers.len()));
-        let (call, shown) = (self.tool_of(held), Box::new(self.describe(held, answers.len())));
+        let (call, shown) = (&held.tool, Box::new(self.describe(held, answers.len())));
         let why = why_it_asks(&held.action, ruling, &case);
-        let layout = Layout { editor: self.editor, description: &shown, call: &call, why, offers: &offers };
+        let layout = Layout { editor: self.editor, description: &shown, call, why, offers: &offers };
         let mut tool_call = layout.tool_call();
         tool_call["toolCallId"] = held.card.as_str().into();
         if held.request.call["_meta"].is_object() {
@@ -50,7 +50,7 @@ impl Gate {
         let options: Vec<_> = offers.iter().map(Offer::option).collect();
         let params =
             json!({"sessionId": session, "toolCall": tool_call, "options": options, "_meta": {META: about}});
-        let (preface, fields) = (layout.preface(), layout::card(&shown, &call));
+        let (preface, fields) = (layout.preface(), layout::card(&shown, call));
 
         self.end_refusals(&root);
         if let Some(preface) = preface {

@@ -80,10 +80,6 @@ impl Calls {
         })
     }
 
-    pub(super) fn get(&self, id: &str) -> Option<&Call> {
-        self.open.get(id)
-    }
-
     pub(super) fn iter(&self) -> impl Iterator<Item = &Call> {
         self.open.values()
     }

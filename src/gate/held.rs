@@ -1,7 +1,5 @@
 //! A request that the gate holds, and how it is let through.
 
-use std::borrow::Cow;
-
 use serde_json::{Value, json};
 
 use super::calls::{Call, Pass, Standing, remember};
@@ -20,6 +18,8 @@ pub(super) struct Held {
     /// The id of the card that shows it: its call's, unless that card is in use.
     pub(super) card: String,
     pub(super) request: Request,
+    /// Its own copy, since the call may end, or its id be used again, while it is held.
+    pub(super) tool: ToolCall,
     /// An `fs/*` or `terminal/*` frame, to pass on if it is allowed.
     pub(super) frame: Option<String>,
     pub(super) is_delegated: bool,
@@ -133,23 +133,18 @@ impl Gate {
         if is_shown { held.request.session.clone() } else { held.root.clone() }
     }
 
-    pub(super) fn tool_of(&self, held: &Held) -> Cow<'_, ToolCall> {
-        let call = self.sessions.get(&held.root).and_then(|session| session.calls.get(&held.call));
-        call.map_or_else(Cow::default, |call| Cow::Borrowed(&call.tool))
-    }
-
     /// Of a request with several questions, the one after those that are `answered`.
     pub(super) fn describe(&self, held: &Held, answered: usize) -> Description {
         let question =
             held.request.questions.get(answered).map(|question| Action::Question(question.text.clone()));
         let action = question.as_ref().unwrap_or(&held.action);
-        Description::of(action, &self.tool_of(held), &self.sessions[&held.root].workspace)
+        Description::of(action, &held.tool, &self.sessions[&held.root].workspace)
     }
 
     /// Takes the question off its card, and gives the card back to the agent. One of the gate's own gets `status`.
     pub(super) fn clear_question(&mut self, held: &Held, status: &str) {
         let Stage::Asking { shown, .. } = &held.stage else { return };
-        let mut content = self.tool_of(held).content.clone();
+        let mut content = held.tool.content.clone();
         let mut fields = json!({"title": shown.title});
         if held.card.starts_with(OWN_CARD) {
             content.retain(|item| item["type"] == "diff");

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::calls::Standing;
 use super::held::{Held, Stage, Wait};
 use super::refusing::CANCELLED;
@@ -33,12 +35,10 @@ impl Gate {
         let is_dead = is_stopped || (matches!(before, Standing::Void) && self.profile.rejection_voids_batch);
         let (deadline, is_hook) = (request.deadline, request.form == Form::Hook);
         // Codex asks about input to a terminal under the id of the command that is running in it.
-        let is_card_in_use = match &before {
-            Standing::Waiting => true,
-            Standing::Passed(pass) => !pass.awaits_sequel,
-            _ => false,
-        };
+        let is_card_in_use = matches!(&before, Standing::Passed(pass) if !pass.awaits_sequel)
+            || self.held.values().any(|other| other.root == root && other.card == call_id);
         let held = Held {
+            tool: call.tool.clone(),
             card: if is_card_in_use { own_card } else { call_id.clone() },
             id: id.clone(),
             action: request.action.clone().unwrap_or_else(|| self.flavor.read(&call.tool)),
@@ -83,17 +83,14 @@ impl Gate {
     }
 
     /// An update has said more about a call, perhaps after its request was judged.
-    pub(super) fn on_described(&mut self, root: &str, call: &str) {
+    pub(super) fn on_described(&mut self, root: &str, call: &str, update: &Value) {
         for ticket in self.held_in(root) {
             let Some(held) = self.held.get_mut(&ticket).filter(|held| held.call == call) else { continue };
-            let tool =
-                self.sessions.get(root).and_then(|session| session.calls.get(call)).map(|call| &call.tool);
+            held.tool.merge(update);
             // A hook's input is final; the updates after it may show what it was before another hook rewrote it.
             let is_open_to_news = held.request.form == Form::Permission && held.request.action.is_none();
-            let news = tool
-                .filter(|_| is_open_to_news)
-                .map(|tool| self.flavor.read(tool))
-                .filter(|action| *action != held.action);
+            let news =
+                is_open_to_news.then(|| self.flavor.read(&held.tool)).filter(|action| *action != held.action);
             match (&held.stage, news) {
                 (Stage::Parked { .. }, _) => self.advance(ticket),
                 (_, None) => {}
@@ -131,7 +128,7 @@ impl Gate {
             return;
         }
         if held.request.action.is_none() {
-            let tool = &session.calls.entry(&held.call).tool;
+            let tool = &held.tool;
             if *wait != Wait::Over && !self.flavor.is_complete(tool) {
                 if std::mem::replace(wait, Wait::Running) == Wait::NotBegun {
                     self.effects.push(Effect::Wake(Timer::Details(ticket), DETAILS_WAIT));

@@ -57,8 +57,8 @@ impl Gate {
             let session = self.sessions.entry(known_id.clone()).or_default();
             session.is_picked = false;
             if session.phase == Phase::Stray {
-                (session.mode, session.workspace, session.project) =
-                    (Mode::Plan, workspace.clone(), project.clone());
+                session.mode = Mode::Plan;
+                session.move_to(workspace.clone(), project.clone());
             }
             if method == "session/load" || session.phase == Phase::Stray {
                 session.phase = Phase::Loading;
@@ -153,7 +153,8 @@ impl Gate {
         let standing = picked.or(session.is_picked.then_some(session.mode)).map_or(restored, Ok);
         let standing = standing.and_then(|mode| project.admit(&self.settings, mode));
         session.stand(standing.clone());
-        (session.workspace, session.project, session.phase) = (workspace, project.clone(), Phase::Open);
+        session.move_to(workspace, project.clone());
+        session.phase = Phase::Open;
         (session.stored, session.greeted) = (stored, false);
         session.options.learn(&result, self.profile.dials);
         self.set_up_steering(&id, is_new);

@@ -129,7 +129,7 @@ impl Gate {
     }
 
     fn close_card(&mut self, held: &Held, note: String) {
-        let fields = layout::refused_card(&self.describe(held, 0), &self.tool_of(held), self.editor);
+        let fields = layout::refused_card(&self.describe(held, 0), &held.tool, self.editor);
         let epitaph = Epitaph { note, keeps_agents_words: self.profile.is_generic() && held.frame.is_none() };
         let session = self.shown_session(held);
         let frames = self.sessions[&held.root].cards.refuse(&held.card, &session, fields, epitaph);

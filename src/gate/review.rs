@@ -94,8 +94,7 @@ impl Gate {
 
     fn evidence(&self, held: &Held) -> Result<Evidence, String> {
         let session = &self.sessions[&held.root];
-        let call = &session.calls.get(&held.call).ok_or("the call is no longer known")?.tool;
-        let found = evidence(&held.action, call, &session.workspace, &*self.world)?;
+        let found = evidence(&held.action, &held.tool, &session.workspace, &*self.world)?;
         let prompts =
             session.wishes.all().ok_or("one of your latest prompts is too long to show to it whole")?;
         Ok(Evidence { prompts, mode: session.mode, ..found })

@@ -52,6 +52,15 @@ pub(super) struct Session {
 }
 
 impl Session {
+    pub(super) fn move_to(&mut self, workspace: Workspace, project: Rc<Project>) {
+        // What was let through was judged in the old folder, and would mean something else in the new one.
+        if workspace.cwd != self.workspace.cwd {
+            self.calls.revoke();
+        }
+        self.workspace = workspace;
+        self.project = project;
+    }
+
     /// Takes an admitted mode, or the reason why there is none.
     pub(super) fn stand(&mut self, mode: Result<Mode, String>) {
         (self.mode, self.unavailable) = (*mode.as_ref().unwrap_or(&Mode::Plan), mode.err());

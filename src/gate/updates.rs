@@ -114,14 +114,13 @@ impl Gate {
             params["sessionId"] = root.as_str().into();
             text = frame.with(&params);
         }
-        let shown =
-            if is_live { session.cards.relay(text, &params, is_folded || !is_hidden) } else { Some(text) };
-        if let Some(text) = shown {
+        // History that the agent replays while it loads a session opens no card.
+        if let Some(text) = session.cards.relay(text, &params, is_live && (is_folded || !is_hidden)) {
             self.pass(Side::Editor, text);
         }
         match ended {
             Some(call) if status == "completed" => self.on_completed(&root, &call),
-            _ => self.on_described(&root, &call_id),
+            _ => self.on_described(&root, &call_id, &params["update"]),
         }
     }
 
