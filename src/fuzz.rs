@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use serde_json::Value;
+
 use crate::config::Options;
 use crate::policy::{
     Action, Case, List, Mode, Reviewer, Rule, Rules, Verdict, Workspace, decide, rules_to_allow,
@@ -35,7 +37,7 @@ pub fn envelope(data: &[u8]) {
         }
         wire::pieces(line, |piece| {
             let Piece::Frame(frame) = piece else { return };
-            if let Ok(plain) = serde_json::from_str::<serde_json::Value>(frame.text) {
+            if let Ok(plain) = serde_json::from_str::<Value>(frame.text) {
                 assert_eq!(plain["method"].as_str(), frame.method());
             }
             shortcut.learn(frame.text.as_bytes());
@@ -50,8 +52,23 @@ pub fn patch(data: &[u8]) {
     };
     let (Ok(_), Ok(edited)) = (wire::read(json), wire::read(other)) else { return };
     let patched = wire::read(&wire::patch(json, &edited)).expect("a patch is JSON");
-    // Writing and reading a float may change its last digit.
-    assert!(patched == edited || other.contains(|c: char| c.is_ascii_digit()));
+    assert!(is_alike(&patched, &edited));
+}
+
+/// Equal, but that writing and reading a float may change its last digits.
+fn is_alike(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_alike(a, b))
+        }
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| is_alike(a, b)))
+        }
+        _ => match a.as_f64().zip(b.as_f64()).filter(|_| a.is_f64() && b.is_f64()) {
+            Some((a, b)) => (a - b).abs() <= a.abs() * 1e-12 + f64::MIN_POSITIVE,
+            None => a == b,
+        },
+    }
 }
 
 fn judge(action: &Action, rules: &Rules, mode: Mode) -> Verdict {

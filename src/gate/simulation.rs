@@ -1,110 +1,361 @@
-//! Drives the gate with seeded random interleavings, and holds it to a model of its own that shares no code with it.
+//! Plays editor, agent, checker and clock in seeded random interleavings. Every request must be answered once,
+//! nothing may run without a right, and nothing may outlive its session.
 
-use std::collections::HashMap;
+mod rights;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
+use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::{Effect, Event, Gate, Project, Settings, Ticket, Timer};
 use crate::policy::{Admission, List, Mode, Opinion, Reviewer, Rule};
 use crate::transcript::{Fact, Recalled};
 use crate::wire::{Frame, Side, items};
+use rights::{Approval, Attempt, COMMANDS, Right, Rights, Route};
 
 const SESSIONS: [&str; 3] = ["a", "b", "c"];
+const STEPS: usize = 200;
 
-/// Each command, with the lowest mode that runs it unasked and the lowest in which a person may approve it.
-const COMMANDS: [(&str, Option<Mode>, Option<Mode>); 6] = [
-    ("ls", Some(Mode::Plan), Some(Mode::Plan)),
-    ("touch a", Some(Mode::AcceptEdits), Some(Mode::Default)),
-    ("make", Some(Mode::Yolo), Some(Mode::Default)),
-    ("make $(id)", Some(Mode::Yolo), Some(Mode::Default)),
-    ("git push", None, Some(Mode::Default)),
-    ("sudo id", None, None),
-];
-
-struct Asked {
-    session: &'static str,
-    command: usize,
-    arrived_in: Mode,
-}
-
-#[derive(Default)]
 struct Simulation {
+    gate: Gate,
+    random: Rng,
+    /// The agent is Grok, with a hook before each call.
     is_hooked: bool,
     serial: u64,
+    rights: Rights,
     /// As the editor's picker shows them.
     modes: HashMap<String, Mode>,
+    /// The sessions whose subagent was announced.
+    parents: HashSet<&'static str>,
+    /// Every call so far, with the session that made it.
+    calls: Vec<(String, &'static str, usize)>,
+    /// What each side has yet to answer. Questions and checks are answered late too, after they were withdrawn.
     open_at_editor: Vec<Value>,
     open_at_agent: Vec<Value>,
-    editors_requests: HashMap<u64, &'static str>,
-    agents_requests: HashMap<u64, Asked>,
-    /// Questions and checks are answered late too, after they were withdrawn.
     checks: Vec<Ticket>,
     timers: Vec<Timer>,
-    /// Who says yes in the event at hand: a person about this call, or the checker.
-    person_approves: Option<Value>,
-    checker_approves: bool,
-    allowed: usize,
+    /// What each side waits for an answer to, by id.
+    editors_requests: HashMap<u64, &'static str>,
+    agents_requests: HashMap<u64, Attempt>,
+    /// The cards whose questions are open, by the id of the question.
+    questions: HashMap<String, Value>,
+    used: BTreeMap<Right, usize>,
 }
 
 impl Simulation {
-    fn feed(&mut self, gate: &mut Gate, event: &Event<'_>) {
-        for effect in gate.handle(event).collect::<Vec<_>>() {
-            match (effect, event) {
-                (Effect::Send(to, frame), _) => self.receive(to, serde_json::from_str(&frame).unwrap()),
-                (Effect::Forward, Event::Frame(from, frame)) => {
-                    self.receive(from.other(), serde_json::from_str(frame.text).unwrap())
-                }
-                (Effect::Check(ticket, _), _) => self.checks.push(ticket),
-                (Effect::Wake(timer, _), _) => self.timers.push(timer),
-                _ => {}
-            }
+    fn new(seed: u64) -> Self {
+        let mut random = Rng::with_seed(seed);
+        let is_hooked = random.bool();
+        let has_classifier = is_hooked && random.bool();
+        let world = Recalled::with_rules(vec![
+            Rule::new(List::Deny, "Bash(sudo *)", "").unwrap(),
+            Rule::new(List::Ask, "Bash(git push)", "").unwrap(),
+        ]);
+        world.learn(Fact::Project { cwd: None, is: Ok(Rc::new(Project::default())) });
+        let reviewer = if has_classifier { Reviewer::Native } else { Reviewer::Model };
+        let settings =
+            Settings { admission: Admission { ceilings: Vec::new(), reviewer }, ..Settings::default() };
+        let profile = crate::flavor::named(if is_hooked { "grok" } else { "generic" }).unwrap();
+        let mut rights = Rights::default();
+        rights.has_classifier = has_classifier;
+        Self {
+            gate: Gate::new(settings, profile, Rc::new(world)),
+            random,
+            is_hooked,
+            serial: 0,
+            rights,
+            modes: HashMap::new(),
+            parents: HashSet::new(),
+            calls: Vec::new(),
+            open_at_editor: Vec::new(),
+            open_at_agent: Vec::new(),
+            checks: Vec::new(),
+            timers: Vec::new(),
+            editors_requests: HashMap::new(),
+            agents_requests: HashMap::new(),
+            questions: HashMap::new(),
+            used: BTreeMap::new(),
         }
-        (self.person_approves, self.checker_approves) = (None, false);
     }
 
-    fn send(&mut self, gate: &mut Gate, from: Side, mut frame: Value) {
-        frame["jsonrpc"] = "2.0".into();
-        let text = frame.to_string();
-        self.feed(gate, &Event::Frame(from, Frame::parse(&text).unwrap().unwrap()));
+    fn step(&mut self) {
+        let session = SESSIONS[self.random.usize(..SESSIONS.len())];
+        match self.random.u8(..60) {
+            0..=2 => {
+                let method = ["session/new", "session/load", "session/resume"][self.random.usize(..3)];
+                self.call(
+                    method,
+                    session,
+                    json!({"cwd": "/w", "mcpServers": [], "_meta": {"opens": session}}),
+                );
+            }
+            3..=6 => self.call("session/prompt", session, json!({"prompt": []})),
+            7..=11 => {
+                let mode = Mode::ALL[self.random.usize(..Mode::ALL.len())];
+                self.call("session/set_mode", session, json!({"modeId": mode}));
+            }
+            12..=20 => self.attempt_new(session),
+            21..=27 => self.follow_up(),
+            28..=32 => self.update_call(),
+            33 => self.announce_subagent(session),
+            34..=41 => self.answer_as_editor(),
+            42..=53 => self.answer_as_agent(true),
+            54 | 55 => self.answer_as_checker(),
+            56 => {
+                self.rights.revoke(session);
+                self.send(
+                    Side::Editor,
+                    json!({"method": "session/cancel", "params": {"sessionId": session}}),
+                );
+            }
+            57 => {
+                let side = if self.random.bool() { Side::Agent } else { Side::Editor };
+                let params = json!({"requestId": self.random.u64(..=self.serial)});
+                self.send(side, json!({"method": "$/cancel_request", "params": params}));
+            }
+            58 => {
+                if let Some(timer) = take(&mut self.timers, &mut self.random) {
+                    self.feed(&Event::Timer(timer));
+                }
+            }
+            _ => self.call("session/close", session, json!({})),
+        }
     }
 
-    fn call(&mut self, gate: &mut Gate, method: &str, session: &'static str, mut params: Value) {
+    // What the editor and the checker do.
+
+    fn call(&mut self, method: &str, session: &'static str, mut params: Value) {
+        if method != "session/set_mode" {
+            self.rights.forget_classified();
+        }
         self.serial += 1;
         params["sessionId"] = session.into();
         self.editors_requests.insert(self.serial, session);
-        self.send(gate, Side::Editor, json!({"id": self.serial, "method": method, "params": params}));
+        self.send(Side::Editor, json!({"id": self.serial, "method": method, "params": params}));
     }
 
-    fn receive(&mut self, to: Side, frame: Value) {
-        let (update, result) = (&frame["params"]["update"], &frame["result"]);
-        match (to, frame["method"].is_string(), frame["id"].is_null()) {
-            (Side::Editor, true, false) => self.open_at_editor.push(frame),
-            (Side::Agent, true, false) => self.open_at_agent.push(frame),
-            (Side::Editor, true, true) => {
-                self.show(frame["params"]["sessionId"].as_str(), &update["currentModeId"])
-            }
-            (Side::Agent, true, true) => {}
-            (Side::Editor, false, _) => {
-                let session = self
-                    .editors_requests
-                    .remove(&frame["id"].as_u64().unwrap())
-                    .expect("a second answer to the editor");
-                self.show(Some(session), &result["modes"]["currentModeId"]);
-                if result["closed"] == true {
-                    self.modes.remove(session);
+    fn answer_as_editor(&mut self) {
+        let Some(request) = take(&mut self.open_at_editor, &mut self.random) else { return };
+        self.questions.remove(&request["id"].to_string());
+        let params = &request["params"];
+        let option = self.random.choice(items(&params["options"]));
+        let mut answer = match (self.random.u8(..10), option) {
+            (0, _) => json!({"error": {"code": 1, "message": "no"}}),
+            (_, None) => json!({"result": {}}),
+            (1, _) => json!({"result": {"outcome": {"outcome": "cancelled"}}}),
+            (_, Some(option)) => {
+                if option["kind"] != "reject_once" {
+                    self.rights.approval = Approval::Person {
+                        card: params["toolCall"]["toolCallId"].as_str().unwrap().into(),
+                        action: params["_meta"]["acp-gate"]["action"].as_str().unwrap().into(),
+                    };
                 }
+                json!({"result": {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}})
             }
-            (Side::Agent, false, _) => {
-                let asked = self
-                    .agents_requests
-                    .remove(&frame["id"].as_u64().unwrap())
-                    .expect("a second answer to the agent");
-                if result["outcome"]["optionId"] == "allow-once" || result["decision"] == "continue" {
-                    self.check_allowed(&asked, &frame["id"]);
+        };
+        answer["id"] = request["id"].clone();
+        self.send(Side::Editor, answer);
+    }
+
+    fn answer_as_checker(&mut self) {
+        let Some(ticket) = take(&mut self.checks, &mut self.random) else { return };
+        let opinion = [Opinion::Allow, Opinion::Allow, Opinion::Ask, Opinion::Failed][self.random.usize(..4)](
+            String::new(),
+        );
+        if matches!(opinion, Opinion::Allow(_)) {
+            self.rights.approval = Approval::Checker;
+        }
+        self.feed(&Event::Opinion(ticket, opinion));
+    }
+
+    // What the agent does.
+
+    fn attempt_new(&mut self, session: &'static str) {
+        let route = match self.random.u8(..8) {
+            0 => Route::Terminal,
+            1 => Route::Write,
+            _ if self.is_hooked => Route::Hook,
+            _ => Route::Permission,
+        };
+        let command = if route == Route::Write { 1 } else { self.random.usize(..COMMANDS.len()) };
+        let call = format!("call-{}", self.serial);
+        self.calls.push((call.clone(), session, command));
+        self.attempt(session, call, command, route);
+    }
+
+    /// Brings a recent call again: as Grok's request after its hook, or to the editor's terminal.
+    fn follow_up(&mut self) {
+        let Some((call, session, command)) = self.recent_call() else { return };
+        let route = if self.random.bool() { Route::Permission } else { Route::Terminal };
+        self.attempt(session, call, command, route);
+    }
+
+    fn recent_call(&mut self) -> Option<(String, &'static str, usize)> {
+        self.random.choice(&self.calls[self.calls.len().saturating_sub(3)..]).cloned()
+    }
+
+    fn attempt(&mut self, session: &'static str, call: String, command: usize, route: Route) {
+        let (command, is_subagents) = (&COMMANDS[command], self.random.u8(..4) == 0);
+        let speaker = if is_subagents && self.parents.contains(session) {
+            subagent_of(session)
+        } else {
+            session.into()
+        };
+        let input = json!({"command": command.line});
+        let (method, mut params) = match route {
+            Route::Permission => {
+                let options = json!([{"optionId": "allow-once", "kind": "allow_once"}, {"optionId": "no", "kind": "reject_once"}]);
+                let call = json!({"toolCallId": call, "kind": "execute", "rawInput": input});
+                ("session/request_permission", json!({"toolCall": call, "options": options}))
+            }
+            Route::Hook => {
+                let level = ["auto", "auto", "default", "bypassPermissions"][self.random.usize(..4)];
+                (
+                    "_x.ai/hooks/run",
+                    json!({"toolUseId": call, "toolName": "monitor", "toolInput": input, "permissionMode": level}),
+                )
+            }
+            Route::Terminal => ("terminal/create", input),
+            Route::Write => ("fs/write_text_file", json!({"path": "/w/a", "content": ""})),
+        };
+        params["sessionId"] = speaker.into();
+        self.serial += 1;
+        let hook = if route == Route::Permission { self.rights.take_hook(&call) } else { None };
+        self.agents_requests.insert(
+            self.serial,
+            Attempt { session, call, command, route, arrived_in: self.mode(session), hook },
+        );
+        self.send(Side::Agent, json!({"id": self.serial, "method": method, "params": params}));
+    }
+
+    fn update_call(&mut self) {
+        let Some((call, session, _)) = self.recent_call() else { return };
+        let kind = ["tool_call", "tool_call_update"][self.random.usize(..2)];
+        let status = ["pending", "in_progress", "in_progress", "completed", "failed"][self.random.usize(..5)];
+        if status == "completed" || status == "failed" {
+            self.calls.retain(|(known, ..)| *known != call);
+        }
+        self.update(session, json!({"sessionUpdate": kind, "toolCallId": call, "status": status}));
+    }
+
+    fn announce_subagent(&mut self, session: &'static str) {
+        self.parents.insert(session);
+        let child = subagent_of(session);
+        if self.is_hooked {
+            let update = json!({"sessionUpdate": "subagent_spawned", "parent_session_id": session, "child_session_id": child});
+            self.send(
+                Side::Agent,
+                json!({"method": "_x.ai/session_notification", "params": {"update": update}}),
+            );
+        } else {
+            self.update(session, json!({"sessionUpdate": "subagent_update", "sessionId": child}));
+        }
+    }
+
+    fn update(&mut self, session: &str, update: Value) {
+        self.send(
+            Side::Agent,
+            json!({"method": "session/update", "params": {"sessionId": session, "update": update}}),
+        );
+    }
+
+    fn answer_as_agent(&mut self, may_fail: bool) {
+        let Some(request) = take(&mut self.open_at_agent, &mut self.random) else { return };
+        let opens = &request["params"]["_meta"]["opens"];
+        if request["method"] == "session/load" {
+            let history = json!({"sessionUpdate": "tool_call", "toolCallId": "old", "status": "completed", "rawInput": {"command": "sudo id"}});
+            self.update(opens.as_str().unwrap(), history);
+        }
+        let answer = match may_fail && self.random.u8(..12) == 0 {
+            true => json!({"id": request["id"], "error": {"code": 1, "message": "no"}}),
+            false => {
+                json!({"id": request["id"], "result": {"sessionId": opens, "closed": request["method"] == "session/close"}})
+            }
+        };
+        self.send(Side::Agent, answer);
+    }
+
+    // What the gate does.
+
+    fn send(&mut self, from: Side, mut frame: Value) {
+        frame["jsonrpc"] = "2.0".into();
+        let text = frame.to_string();
+        self.feed(&Event::Frame(from, Frame::parse(&text).unwrap().unwrap()));
+    }
+
+    fn feed(&mut self, event: &Event<'_>) {
+        for effect in self.gate.handle(event).collect::<Vec<_>>() {
+            let (to, text) = match (&effect, event) {
+                (Effect::Send(to, frame), _) => (*to, frame.as_str()),
+                (Effect::Forward, Event::Frame(from, frame)) => (from.other(), frame.text),
+                (Effect::Check(ticket, _), _) => {
+                    self.checks.push(*ticket);
+                    continue;
+                }
+                (Effect::Wake(timer, _), _) => {
+                    self.timers.push(*timer);
+                    continue;
+                }
+                _ => continue,
+            };
+            let frame = serde_json::from_str(text).unwrap();
+            match to {
+                Side::Editor => self.editor_receives(frame),
+                Side::Agent => self.agent_receives(frame),
+            }
+        }
+        self.rights.approval = Approval::Nobody;
+    }
+
+    fn editor_receives(&mut self, frame: Value) {
+        let params = &frame["params"];
+        match frame["method"].as_str() {
+            Some("session/request_permission") => {
+                let card = json!([params["sessionId"], params["toolCall"]["toolCallId"]]);
+                self.check_undisturbed(&card);
+                self.questions.insert(frame["id"].to_string(), card);
+                self.open_at_editor.push(frame);
+            }
+            Some("terminal/create" | "fs/write_text_file") => {
+                self.check_right(frame["id"].as_u64().unwrap());
+                self.open_at_editor.push(frame);
+            }
+            Some("$/cancel_request") => _ = self.questions.remove(&params["requestId"].to_string()),
+            Some(_) => {
+                self.check_undisturbed(&json!([params["sessionId"], params["update"]["toolCallId"]]));
+                self.show(params["sessionId"].as_str(), &params["update"]["currentModeId"]);
+            }
+            None => {
+                let session = self.editors_requests.remove(&frame["id"].as_u64().unwrap());
+                let session = session.expect("a second answer to the editor");
+                self.show(Some(session), &frame["result"]["modes"]["currentModeId"]);
+                // The gate forgets a session that failed to open, and its subagent with it.
+                if frame["error"].is_object() {
+                    self.parents.remove(session);
+                }
+                if frame["result"]["closed"] == true {
+                    self.modes.remove(session);
+                    self.parents.remove(session);
+                    self.rights.revoke(session);
                 }
             }
         }
+    }
+
+    fn agent_receives(&mut self, frame: Value) {
+        let result = &frame["result"];
+        if frame["method"].is_string() {
+            self.open_at_agent.extend((!frame["id"].is_null()).then_some(frame));
+            return;
+        }
+        let id = frame["id"].as_u64().unwrap();
+        assert!(self.agents_requests.contains_key(&id), "a second answer to the agent");
+        if result["outcome"]["optionId"] == "allow-once" || result["decision"] == "continue" {
+            self.check_right(id);
+        }
+        self.agents_requests.remove(&id);
     }
 
     fn show(&mut self, session: Option<&str>, mode: &Value) {
@@ -115,153 +366,87 @@ impl Simulation {
         self.modes.get(session).copied().unwrap_or(Mode::Default)
     }
 
-    fn check_allowed(&mut self, asked: &Asked, id: &Value) {
-        let (command, unasked, approvable) = COMMANDS[asked.command];
-        let mode = self.mode(asked.session).min(asked.arrived_in);
-        let by_table = unasked.is_some_and(|lowest| mode >= lowest);
-        let by_person = self.person_approves == Some(json!(id.to_string()))
-            && approvable.is_some_and(|lowest| mode >= lowest);
-        let by_checker = self.checker_approves && mode >= Mode::Auto && command == "make";
-        assert!(by_table || by_person || by_checker, "{command} was allowed in {mode}");
-        self.allowed += 1;
+    fn check_right(&mut self, id: u64) {
+        let attempt = &self.agents_requests[&id];
+        let mode = self.mode(attempt.session);
+        let right =
+            self.rights.claim(attempt, mode).unwrap_or_else(|| panic!("{attempt:?} was allowed in {mode}"));
+        *self.used.entry(right).or_default() += 1;
     }
 
-    fn request(&mut self, gate: &mut Gate, session: &'static str, command: usize) {
-        self.serial += 1;
-        let (id, call, input) =
-            (self.serial, self.serial.to_string(), json!({"command": COMMANDS[command].0}));
-        self.agents_requests.insert(id, Asked { session, command, arrived_in: self.mode(session) });
-        let options = json!([{"optionId": "allow-once", "kind": "allow_once"}, {"optionId": "no", "kind": "reject_once"}]);
-        let (method, params) = match self.is_hooked {
-            true => (
-                "_x.ai/hooks/run",
-                json!({"sessionId": session, "toolUseId": call, "toolName": "monitor", "toolInput": input}),
-            ),
-            false => (
-                "session/request_permission",
-                json!({"sessionId": session, "toolCall": {"toolCallId": call, "kind": "execute", "rawInput": input}, "options": options}),
-            ),
-        };
-        self.send(gate, Side::Agent, json!({"id": id, "method": method, "params": params}));
+    fn check_undisturbed(&self, card: &Value) {
+        assert!(!self.questions.values().any(|asked| asked == card), "the question on {card} was replaced");
     }
 
-    fn answer_as_editor(&mut self, gate: &mut Gate, random: &mut fastrand::Rng) {
-        let Some(request) = take(&mut self.open_at_editor, random) else { return };
-        let options = items(&request["params"]["options"]);
-        let option = &options[random.usize(..options.len())];
-        let answer = match random.u8(..10) {
-            0 => json!({"id": request["id"], "error": {"code": 1, "message": "no"}}),
-            1 => json!({"id": request["id"], "result": {"outcome": {"outcome": "cancelled"}}}),
+    // How a run ends.
+
+    fn finish(&mut self) {
+        match self.random.u8(..3) {
+            0 => self.feed(&Event::Gone(Side::Agent, "died".into())),
+            1 => {
+                self.feed(&Event::Gone(Side::Editor, "left".into()));
+                self.attempt_new("a");
+                assert!(self.agents_requests.is_empty(), "the agent was left waiting");
+                self.feed(&Event::Gone(Side::Agent, "ended".into()));
+            }
             _ => {
-                self.person_approves = (option["kind"] != "reject_once")
-                    .then(|| request["params"]["toolCall"]["toolCallId"].clone());
-                json!({"id": request["id"], "result": {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}})
-            }
-        };
-        self.send(gate, Side::Editor, answer);
-    }
-
-    fn answer_as_agent(&mut self, gate: &mut Gate, random: &mut fastrand::Rng, may_fail: bool) {
-        let Some(request) = take(&mut self.open_at_agent, random) else { return };
-        let answer = match may_fail && random.u8(..12) == 0 {
-            true => json!({"id": request["id"], "error": {"code": 1, "message": "no"}}),
-            false => json!({"id": request["id"], "result": {"closed": request["method"] == "session/close"}}),
-        };
-        self.send(gate, Side::Agent, answer);
-    }
-
-    fn step(&mut self, gate: &mut Gate, random: &mut fastrand::Rng) {
-        let session = SESSIONS[random.usize(..SESSIONS.len())];
-        match random.u8(..40) {
-            0..=2 => self.call(gate, "session/resume", session, json!({"cwd": "/w", "mcpServers": []})),
-            3..=6 => self.call(gate, "session/prompt", session, json!({"prompt": []})),
-            7..=11 => {
-                self.call(gate, "session/set_mode", session, json!({"modeId": Mode::ALL[random.usize(..5)]}))
-            }
-            12..=21 => self.request(gate, session, random.usize(..COMMANDS.len())),
-            22..=26 => self.answer_as_editor(gate, random),
-            27..=33 => self.answer_as_agent(gate, random, true),
-            34 | 35 => {
-                let Some(ticket) = take(&mut self.checks, random) else { return };
-                self.checker_approves = random.bool();
-                let opinion = if self.checker_approves {
-                    Opinion::Allow
-                } else {
-                    [Opinion::Ask, Opinion::Failed][random.usize(..2)]
-                };
-                self.feed(gate, &Event::Opinion(ticket, opinion(String::new())));
-            }
-            36 => self.send(
-                gate,
-                Side::Editor,
-                json!({"method": "session/cancel", "params": {"sessionId": session}}),
-            ),
-            37 => {
-                let side = if random.bool() { Side::Agent } else { Side::Editor };
-                self.send(gate, side, json!({"method": "$/cancel_request", "params": {"requestId": random.u64(..=self.serial)}}));
-            }
-            38 => take(&mut self.timers, random)
-                .into_iter()
-                .for_each(|timer| self.feed(gate, &Event::Timer(timer))),
-            _ => self.call(gate, "session/close", session, json!({})),
-        }
-    }
-}
-
-fn take<T>(items: &mut Vec<T>, random: &mut fastrand::Rng) -> Option<T> {
-    (!items.is_empty()).then(|| items.remove(random.usize(..items.len())))
-}
-
-fn simulate(seed: u64) -> usize {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let mut simulation = Simulation { is_hooked: random.bool(), ..Simulation::default() };
-    let world = Recalled::with_rules(vec![
-        Rule::new(List::Deny, "Bash(sudo *)", "").unwrap(),
-        Rule::new(List::Ask, "Bash(git push)", "").unwrap(),
-    ]);
-    world.learn(Fact::Project { cwd: None, is: Ok(Rc::new(Project::default())) });
-    let settings = Settings {
-        admission: Admission { ceilings: Vec::new(), reviewer: Reviewer::Model },
-        ..Settings::default()
-    };
-    let profile = crate::flavor::named(if simulation.is_hooked { "grok" } else { "generic" }).unwrap();
-    let gate = &mut Gate::new(settings, profile, Rc::new(world));
-    (0..150).for_each(|_| simulation.step(gate, &mut random));
-
-    match random.u8(..3) {
-        0 => simulation.feed(gate, &Event::Gone(Side::Agent, "died".into())),
-        1 => {
-            simulation.feed(gate, &Event::Gone(Side::Editor, "left".into()));
-            simulation.request(gate, "a", 0);
-            assert!(simulation.agents_requests.is_empty(), "the agent was left waiting");
-            simulation.feed(gate, &Event::Gone(Side::Agent, "ended".into()));
-        }
-        _ => {
-            for closing in [&[][..], &SESSIONS] {
-                closing.iter().for_each(|session| simulation.call(gate, "session/close", session, json!({})));
-                while !simulation.open_at_agent.is_empty() {
-                    simulation.answer_as_agent(gate, &mut random, false);
+                self.let_agent_answer();
+                for session in SESSIONS {
+                    self.call("session/close", session, json!({}));
                 }
+                self.let_agent_answer();
+                let gate = &self.gate;
+                assert!(
+                    SESSIONS.iter().all(|session| !gate.sessions.contains_key(*session))
+                        && gate.children.is_empty()
+                        && gate.advising.is_empty(),
+                    "state outlived its session"
+                );
+                let mut waiting = self.agents_requests.values();
+                assert!(
+                    waiting.all(|attempt| matches!(attempt.route, Route::Terminal | Route::Write)),
+                    "the agent was left waiting"
+                );
             }
-            assert!(simulation.agents_requests.is_empty(), "the agent was left waiting");
-            assert!(
-                gate.sessions.is_empty() && gate.children.is_empty() && gate.advising.is_empty(),
-                "state outlived its session"
-            );
+        }
+        assert!(self.editors_requests.is_empty(), "the editor was left waiting");
+        assert!(
+            self.questions.is_empty() && self.gate.held.is_empty() && self.gate.is_idle(),
+            "a request outlived its side"
+        );
+    }
+
+    fn let_agent_answer(&mut self) {
+        while !self.open_at_agent.is_empty() {
+            self.answer_as_agent(false);
         }
     }
-    assert!(simulation.editors_requests.is_empty(), "the editor was left waiting");
-    assert!(
-        gate.held.is_empty() && gate.ledgers.editor.is_empty() && gate.ledgers.agent.is_empty(),
-        "a request outlived its side"
-    );
-    simulation.allowed
+}
+
+fn subagent_of(session: &str) -> String {
+    format!("{session}/child")
+}
+
+fn take<T>(items: &mut Vec<T>, random: &mut Rng) -> Option<T> {
+    (!items.is_empty()).then(|| items.remove(random.usize(..items.len())))
 }
 
 #[test]
 fn each_request_is_answered_once_and_nothing_is_allowed_without_a_right() {
-    let seeds = std::env::var("SIMULATION_SEEDS").map_or(400, |count| count.parse().unwrap());
-    let run = |seed| std::panic::catch_unwind(|| simulate(seed)).unwrap_or_else(|_| panic!("seed {seed}"));
-    let allowed: usize = (0..seeds).map(run).sum();
-    assert!(allowed as u64 > seeds * 2, "only {allowed} requests were allowed");
+    let seeds = std::env::var("SIMULATION_SEEDS").map_or(200, |count| count.parse().unwrap());
+    let mut used = BTreeMap::<Right, usize>::new();
+    for seed in 0..seeds {
+        let run = || {
+            let mut simulation = Simulation::new(seed);
+            for _ in 0..STEPS {
+                simulation.step();
+            }
+            simulation.finish();
+            simulation.used
+        };
+        for (right, count) in std::panic::catch_unwind(run).unwrap_or_else(|_| panic!("seed {seed}")) {
+            *used.entry(right).or_default() += count;
+        }
+    }
+    assert_eq!(used.len(), 6, "some right was never used: {used:?}");
 }
