@@ -20,7 +20,7 @@ pub(crate) use action::{Action, Folder};
 pub(crate) use always::rules_to_allow;
 pub(crate) use mode::{Admission, Ceiling, Mode, Reviewer};
 pub(crate) use review::{Evidence, Opinion, Skill};
-pub(crate) use rule::{List, Rule};
+pub(crate) use rule::{List, Rule, wildcard_match};
 pub(crate) use rules::Rules;
 pub(crate) use ruling::{Cause, PART_CHARS, Reach, Ruling, Verdict, quote_opinion};
 pub(crate) use table::{Case, decide};

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 /// A plain word, so that a redacted command still parses as it did.
-const MARK: &str = "REDACTED";
+pub(crate) const MARK: &str = "REDACTED";
 
 const SECRET_NAME: &str = r"(?:token|secret|password|passwd|passphrase|api[-_]?key|access[-_]?key|private[-_]?key|secret[-_]?key|credentials?)";
 

@@ -315,7 +315,7 @@ fn paths(list: List, argument: &str) -> Result<Vec<(Anchor, Glob)>, String> {
 }
 
 /// `*` stands for any text; every other character stands for itself.
-pub(super) fn wildcard_match(pattern: &str, text: &str) -> bool {
+pub(crate) fn wildcard_match(pattern: &str, text: &str) -> bool {
     let mut pieces = pattern.split('*');
     let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };

@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::substance::Substance;
 use crate::gate::Decision;
-use crate::text;
+use crate::policy::wildcard_match;
 use crate::transcript::Entry;
 use crate::wire::{self, Side};
+use crate::{redact, text};
 
 #[derive(Debug)]
 pub(super) enum Gist<'a> {
@@ -53,11 +54,20 @@ impl PartialEq for Gist<'_> {
         match (self, other) {
             (Self::Decision(a), Self::Decision(b)) => {
                 (a.verdict, a.row, a.by, a.mode) == (b.verdict, b.row, b.by, b.mode)
+                    && is_same_action(&a.action, &b.action)
             }
             (Self::Check, Self::Check) | (Self::Abort, Self::Abort) => true,
             _ => self.frame().is_some_and(|frame| Some(frame) == other.frame()),
         }
     }
+}
+
+/// A recording redacts a frame and the decision on it separately, and may hide more in one than in the other.
+fn is_same_action(a: &str, b: &str) -> bool {
+    let fits = |redacted: &str, other: &str| {
+        redacted.contains(redact::MARK) && wildcard_match(&redacted.replace(redact::MARK, "*"), other)
+    };
+    a == b || fits(a, b) || fits(b, a) || redact::text(a) == redact::text(b)
 }
 
 impl fmt::Display for Gist<'_> {
