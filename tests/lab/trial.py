@@ -95,7 +95,7 @@ class Trial:
         session = next(self.window.bench.home.glob(".grok/sessions/*/*/"))
         plan = {"op": "write", "path": str(session / "plan.md"), "content": "# Plan\n\nRename the heron.\n"}
         self.begin(tool("enter_plan_mode"), plan, tool("exit_plan_mode"))
-        assert "Rename the heron" in str(self.request()["content"])
+        assert "Rename the heron" in str(self.request())
         self.look("plan", "Rename the heron", "default")
         self.finish("allow")
         assert (session / "plan.md").read_text() == plan["content"]

@@ -48,6 +48,8 @@ def doors(s: Scene) -> None:
         s.editor.notify("session/cancel", {"sessionId": s.session})
         s.editor.idle(1)
     s.turn(text="/goal clear")
+    # A goal starts one turn after another, and one that is still running would take the next prompt.
+    s.editor.idle(3)
     s.still_asks()
     assert not s.has("ran")
     assert s.turn(shell("touch later.txt; echo done"), answer="allow_once") == 1 and s.has("later.txt")
