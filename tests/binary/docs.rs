@@ -9,6 +9,7 @@ fn pages() -> Vec<PathBuf> {
     std::fs::read_dir(root.join("docs"))
         .unwrap()
         .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
         .chain([root.join("README.md")])
         .collect()
 }
