@@ -15,9 +15,10 @@ use tokio::task::JoinSet;
 
 use crate::checker::{Checker, MAX_ANSWER_BYTES, POLICY};
 use crate::client::{Client, Inbox, Incoming, Link, message_text};
-use crate::config::{Agent, Places};
+use crate::config::Agent;
 use crate::gate::Settings;
 use crate::launch::{Assembly, Failure};
+use crate::platform::Places;
 use crate::transcript::Recalled;
 
 /// An agent that cannot close sessions is replaced after this many, so that it does not grow for ever.

@@ -3,24 +3,20 @@
 mod outbox;
 mod process;
 mod pump;
-pub(crate) mod stderr;
-pub(crate) mod system;
 
 use std::future::Future;
 use std::pin::pin;
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, sleep_until};
 
 pub(crate) use process::{Plan, Process};
 pub(crate) use pump::{Observer, Pump};
 
 use crate::gate::Event;
+use crate::platform::Pipes;
 use crate::wire::{Both, Lines, Side};
-
-pub(crate) type Input = Box<dyn AsyncRead + Unpin>;
-pub(crate) type Output = Box<dyn AsyncWrite + Unpin>;
 
 // Together these keep the end within five seconds.
 const TO_END_TURNS: Duration = Duration::from_millis(1500);
@@ -37,13 +33,6 @@ pub(crate) const FIRST_REQUEST: Duration = Duration::from_secs(5);
 /// While the editor is not being read, how often it is checked for having gone.
 const HANG_UP_CHECK: Duration = Duration::from_millis(500);
 
-pub(crate) struct Editor {
-    pub(crate) input: Input,
-    pub(crate) output: Output,
-    /// Whether it has closed its end, though there is still input to read.
-    pub(crate) has_hung_up: fn() -> bool,
-}
-
 #[derive(Debug, PartialEq)]
 pub(crate) enum Ending {
     EditorLeft,
@@ -52,7 +41,7 @@ pub(crate) enum Ending {
     Refused(String),
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Phase {
     Running,
     /// The editor has gone, and turns are being cancelled. Some agents run a waiting command at end of input.
@@ -63,9 +52,10 @@ enum Phase {
     Dying,
 }
 
+#[tracing::instrument(level = "debug", name = "process", skip_all, fields(id = agent.child.id()))]
 pub(crate) async fn run(
     mut pump: Pump,
-    mut editor: Editor,
+    mut editor: Pipes,
     mut agent: Process,
     leave: impl Future<Output = ()>,
 ) -> Ending {
@@ -139,6 +129,7 @@ pub(crate) async fn run(
             Phase::Signalled | Phase::Dying if is_due => break,
             _ => continue,
         };
+        tracing::debug!(?next, "the bridge is ending");
         (phase, deadline) = (next, Some(Instant::now() + patience));
         closing = closing.or_else(|| pump.close_checker());
     }
@@ -148,6 +139,7 @@ pub(crate) async fn run(
     } else {
         pump.endless.take().unwrap_or_else(|| agent.obituary())
     };
+    tracing::debug!(status = agent.status, "the agent is gone");
     agent.kill().await;
     pump.outboxes.agent.close();
     pump.feed(&Event::Gone(Side::Agent, cause.clone()));

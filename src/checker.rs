@@ -55,6 +55,7 @@ impl Review {
             return Opinion::Failed("it is paused after repeated failures".into());
         }
         let opinion = self.ask(evidence).await;
+        tracing::debug!(?opinion);
         let failures = if matches!(opinion, Opinion::Failed(_)) { self.failures.get() + 1 } else { 0 };
         self.failures.set(failures);
         self.paused_until.set((failures >= FAILURES_BEFORE_PAUSE).then(|| Instant::now() + PAUSE));

@@ -20,10 +20,9 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser};
 
-use crate::bridge::{stderr, system};
-use crate::config::variable;
 use crate::flavor::RELAY_VARIABLE;
 use crate::gate::LOGIN_VARIABLE;
+use crate::platform::{self, stderr, variable};
 use crate::{launch, relay};
 use args::{Cli, Command};
 
@@ -68,7 +67,7 @@ pub(crate) fn run() -> u8 {
     {
         use tracing_subscriber::prelude::*;
         tracing_subscriber::registry()
-            .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
+            .with(tracing_subscriber::fmt::layer().with_writer(|| stderr::Writer))
             .with(filter)
             .init();
     }
@@ -110,7 +109,7 @@ fn dispatch(words: Vec<OsString>) -> Outcome {
             Ok(DONE)
         }
         Command::Sweep { group, mark, folder } => {
-            system::sweep(group, mark, folder);
+            platform::sweep(group, mark, folder);
             Ok(DONE)
         }
     }

@@ -17,9 +17,10 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
-use crate::bridge::{self, Editor, Ending};
+use crate::bridge::{self, Ending};
 use crate::gate::META;
 use crate::launch::Started;
+use crate::platform::Pipes;
 
 const PIPE_BYTES: usize = 64 << 10;
 
@@ -92,7 +93,7 @@ impl Client {
         let ((to_gate, from_client), (to_client, from_gate)) =
             (tokio::io::duplex(PIPE_BYTES), tokio::io::duplex(PIPE_BYTES));
         let editor =
-            Editor { input: Box::new(from_client), output: Box::new(to_client), has_hung_up: || false };
+            Pipes { input: Box::new(from_client), output: Box::new(to_client), has_hung_up: || false };
         let bridge = tokio::task::spawn_local(bridge::run(
             started.pump,
             editor,

@@ -5,7 +5,6 @@ mod checker;
 mod file;
 mod modes;
 mod options;
-mod places;
 mod project;
 mod repository;
 mod task;
@@ -17,13 +16,13 @@ pub(crate) use agent::Agent;
 pub(crate) use checker::{CheckerChoice, Spec};
 pub(crate) use file::read_text;
 pub(crate) use options::Options;
-pub(crate) use places::Places;
 pub(crate) use project::Sources;
 pub(crate) use repository::Repository;
 pub(crate) use task::Task;
 
 use crate::flavor;
 use crate::gate::Settings;
+use crate::platform::{Places, variable};
 use crate::policy::{Admission, Landmarks, Mode};
 use file::File;
 
@@ -150,9 +149,4 @@ fn landmarks(places: &Places, agent: &Agent) -> Landmarks {
 
 fn real(path: &Path) -> PathBuf {
     crate::disk::resolve(path).map_or_else(|| path.to_owned(), |resolved| resolved.path)
-}
-
-/// A variable that is set and not empty.
-pub(crate) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }

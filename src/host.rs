@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use crate::config::{Config, Repository, Sources, Use, read_text};
 use crate::gate::{Change, Project, World};
 use crate::policy::{Disk, Mode, Resolved, Skill};
-use crate::{disk, store, text};
+use crate::{disk, platform, text};
 
 const MAX_CACHED: usize = 64;
 const SKILL_CHARS: usize = 4000;
@@ -105,7 +105,7 @@ impl World for Host {
     fn write_plan(&self, path: &Path, plan: &str) -> bool {
         // Opening a named pipe would never return.
         let is_special = path.symlink_metadata().is_ok_and(|found| !found.is_file());
-        let folder = path.parent().map_or(Ok(()), store::create_private_folder);
+        let folder = path.parent().map_or(Ok(()), platform::create_private_folder);
         !is_special && folder.and_then(|()| std::fs::write(path, plan)).is_ok()
     }
 

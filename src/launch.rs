@@ -6,11 +6,12 @@ use std::rc::Rc;
 
 use crate::bridge::{Observer, Plan, Process, Pump};
 use crate::checker::Review;
-use crate::config::{self, Agent, Places};
+use crate::config::{self, Agent};
 use crate::flavor::{EXPLANATIONS_FILE, Launch};
 use crate::gate::{Gate, Settings, World};
+use crate::platform::Places;
 use crate::transcript::Recorder;
-use crate::{store, text};
+use crate::{platform, text};
 
 pub(crate) struct Assembly<'a> {
     pub(crate) agent: &'a Agent,
@@ -74,7 +75,7 @@ impl Assembly<'_> {
         }
         let runs = self.places.state.join("run");
         let is_usable =
-            store::create_private_folder(&runs).and_then(|()| tempfile::tempfile_in(&runs)).is_ok();
+            platform::create_private_folder(&runs).and_then(|()| tempfile::tempfile_in(&runs)).is_ok();
         let mut launch = Launch {
             argv: agent.command.clone(),
             env: agent.env.iter().map(|(name, value)| (name.clone(), Some(value.clone()))).collect(),
@@ -87,7 +88,7 @@ impl Assembly<'_> {
             gate_program: std::env::current_exe()
                 .map_err(|error| format!("cannot find this program: {error}"))?,
             trusted: self.settings.launched_trusted,
-            inherited: &config::variable,
+            inherited: &platform::variable,
             read: &config::read_text,
         };
         launch.adopt_assignments();

@@ -4,6 +4,7 @@
 //! `docs/architecture.md` describes the layers. Each module imports only from the groups above its own.
 
 // Text, bytes and shell syntax.
+mod platform;
 mod redact;
 mod shell;
 mod text;

@@ -16,6 +16,7 @@ use sha2::{Digest, Sha256};
 
 pub(crate) use audit::{AuditLog, Record};
 
+use crate::platform::create_private_folder;
 use crate::policy::Mode;
 
 const VERSION: u32 = 1;
@@ -144,22 +145,6 @@ impl Store {
         };
         attempt().map_err(|error| format!("cannot write in {}: {error}", self.root.display()))
     }
-}
-
-pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path)
-}
-
-/// Options for a file that only its owner can read.
-pub(crate) fn private_file() -> fs::OpenOptions {
-    let mut options = fs::File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.append(true);
-    options
 }
 
 fn hash(key: &str) -> String {

@@ -10,9 +10,8 @@ use process_wrap::tokio::ChildWrapper;
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
-use super::stderr;
-use super::system::{self, Tree};
-use crate::{redact, store, text};
+use crate::platform::{self, Tree, stderr};
+use crate::{redact, text};
 
 /// How much of the end of its standard error is quoted when it dies.
 const LAST_ERROR_BYTES: usize = 2048;
@@ -42,7 +41,7 @@ pub(crate) struct Process {
 
 pub(super) struct Errors {
     pipe: ChildStderr,
-    /// One editor stops reading at the first byte that is not UTF-8.
+    /// Zed stops reading at the first byte that is not UTF-8.
     decoder: encoding_rs::Decoder,
     is_quiet: bool,
 }
@@ -50,7 +49,7 @@ pub(super) struct Errors {
 impl Process {
     pub(crate) fn start(plan: &Plan) -> io::Result<Self> {
         for (path, content) in &plan.files {
-            store::create_private_folder(&plan.folder)?;
+            platform::create_private_folder(&plan.folder)?;
             std::fs::write(path, content)?;
         }
         let mut command = Command::new(&plan.argv[0]);
@@ -62,8 +61,9 @@ impl Process {
                 None => command.env_remove(name),
             };
         }
-        let (mut child, tree) = system::spawn(command, &plan.folder)
+        let (mut child, tree) = platform::spawn(command, &plan.folder)
             .inspect_err(|_| _ = std::fs::remove_dir_all(&plan.folder))?;
+        tracing::debug!(program = plan.argv[0], id = child.id(), "started the agent");
         let decoder = encoding_rs::UTF_8.new_decoder_without_bom_handling();
         Ok(Self {
             input: child.stdin().take(),

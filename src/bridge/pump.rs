@@ -10,12 +10,13 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::task::{self, AbortHandle, JoinError, JoinHandle, JoinSet};
 use tokio::time::Instant;
+use tracing::Instrument;
 
 use super::outbox::Outbox;
-use super::stderr;
 use crate::checker::Review;
 use crate::flavor::Explanation;
 use crate::gate::{Decision, Effect, Event, Gate, Ticket, Timer};
+use crate::platform::stderr;
 use crate::policy::{Evidence, Opinion};
 use crate::text;
 use crate::transcript::Recorder;
@@ -215,13 +216,14 @@ impl Pump {
 
     fn start_check(&mut self, ticket: Ticket, evidence: Evidence) {
         let review = self.review.clone();
+        let span = tracing::debug_span!("checker", ?ticket);
         let check = async move {
             match review {
                 Some(review) => review.opinion(&evidence).await,
                 None => Opinion::Failed("there is no checker to ask".into()),
             }
         };
-        self.running_checks.insert(ticket, self.checks.spawn_local(check));
+        self.running_checks.insert(ticket, self.checks.spawn_local(check.instrument(span)));
     }
 
     pub(super) fn on_checked(&mut self, checked: Result<(task::Id, Opinion), JoinError>) {

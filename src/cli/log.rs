@@ -8,8 +8,8 @@ use std::time::{Duration, SystemTime};
 
 use super::out::{self, DIM};
 use super::{DONE, Outcome};
-use crate::config::Places;
 use crate::gate::Decision;
+use crate::platform::Places;
 use crate::store::{AuditLog, Record, Store};
 use crate::text;
 

@@ -5,8 +5,8 @@ use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::bridge::stderr;
 use crate::gate::{Decision, Project};
+use crate::platform::stderr;
 use crate::policy::Verdict;
 use crate::text;
 

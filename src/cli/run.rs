@@ -14,10 +14,11 @@ use super::args::Live;
 use super::out::{self, DIM};
 use super::person::Terminal;
 use super::{DONE, Error, FAILED, NEEDS_PERSON, Outcome, block_on, current_folder, live};
-use crate::bridge::{Ending, system};
+use crate::bridge::Ending;
 use crate::client::{Ask, Client, Inbox, Incoming, message_text};
 use crate::config::{Config, Task, Use};
 use crate::flavor::Telling;
+use crate::platform;
 use crate::policy::Mode;
 use crate::shell::Word;
 use crate::text;
@@ -122,7 +123,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     printer.line("start", json!({"mode": mode, "approval": task.declared, "text": line}), &line);
 
     block_on(async {
-        let leave = system::signals().map_err(Error::failed)?;
+        let leave = platform::signals().map_err(Error::failed)?;
         let decisions = printer.clone();
         let observe =
             move |decision: &_| decisions.line("decision", json!(decision), &out::decision(decision));

@@ -10,9 +10,10 @@ use clap::{CommandFactory, Parser};
 
 use super::args::{Cli, Live};
 use super::{BAD_USAGE, DONE, Error, Outcome, block_on, live, out};
-use crate::bridge::{self, Ending, FIRST_REQUEST, system};
+use crate::bridge::{self, Ending, FIRST_REQUEST};
 use crate::config::{Config, Use};
 use crate::gate::LOGIN_VARIABLE;
+use crate::platform;
 use crate::text;
 use crate::wire::{self, Fault, Frame, MAX_FRAME_BYTES};
 
@@ -27,8 +28,8 @@ pub(super) fn serve(args: &Live) -> Outcome {
                 return Ok(status);
             }
         };
-        let leave = system::signals().map_err(Error::failed)?;
-        let (editor, _restore) = system::editor().map_err(Error::failed)?;
+        let leave = platform::signals().map_err(Error::failed)?;
+        let (editor, _restore) = platform::standard_pipes().map_err(Error::failed)?;
         let ending = bridge::run(started.pump, editor, started.process, leave).await;
         match ending {
             Ending::EditorLeft => Ok(DONE),
@@ -107,6 +108,6 @@ pub(super) fn log_in(words: &[OsString]) -> Outcome {
         agent.command.split_first().ok_or(format!("{LOGIN_VARIABLE} is set, but no agent is named"))?;
     let mut command = Command::new(program);
     command.args(arguments).args(&words[length..]).envs(&agent.env).env_remove(LOGIN_VARIABLE);
-    system::become_program(&mut command)
+    platform::become_program(&mut command)
         .map_err(|error| Error::failed(format!("cannot start the agent {}: {error}", text::code(program))))
 }

@@ -74,7 +74,9 @@ impl Flavor for Qwen {
         launch.push(&["--approval-mode", "default"]);
 
         // The variable hides the machine's own system settings, so the gate's are added to those.
-        let system = launch.variable(SYSTEM_SETTINGS).unwrap_or("/etc/qwen-code/settings.json".into());
+        let system = launch
+            .variable(SYSTEM_SETTINGS)
+            .unwrap_or(format!("{}/qwen-code/settings.json", crate::platform::SYSTEM_CONFIG));
         let mut settings = launch.json_file(Path::new(&system))?;
         extend(&mut object_at(&mut settings, "permissions")["ask"], ASKED);
         extend(&mut object_at(&mut settings, "permissions")["deny"], DENIED);

@@ -7,7 +7,8 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Store, VERSION, create_private_folder, private_file};
+use super::{Store, VERSION};
+use crate::platform::{create_private_folder, private_file};
 use crate::{redact, text};
 
 const MAX_FILE_BYTES: u64 = 8 << 20;

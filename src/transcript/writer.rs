@@ -13,7 +13,7 @@ use super::{Entry, Fact, Header, VERSION, redacted};
 use crate::gate::{Change, Effect, Event, Settings, World};
 use crate::policy::{Disk, Mode, Resolved, Skill};
 use crate::wire::Side;
-use crate::{store, text};
+use crate::{platform, text};
 
 const NOISE_CHARS: usize = 2000;
 
@@ -42,7 +42,7 @@ impl Recorder {
         } else {
             path.to_owned()
         };
-        let folder = path.parent().filter(|_| is_folder).map_or(Ok(()), store::create_private_folder);
+        let folder = path.parent().filter(|_| is_folder).map_or(Ok(()), platform::create_private_folder);
         let rules = world.project(None)?.rules.clone();
         let recorder = Self {
             world,
@@ -52,7 +52,7 @@ impl Recorder {
             projects: RefCell::default(),
             trouble: RefCell::default(),
         };
-        match folder.and_then(|()| store::private_file().create_new(true).open(&recorder.path)) {
+        match folder.and_then(|()| platform::private_file().create_new(true).open(&recorder.path)) {
             Ok(file) => _ = recorder.file.replace(Some(file)),
             Err(error)
                 if matches!(

@@ -107,6 +107,23 @@ fn an_unread_stderr_blocks_nothing() {
 }
 
 #[test]
+fn tracing_to_an_unread_stderr_blocks_nothing() {
+    let machine = Machine::new().with("RUST_LOG", "debug");
+    let (mut child, mut editor) = spawn(&machine, GREETER);
+    // Each of these is traced, and together they are more than a pipe holds.
+    for _ in 0..2000 {
+        editor.raw(r#"{"jsonrpc":"2.0","id":7,"result":{}}"#);
+    }
+    editor.raw(INITIALIZE);
+    has(editor.line().unwrap(), &["protocolVersion"]);
+    drop(editor.take_output());
+    assert_eq!(exit_status(&mut child), 0);
+    let mut traced = String::new();
+    child.stderr.take().unwrap().read_to_string(&mut traced).unwrap();
+    has(traced, &["started the agent", "process{", "dropped an answer"]);
+}
+
+#[test]
 fn however_the_gate_ends_the_agent_and_its_children_go_too() {
     let escapee = if cfg!(target_os = "linux") {
         "(setsid sleep 1000 & echo $! >>pids); env -i setsid sleep 1000 & echo $! >>pids;"

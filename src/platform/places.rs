@@ -2,9 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::variable;
-
-const MANAGED_CONFIG: &str = "/etc/acp-gate/config.toml";
+/// Where an administrator keeps settings, for the gate and for agents.
+pub(crate) const SYSTEM_CONFIG: &str = "/etc";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Places {
@@ -27,15 +26,21 @@ impl Places {
         let config_folder = base("XDG_CONFIG_HOME", ".config").join("acp-gate");
         let named =
             user_config.map(std::path::absolute).transpose().map_err(|error| format!("--config: {error}"))?;
+        let managed = Path::new(SYSTEM_CONFIG).join("acp-gate/config.toml");
         // For trying a managed file out. It cannot displace a real one.
-        let stand_in = variable("ACP_GATE_MANAGED_CONFIG")
-            .filter(|_| Path::new(MANAGED_CONFIG).try_exists().is_ok_and(|exists| !exists));
+        let stand_in =
+            variable("ACP_GATE_MANAGED_CONFIG").filter(|_| managed.try_exists().is_ok_and(|exists| !exists));
         Ok(Self {
-            managed_config: stand_in.unwrap_or(MANAGED_CONFIG.into()).into(),
+            managed_config: stand_in.map_or(managed, PathBuf::from),
             user_config: named.unwrap_or(config_folder.join("config.toml")),
             state: base("XDG_STATE_HOME", ".local/state").join("acp-gate"),
             config_folder,
             home,
         })
     }
+}
+
+/// A variable that is set and not empty.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
 }

@@ -12,14 +12,15 @@ use process_wrap::tokio::{ChildWrapper, CommandWrap, ProcessGroup};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl, fstat};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::bridge::{Editor, Input, Output};
+use super::Pipes;
 
-/// Outlives a gate that is killed, and then ends the agent. It also holds the agent's input open, since some
-/// agents take its end for permission to run what was waiting; a line tells it to let go.
+/// Outlives a gate that is killed, and then ends the agent. It also holds the agent's input open, since Grok
+/// takes its end for permission to run what was waiting; a line tells it to let go.
 const WATCHDOG: &str =
     r#"read -r _ && exec >&- && read -r _; "$0" sweep "$1" "$2" "$3" >/dev/null; kill -s KILL -- "-$1""#;
 
@@ -35,21 +36,21 @@ impl Drop for Restore {
 }
 
 /// Standard input and output. Editors built on Node hand over sockets; files and terminals cannot be polled.
-pub(crate) fn editor() -> io::Result<(Editor, Restore)> {
+pub(crate) fn standard_pipes() -> io::Result<(Pipes, Restore)> {
     let (stdin, stdout) = (rustix::stdio::stdin(), rustix::stdio::stdout());
     let restore = Restore(vec![(stdin, fcntl_getfl(stdin)?), (stdout, fcntl_getfl(stdout)?)]);
     let kind = |fd| fstat(fd).map(|stat| FileType::from_raw_mode(stat.st_mode));
-    let input: Input = match kind(stdin)? {
+    let input: Box<dyn AsyncRead + Unpin> = match kind(stdin)? {
         FileType::Fifo => Box::new(pipe::Receiver::from_owned_fd(stdin.try_clone_to_owned()?)?),
         FileType::Socket => Box::new(socket(stdin.try_clone_to_owned()?)?),
         _ => Box::new(tokio::io::stdin()),
     };
-    let output: Output = match kind(stdout)? {
+    let output: Box<dyn AsyncWrite + Unpin> = match kind(stdout)? {
         FileType::Fifo => Box::new(pipe::Sender::from_owned_fd(stdout.try_clone_to_owned()?)?),
         FileType::Socket => Box::new(socket(stdout.try_clone_to_owned()?)?),
         _ => Box::new(tokio::io::stdout()),
     };
-    Ok((Editor { input, output, has_hung_up }, restore))
+    Ok((Pipes { input, output, has_hung_up }, restore))
 }
 
 fn socket(fd: OwnedFd) -> io::Result<UnixStream> {

@@ -6,13 +6,13 @@ use std::process::Command;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
 
-use crate::bridge::Editor;
+use super::Pipes;
 
 pub(crate) struct Restore;
 
-pub(crate) fn editor() -> io::Result<(Editor, Restore)> {
+pub(crate) fn standard_pipes() -> io::Result<(Pipes, Restore)> {
     let (input, output) = (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout()));
-    Ok((Editor { input, output, has_hung_up: || false }, Restore))
+    Ok((Pipes { input, output, has_hung_up: || false }, Restore))
 }
 
 pub(crate) fn signals() -> io::Result<impl Future<Output = ()>> {

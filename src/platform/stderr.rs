@@ -48,3 +48,17 @@ fn write_for_ever() {
         CHANGED.notify_all();
     }
 }
+
+/// For `tracing`, which would otherwise wait for a full pipe.
+pub(crate) struct Writer;
+
+impl Write for Writer {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        write(&String::from_utf8_lossy(bytes));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,20 @@
+//! All that differs between Linux, macOS and Windows: where files lie, who may read them, the
+//! standard streams, signals, and ending a tree of processes.
+
+mod pipes;
+mod places;
+mod private;
+pub(crate) mod stderr;
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+pub(crate) use pipes::Pipes;
+pub(crate) use places::{Places, SYSTEM_CONFIG, variable};
+pub(crate) use private::{create_private_folder, private_file};
+#[cfg(unix)]
+pub(crate) use unix::{Tree, become_program, signals, spawn, standard_pipes, sweep};
+#[cfg(windows)]
+pub(crate) use windows::{Tree, become_program, signals, spawn, standard_pipes, sweep};
