@@ -1,6 +1,7 @@
 //! Recording, replay, what-if and `play`.
 
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use crate::support::*;
 
@@ -52,6 +53,59 @@ fn every_recording_of_every_real_agent_replays() {
     }
 }
 
+/// Shows a recording to a `Screen`, as its editor saw it.
+fn present(recording: &Path) -> Result<(), String> {
+    let (mut screen, mut event) = (Screen::default(), Value::Null);
+    for (index, mut entry) in lines(&text(recording)).into_iter().enumerate() {
+        let shown = if entry["forwarded"] == "editor" { &event } else { &entry["to_editor"] };
+        let mut checked = screen.receive(shown);
+        if entry["from_editor"].is_object() || entry["from_agent"].is_object() {
+            checked = screen.rest();
+            if entry["from_editor"].is_object() {
+                screen.send(&entry["from_editor"]);
+            }
+            event = entry["from_agent"].take();
+        }
+        checked.map_err(|why| format!("{}:{}: {why}", recording.display(), index + 1))?;
+    }
+    Ok(())
+}
+
+#[test]
+fn every_recording_keeps_the_rules_of_presentation() {
+    let recordings: Vec<_> = glob::glob(&transcript("*/*")).unwrap().map(Result::unwrap).collect();
+    let broken: Vec<String> = recordings.iter().filter_map(|path| present(path).err()).collect();
+    assert!(recordings.len() > 75 && broken.is_empty(), "{broken:#?}");
+    has(present(released("grok/grok_allow_ask_deny").as_ref()).unwrap_err(), &["announced 0 times"]);
+}
+
+#[test]
+fn play_takes_any_refusal_for_the_recorded_one_and_has_nothing_to_add_to_a_turn() {
+    let machine = Machine::new();
+    machine.put("TASK.md", "Go.");
+    let recording = released("qwen/qwen_allow_ask_deny");
+    let mut entries = lines(&text(recording.as_ref()));
+    // Of its four turns, only the last is kept, in which a command is denied.
+    let is_prompt = |entry: &Value| entry["from_editor"]["method"] == "session/prompt";
+    entries.drain(entries.iter().position(is_prompt).unwrap()..entries.iter().rposition(is_prompt).unwrap());
+    machine.put("t.ndjson", entries.iter().map(|entry| format!("{entry}\n")).collect::<String>());
+    let player = format!("exec {GATE} play t.ndjson");
+    let ran = machine.run(&[
+        "run",
+        "TASK.md",
+        "--flavor",
+        "qwen",
+        "--deny",
+        "Bash(ln *)",
+        "--",
+        "sh",
+        "-c",
+        &player,
+    ]);
+    assert_eq!(ran.status, 0, "{ran:?}");
+    has(ran.out, &["denied        Bash(ln notes.txt linked.txt)"]);
+}
+
 #[test]
 fn every_recording_of_a_release_still_replays() {
     let ran = Machine::new().run(&["replay", &format!("{}/tests/released", env!("CARGO_MANIFEST_DIR"))]);
@@ -92,6 +146,15 @@ fn the_recording_fails_without_either_layer_and_names_it() {
         has(&ran.err, &words);
         has(ran.err, &["grok_auto_blocked_command.ndjson:", "expected:", "actual:"]);
     }
+}
+
+#[test]
+fn a_decision_about_another_action_is_a_difference() {
+    let machine = Machine::new();
+    machine.put("t.ndjson", recorded().replace(r#""action":"Bash(echo hello)""#, r#""action":"nonsense""#));
+    let ran = machine.run(&["replay", "t.ndjson"]);
+    assert_eq!(ran.status, 1);
+    has(ran.err, &["expected: `nonsense`", "actual:   `Bash(echo hello)`"]);
 }
 
 #[test]
@@ -143,6 +206,8 @@ fn a_recording_is_private_redacted_never_overwritten_and_needs_no_workspace() {
     let asked = rig.request(run("touch link/a; curl -H 'Authorization: Bearer SECRET5' x"));
     rig.choose(&asked, "allow_once");
     assert_eq!(rig.request(edit("link/a")).fate(), Fate::Asked);
+    let env = json!([{"name": "API_KEY", "value": "SECRET6"}, {"name": "CC", "value": "clang"}]);
+    assert_eq!(rig.agent_call("terminal/create", json!({"command": "make", "env": env})).fate(), Fate::Asked);
     let recording = text(&file);
     assert!(recording.contains("VISIBLE") && !recording.contains("SECRET"), "{recording}");
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
