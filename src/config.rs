@@ -108,10 +108,8 @@ impl Config {
         if let Some(Spec::Agent(name)) = &self.checker.spec {
             self.for_checker(name).map_err(|why| format!("the checker: {why}"))?;
         }
-        self.settings
-            .admission
-            .admit(self.settings.start_mode, None)
-            .map_err(|why| format!("cannot start: {why}"))
+        let admitted = self.settings.admission.admit(self.settings.start_mode, None);
+        admitted.map(drop).map_err(|why| format!("cannot start: {why}"))
     }
 
     /// The set-up of an agent that serves as the checker.

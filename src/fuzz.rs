@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::config::Options;
 use crate::policy::{
-    Action, Case, List, Mode, Reviewer, Rule, Rules, Verdict, Workspace, decide, rules_to_allow,
+    Action, Analysis, Case, List, Mode, Reviewer, Rule, Rules, Verdict, Workspace, decide, rules_to_allow,
 };
 use crate::transcript::{Exchange, Recalled, Source};
 use crate::wire::{self, Batch, Frame, Lines, Piece, Shortcut};
@@ -74,16 +74,10 @@ fn is_alike(a: &Value, b: &Value) -> bool {
 fn judge(action: &Action, rules: &Rules, mode: Mode) -> Verdict {
     let workspace =
         Workspace { cwd: "/w".into(), roots: vec!["/w".into()], landmarks: Rc::default(), plan_file: None };
-    let case = Case {
-        mode,
-        rules,
-        workspace: &workspace,
-        disk: &Recalled::default(),
-        reviewer: Reviewer::Native,
-        held: false,
-    };
-    rules_to_allow(action, &case);
-    decide(action, &case).verdict
+    let case = Case { mode, rules, workspace: &workspace, reviewer: Reviewer::Native, is_held: false };
+    let footprint = Analysis::new(action.clone()).footprint(&workspace, &Recalled::default());
+    rules_to_allow(&footprint, &case);
+    decide(&footprint, &case).verdict
 }
 
 /// Whatever a rule allows, the same rule denies.

@@ -2,8 +2,10 @@
 
 mod action;
 mod always;
+mod arguments;
 mod command;
 mod file_commands;
+mod footprint;
 mod invocation;
 mod mode;
 mod part;
@@ -13,15 +15,17 @@ mod rule;
 mod rules;
 mod ruling;
 mod sed;
+mod stem;
 mod table;
 mod workspace;
 
 pub(crate) use action::{Action, Folder};
 pub(crate) use always::rules_to_allow;
-pub(crate) use mode::{Admission, Ceiling, Mode, Reviewer};
-pub(crate) use review::{Evidence, Opinion, Skill};
-pub(crate) use rule::{List, Rule, wildcard_match};
+pub(crate) use footprint::Analysis;
+pub(crate) use mode::{Admission, Ceiling, Mode, NotAdmitted, Reviewer, UnknownMode};
+pub(crate) use review::{Evidence, NoEvidence, NoReview, Opinion, Skill};
+pub(crate) use rule::{List, Rule};
 pub(crate) use rules::Rules;
-pub(crate) use ruling::{Cause, PART_CHARS, Reach, Ruling, Verdict, quote_opinion};
-pub(crate) use table::{Case, decide};
+pub(crate) use ruling::{Cause, PART_CHARS, Reach, Row, Ruling, Verdict, quote_opinion};
+pub(crate) use table::{Case, decide, lowest_mode_to_pass};
 pub(crate) use workspace::{Disk, Entry, Landmarks, Resolved, Workspace, normalise};

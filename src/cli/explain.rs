@@ -12,7 +12,7 @@ use crate::config::{Config, Options, Use, read_text};
 use crate::flavor::ToolCall;
 use crate::gate::{World, evidence};
 use crate::host::Host;
-use crate::policy::{Action, Case, Evidence, Mode, Opinion, Verdict, Workspace, decide};
+use crate::policy::{Action, Analysis, Case, Evidence, Mode, Opinion, Verdict, Workspace, decide};
 use crate::text;
 
 const LABELLED_SET: &str = include_str!("../../replay/checker-set.ndjson");
@@ -58,7 +58,7 @@ pub(super) fn explain(args: &Args) -> Outcome {
     }
     let config = Config::resolve(&options, &[], Use::Chat)?;
     config.warnings.iter().for_each(|warning| out::warn(warning));
-    config.settings.admission.admit(config.settings.start_mode, None)?;
+    config.settings.admission.admit(config.settings.start_mode, None).map_err(|why| why.to_string())?;
     block_on(async {
         let review = if uses_checker { live::review(&config)? } else { None };
         let outcome = match (&args.score, review.as_deref()) {
@@ -83,9 +83,8 @@ async fn explain_each(args: &Args, config: &Config, review: Option<&Review>) -> 
         mode,
         rules: &project.rules,
         workspace: &workspace,
-        disk: &host,
         reviewer: settings.admission.reviewer,
-        held: false,
+        is_held: false,
     };
     let lines: Box<dyn Iterator<Item = String>> = match args.action.clone().unwrap_or_default() {
         dash if dash == "-" => {
@@ -115,7 +114,7 @@ async fn explain_each(args: &Args, config: &Config, review: Option<&Review>) -> 
                 continue;
             }
         };
-        let ruling = decide(&action, &case);
+        let ruling = decide(&Analysis::new(action.clone()).footprint(&workspace, &host), &case);
         let (verdict, reason) = match review.filter(|_| ruling.verdict == Verdict::Checker) {
             Some(review) => checked(consult(review, &action, &args.prompt, &workspace, &host).await),
             None => (ruling.verdict, ruling.reason()),
@@ -142,7 +141,7 @@ async fn consult(
 ) -> Opinion {
     match evidence(action, &ToolCall::default(), workspace, world) {
         Ok(found) => review.ask(&Evidence { prompts: prompts.to_vec(), ..found }).await,
-        Err(why) => Opinion::Failed(why),
+        Err(why) => Opinion::Failed(why.to_string()),
     }
 }
 

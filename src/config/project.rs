@@ -155,7 +155,7 @@ impl Sources {
     fn read_grants(&self, repository: &Path, survey: &mut Survey) {
         let (grants, mut problems) = self.store.grants(repository);
         for grant in grants {
-            match Rule::new(List::Allow, &grant.rule, "an earlier \"always\"") {
+            match Rule::new(List::Allow, &grant.rule, Rule::GRANTED) {
                 Ok(rule) => survey.rules.push(rule),
                 Err(why) => problems.push(why),
             }

@@ -66,5 +66,5 @@ fn declared(yaml: &str) -> Result<Option<Mode>, String> {
         |error: serde_saphyr::Error| error.to_string().lines().next().unwrap_or_default().to_owned();
     let front: Frontmatter = serde_saphyr::from_str(yaml)
         .map_err(|error| format!("the frontmatter is not valid YAML ({})", first_line(error)))?;
-    front.approval.map(|mode| mode.parse()).transpose()
+    front.approval.map(|mode| mode.parse::<Mode>()).transpose().map_err(|why| why.to_string())
 }

@@ -10,7 +10,9 @@ use super::refusing::No;
 use super::routing::Outcome;
 use super::{Change, Decider, Gate, META, Ticket};
 use crate::flavor::{Answer, Form};
-use crate::policy::{Action, Case, Cause, Mode, Ruling, Verdict, decide, rules_to_allow};
+use crate::policy::{
+    Action, Analysis, Case, Cause, Mode, Ruling, Verdict, lowest_mode_to_pass, rules_to_allow,
+};
 use crate::text;
 use crate::wire::{Body, Frame, Id, Side};
 
@@ -29,7 +31,8 @@ impl Gate {
     fn put(&mut self, ticket: Ticket, ruling: &Ruling, answers: Vec<String>) {
         let Some(held) = self.held.get(&ticket) else { return };
         let Some(case) = self.case_of(held) else { return };
-        let rules = rules_to_allow(&held.action, &case);
+        let footprint = Analysis::new(held.action.clone()).footprint(case.workspace, &*self.world);
+        let rules = rules_to_allow(&footprint, &case);
         let offers = self.offers(held, ruling, rules.clone(), held.request.questions.get(answers.len()));
         let (call, shown) = (&held.tool, Box::new(self.describe(held, answers.len())));
         let why = why_it_asks(&held.action, ruling, &case);
@@ -44,7 +47,7 @@ impl Gate {
             "reason": ruling.reason(),
             "action": held.action.to_string(),
             "rules": rules,
-            "mode": if self.settings.unattended { lowest_mode_to_pass(&held.action, &case) } else { None },
+            "mode": if self.settings.unattended { lowest_mode_to_pass(&footprint, &case) } else { None },
         });
         let (root, session, card) = (held.root.clone(), self.shown_session(held), held.card.clone());
         let options: Vec<_> = offers.iter().map(Offer::option).collect();
@@ -168,12 +171,4 @@ fn why_it_asks(action: &Action, ruling: &Ruling, case: &Case<'_>) -> Option<Stri
         Cause::Edits => Some(format!("acp-gate asks before any edit in {} mode.", Mode::Default)),
         _ => Some(format!("acp-gate asks because {}.", ruling.in_plain_words(action, case.workspace))),
     }
-}
-
-/// For a task that nobody attends: the mode in which the action would not have needed a person.
-fn lowest_mode_to_pass(action: &Action, case: &Case<'_>) -> Option<Mode> {
-    let passes = if case.reviewer.enforces() { Verdict::Checker } else { Verdict::Allow };
-    Mode::ALL
-        .into_iter()
-        .find(|&mode| mode > case.mode && decide(action, &Case { mode, ..*case }).verdict <= passes)
 }

@@ -9,7 +9,7 @@ use super::Gate;
 use super::calls::{Pass, Standing, remember};
 use super::session::Session;
 use crate::flavor::{Form, GENERIC, Request, ToolCall};
-use crate::policy::{Action, Entry, Folder, Verdict, decide};
+use crate::policy::{Action, Entry, Folder, Verdict};
 use crate::wire::{Frame, Id, Refusal, Side};
 
 impl Gate {
@@ -31,7 +31,7 @@ impl Gate {
         let root = self.root_of(params["sessionId"].as_str().unwrap_or_default());
         let session = &self.sessions[&root];
         let is_denied =
-            || decide(&action, &self.case(session, self.mode_in(&root, false))).verdict == Verdict::Deny;
+            || self.decide(&action, &self.case(session, self.mode_in(&root, false))).verdict == Verdict::Deny;
         if let Action::Read(paths) = &action
             && let [path] = &paths[..]
             && let Some(resolved) = self.world.resolve(&session.workspace.absolute(path))
@@ -87,7 +87,8 @@ impl Gate {
         let covering = session.calls.iter().find(|call| {
             call.standing.passed().is_some_and(|pass| {
                 let still_allowed = || {
-                    decide(&pass.action, &self.case(session, self.mode_in(root, call.is_delegated))).verdict
+                    self.decide(&pass.action, &self.case(session, self.mode_in(root, call.is_delegated)))
+                        .verdict
                         != Verdict::Deny
                 };
                 !pass.spent.contains(&spending)

@@ -60,7 +60,7 @@ pub(crate) struct Decision {
     pub(crate) mode: Mode,
     pub(crate) action: String,
     pub(crate) verdict: Verdict,
-    pub(crate) row: u8,
+    pub(crate) row: crate::policy::Row,
     pub(crate) reason: String,
     pub(crate) by: Decider,
 }

@@ -30,7 +30,7 @@ pub(super) struct Held {
     /// The decision on the request before this one, about the same call.
     pub(super) prelude: Option<Pass>,
     pub(super) action: Action,
-    pub(super) row: u8,
+    pub(super) row: crate::policy::Row,
     pub(super) stage: Stage,
 }
 

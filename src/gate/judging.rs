@@ -9,7 +9,7 @@ use super::held::{Held, Stage, Wait};
 use super::refusing::CANCELLED;
 use super::{Decider, Effect, Gate, Layer, OWN_CARD, Ticket, Timer};
 use crate::flavor::{Answer, Disposition, Form, Involvement, Level, Request};
-use crate::policy::{Action, Case, Cause, Mode, Reviewer, Ruling, Verdict, decide};
+use crate::policy::{Action, Case, Cause, Mode, Reviewer, Ruling, Verdict};
 use crate::wire::Id;
 
 /// How long an update that races with its request may take.
@@ -48,7 +48,7 @@ impl Gate {
                 Standing::Passed(pass) if pass.awaits_sequel => Some(pass),
                 _ => None,
             },
-            row: 0,
+            row: crate::policy::Row::NONE,
             stage: Stage::Parked { wait: Wait::NotBegun },
             root: root.clone(),
             call: call_id,
@@ -194,7 +194,7 @@ impl Gate {
         if self.settings.unattended && held.action == Action::EnterPlan {
             return refusal(Cause::NobodyEndsPlan);
         }
-        Some(decide(&held.action, &self.case_of(held)?))
+        Some(self.decide(&held.action, &self.case_of(held)?))
     }
 
     pub(super) fn case_of(&self, held: &Held) -> Option<Case<'_>> {
@@ -209,6 +209,6 @@ impl Gate {
         let has_hook = self.settings.without != Some(Layer::DispositionHook);
         let is_held = has_hook && self.flavor.disposition(&held.request, involvement) == Disposition::Held;
         let mode = self.mode_in(&held.root, held.is_delegated).min(held.arrived_in);
-        Some(Case { held: is_held, ..self.case(session, mode) })
+        Some(Case { is_held, ..self.case(session, mode) })
     }
 }

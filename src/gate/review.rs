@@ -6,10 +6,9 @@ use super::held::{Held, Stage};
 use super::{Decider, Decision, Effect, Gate, Ticket, World};
 use crate::flavor::{Answer, Form, ToolCall};
 use crate::policy::{
-    Action, Cause, Evidence, Folder, Mode, Opinion, Reviewer, Ruling, Verdict, Workspace, decide,
-    quote_opinion,
+    Action, Cause, Evidence, Folder, Mode, NoEvidence, NoReview, Opinion, Reviewer, Ruling, Verdict,
+    Workspace, quote_opinion,
 };
-use crate::text::code;
 
 /// An action is shown to the checker whole or not at all.
 const MAX_ACTION_BYTES: usize = 32 << 10;
@@ -21,7 +20,7 @@ pub(crate) fn evidence(
     call: &ToolCall,
     workspace: &Workspace,
     world: &dyn World,
-) -> Result<Evidence, String> {
+) -> Result<Evidence, NoEvidence> {
     let details = match action {
         // The rest of a command's input is the agent's own description of it.
         Action::Run { folder: Folder::At(folder), .. } => {
@@ -29,7 +28,7 @@ pub(crate) fn evidence(
         }
         Action::Run { folder: Folder::Unknown, .. } => json!({"folder": "unknown"}),
         Action::Read(paths) | Action::Edit(paths) if paths.is_empty() => {
-            return Err("the agent does not name the file".into());
+            return Err(NoEvidence::UnnamedFile);
         }
         Action::Read(paths) | Action::Edit(paths) => {
             let real = paths
@@ -43,16 +42,16 @@ pub(crate) fn evidence(
     };
     let skill = match action {
         Action::Skill(name) => {
-            Some(world.skill(&workspace.cwd, name).ok_or(format!("the skill {} was not found", code(name)))?)
+            Some(world.skill(&workspace.cwd, name).ok_or(NoEvidence::UnknownSkill(name.clone()))?)
         }
         _ => None,
     };
     let action = action.to_string();
     if action.len() + details.to_string().len() > MAX_ACTION_BYTES || crate::wire::was_cut(&details) {
-        return Err("the action is too large to show to it whole".into());
+        return Err(NoEvidence::LargeAction);
     }
     if crate::redact::text(&action).matches(['/', '*']).count() < action.matches(['/', '*']).count() {
-        return Err("hiding what looks like a secret in it would hide a path too".into());
+        return Err(NoEvidence::SecretInPath);
     }
     Ok(Evidence {
         prompts: Vec::new(),
@@ -76,27 +75,24 @@ impl Gate {
                 self.log(ticket, Verdict::Checker, &ruling.reason(), Decider::Classifier);
                 return self.let_through(ticket, &Answer::Allow, Decider::Classifier);
             }
-            Reviewer::Native if held.request.form == Form::Hook => {
-                "the agent's own classifier is not on, though it was asked to be".into()
-            }
-            Reviewer::Native => "the agent's own classifier does not see this call".into(),
+            Reviewer::Native if held.request.form == Form::Hook => NoReview::ClassifierIsOff,
+            Reviewer::Native => NoReview::ClassifierIsBlind,
             Reviewer::Model => match self.evidence(held) {
                 Ok(evidence) => {
                     self.held.entry(ticket).and_modify(|held| held.stage = Stage::Checking);
                     return self.effects.push(Effect::Check(ticket, Box::new(evidence)));
                 }
-                Err(why) => format!("the checker cannot judge it: {why}"),
+                Err(why) => why.into(),
             },
-            Reviewer::Missing | Reviewer::Off | Reviewer::Advisory => "there is no checker".into(),
+            Reviewer::Missing | Reviewer::Off | Reviewer::Advisory => NoReview::NoChecker,
         };
         self.ask(ticket, &ruling.unchecked(why_not));
     }
 
-    fn evidence(&self, held: &Held) -> Result<Evidence, String> {
+    fn evidence(&self, held: &Held) -> Result<Evidence, NoEvidence> {
         let session = &self.sessions[&held.root];
         let found = evidence(&held.action, &held.tool, &session.workspace, &*self.world)?;
-        let prompts =
-            session.wishes.all().ok_or("one of your latest prompts is too long to show to it whole")?;
+        let prompts = session.wishes.all().ok_or(NoEvidence::LongPrompt)?;
         Ok(Evidence { prompts, mode: session.mode, ..found })
     }
 
@@ -109,7 +105,7 @@ impl Gate {
         };
         let Some(mut case) = self.case_of(held).filter(|case| case.mode == Mode::Yolo) else { return };
         case.mode = Mode::Auto;
-        if decide(&held.action, &case).verdict != Verdict::Allow
+        if self.decide(&held.action, &case).verdict != Verdict::Allow
             && let Ok(evidence) = self.evidence(held)
         {
             let decision = self.decision(held, Verdict::Ask, "", Decider::Advice);

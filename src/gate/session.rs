@@ -14,7 +14,7 @@ use super::streak::Streak;
 use super::telling::Untold;
 use super::typed::Wishes;
 use super::{Gate, Project};
-use crate::policy::{Case, Mode, Workspace};
+use crate::policy::{Action, Analysis, Case, Mode, Ruling, Workspace, decide};
 use crate::wire::Side;
 
 const MAX_STRAYS: usize = 64;
@@ -153,10 +153,13 @@ impl Gate {
             mode,
             rules: &session.project.rules,
             workspace: &session.workspace,
-            disk: &*self.world,
             reviewer: self.settings.admission.reviewer,
-            held: false,
+            is_held: false,
         }
+    }
+
+    pub(super) fn decide(&self, action: &Action, case: &Case<'_>) -> Ruling {
+        decide(&Analysis::new(action.clone()).footprint(case.workspace, &*self.world), case)
     }
 
     pub(super) fn update(&mut self, session: &str, update: Value) {

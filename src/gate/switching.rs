@@ -6,7 +6,7 @@ use super::calls::Standing;
 use super::picker::UNAVAILABLE;
 use super::{Decider, Gate, Project, wording};
 use crate::flavor::Form;
-use crate::policy::{Action, Mode, Verdict, decide};
+use crate::policy::{Action, Mode, NotAdmitted, UnknownMode, Verdict};
 use crate::wire::{Id, Side};
 
 impl Gate {
@@ -17,8 +17,15 @@ impl Gate {
     }
 
     pub(super) fn admit(&self, mode: &Value, project: &Project) -> Result<Mode, String> {
-        let mode = mode.as_str().ok_or("a mode is given by its id, as text")?.parse()?;
-        self.settings.admission.admit(mode, project.ceiling.as_ref()).map(|()| mode)
+        let mode = mode
+            .as_str()
+            .ok_or("a mode is given by its id, as text")?
+            .parse()
+            .map_err(|why: UnknownMode| why.to_string())?;
+        self.settings
+            .admission
+            .admit(mode, project.ceiling.as_ref())
+            .map_err(|why: NotAdmitted| why.to_string())
     }
 
     /// A person's choice in the picker.
@@ -63,7 +70,7 @@ impl Gate {
                 || session.calls.iter().any(|call| with_classifier(&call.standing) && !call.has_started()));
         let (mut doomed, mut running) = (Vec::new(), Vec::new());
         for (call, pass) in passed() {
-            let ruling = decide(&pass.action, &self.case(session, self.mode_in(id, call.is_delegated)));
+            let ruling = self.decide(&pass.action, &self.case(session, self.mode_in(id, call.is_delegated)));
             if batch_is_open && !call.has_started() && ruling.verdict == Verdict::Deny {
                 doomed.push(wording::label(&pass.action, &session.workspace));
             } else if matches!(pass.action, Action::Run { .. }) && ruling.verdict != Verdict::Allow {

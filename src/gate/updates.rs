@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::calls::{Call, Standing};
 use super::session::Phase;
 use super::{Decider, Decision, Effect, Gate, chat_command, wording};
-use crate::policy::{Action, Mode, Verdict, decide};
+use crate::policy::{Action, Mode, Verdict};
 use crate::wire::{Frame, Members, Refusal, Side};
 
 const STREAMED: [&str; 3] = ["\"agent_message_chunk\"", "\"agent_thought_chunk\"", "\"user_message_chunk\""];
@@ -139,7 +139,7 @@ impl Gate {
     fn report_unasked(&mut self, root: &str, call: &Call) {
         let (session, action) = (&self.sessions[root], self.flavor.read(&call.tool));
         let mode = self.mode_in(root, call.is_delegated);
-        let ruling = decide(&action, &self.case(session, mode));
+        let ruling = self.decide(&action, &self.case(session, mode));
         let is_noteworthy = match &action {
             _ if self.settings.denies_all => true,
             _ if ruling.verdict == Verdict::Deny => true,

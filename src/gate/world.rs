@@ -84,7 +84,6 @@ impl Project {
         settings
             .admission
             .admit(mode, self.ceiling.as_ref())
-            .map(|()| mode)
             .map_err(|why| format!("this session's mode {why}"))
     }
 }

@@ -2,25 +2,29 @@
 
 use std::path::{Path, PathBuf};
 
+use super::arguments::Operands;
 use super::invocation::invocation;
-use super::part::{Nature, Part, Parts, Subject};
-use super::programs::{self, Operands};
+use super::part::{Nature, Part, Subject};
 use super::rule::GAP;
 use super::workspace::Place;
-use super::{Case, Entry, Folder, file_commands, normalise};
-use crate::shell::{self, Command, Dirs, Redirection, Word, WordKind};
+use super::{Disk, Entry, Folder, Workspace, file_commands, normalise, programs};
+use crate::shell::{self, Command, Dirs, Redirection, Script, Word, WordKind};
 
 const HARMLESS_DEVICES: [&str; 4] = ["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
 
-pub(super) fn parts(line: &str, folder: &Folder, env: &[String], case: &Case<'_>) -> Parts {
+/// Where paths are looked up.
+#[derive(Clone, Copy)]
+pub(super) struct Ground<'a> {
+    pub(super) workspace: &'a Workspace,
+    pub(super) disk: &'a dyn Disk,
+}
+
+/// The script of `line`, with `env` ahead of each command and without harmless redirections.
+pub(super) fn parse(line: &str, env: &[String]) -> Script {
     let mut script = shell::analyse(line);
     for command in &mut script.commands {
         command.prefix.splice(0..0, env.iter().map(|assignment| Word::literal(assignment)));
     }
-    let start = match folder {
-        Folder::At(path) => Some(case.workspace.absolute(path)),
-        Folder::Unknown => None,
-    };
     // `/dev/stdout` reopens whatever was redirected there, for writing.
     let redirects_input =
         script.redirections.iter().any(|redirection| !redirection.writes && !is_device(&redirection.target));
@@ -28,27 +32,31 @@ pub(super) fn parts(line: &str, folder: &Folder, env: &[String], case: &Case<'_>
         !is_device(target)
             || (*writes && target.text != "/dev/null" && (redirects_input || target.text == "/dev/stdin"))
     });
-    let mut parts = Vec::new();
+    script
+}
+
+pub(super) fn parts(line: &str, script: &Script, folder: &Folder, ground: Ground<'_>) -> Vec<Part> {
+    let start = match folder {
+        Folder::At(path) => Some(ground.workspace.absolute(path)),
+        Folder::Unknown => None,
+    };
+    let mut parts: Vec<Part> = Vec::new();
     for command in &script.commands {
         // An earlier part may create a file whose name a wildcard then turns into a flag.
         let files_may_appear = script.redirections.iter().any(|redirection| redirection.writes)
-            || parts.iter().any(|part: &Part| part.nature != Nature::Reads);
+            || parts.iter().any(|part| part.nature != Nature::Reads);
         let outermost = command.outer.map_or(command, |outer| &script.commands[outer]);
-        parts.push(Site::new(start.as_deref(), &command.dirs, case).command(
-            command,
-            outermost,
-            files_may_appear,
-        ));
+        let site = Site::new(start.as_deref(), &command.dirs, ground);
+        parts.push(site.command(command, outermost, files_may_appear));
     }
-    let redirect = |redirection: &Redirection| {
-        Site::new(start.as_deref(), &redirection.dirs, case).redirection(redirection)
-    };
-    parts.extend(script.redirections.iter().map(redirect));
+    for redirection in &script.redirections {
+        parts.push(Site::new(start.as_deref(), &redirection.dirs, ground).redirection(redirection));
+    }
     blur_arrivals(&mut parts);
     if script.doubt.is_some_and(|doubt| doubt.blind) {
         parts.push(Part::new(line, Subject::Files, Nature::Unproved));
     }
-    Parts { parts, doubt: script.doubt }
+    parts
 }
 
 /// A folder that the line itself moves, copies or links into place may hold anything, links too.
@@ -80,17 +88,17 @@ fn is_device(word: &Word) -> bool {
 /// The folders in which one command may run; none if they cannot be known.
 struct Site<'a> {
     folders: Vec<PathBuf>,
-    case: &'a Case<'a>,
+    ground: Ground<'a>,
 }
 
 impl<'a> Site<'a> {
-    fn new(start: Option<&Path>, dirs: &Dirs, case: &'a Case<'a>) -> Self {
-        let mut site = Self { folders: Vec::new(), case };
+    fn new(start: Option<&Path>, dirs: &Dirs, ground: Ground<'a>) -> Self {
+        let mut site = Self { folders: Vec::new(), ground };
         for route in dirs.routes().unwrap_or_default() {
             let Some(start) = start else { break };
             // `cd` tidies its operand before it looks at the disk; the start may be taken either way.
             let real_start =
-                case.disk.resolve(start).filter(|_| !route.is_empty()).map(|resolved| resolved.path);
+                ground.disk.resolve(start).filter(|_| !route.is_empty()).map(|resolved| resolved.path);
             for from in [start].into_iter().chain(real_start.as_deref()) {
                 let folder = route.iter().fold(from.to_owned(), |folder, step| site.join(&folder, step));
                 site.folders.extend([normalise(&folder), folder]);
@@ -103,7 +111,7 @@ impl<'a> Site<'a> {
 
     fn join(&self, folder: &Path, word: &Word) -> PathBuf {
         if word.from_home {
-            self.case.workspace.absolute(Path::new(&word.text))
+            self.ground.workspace.absolute(Path::new(&word.text))
         } else {
             folder.join(&word.text)
         }
@@ -113,14 +121,14 @@ impl<'a> Site<'a> {
         let is_absolute = word.from_home || Path::new(&word.text).is_absolute();
         if word.kind != WordKind::Literal || (self.folders.is_empty() && !is_absolute) {
             let at_home =
-                word.text.strip_prefix("$HOME/").map(|rest| self.case.workspace.landmarks.home.join(rest));
+                word.text.strip_prefix("$HOME/").map(|rest| self.ground.workspace.landmarks.home.join(rest));
             return vec![Place::unknown(at_home.as_deref().and_then(Path::to_str).unwrap_or(&word.text))];
         }
         let root = [PathBuf::from("/")];
         let folders = if is_absolute { &root[..] } else { &self.folders };
         let mut places: Vec<Place> = folders
             .iter()
-            .flat_map(|folder| self.case.workspace.locate(&self.join(folder, word), self.case.disk))
+            .flat_map(|folder| self.ground.workspace.locate(&self.join(folder, word), self.ground.disk))
             .collect();
         places.dedup();
         places
@@ -147,7 +155,7 @@ impl<'a> Site<'a> {
         let pattern = if word.from_home { self.join(Path::new(""), word) } else { word.text.clone().into() };
         let mut names = Vec::new();
         for folder in &self.folders {
-            match self.case.disk.expand(folder, &pattern.to_string_lossy()) {
+            match self.ground.disk.expand(folder, &pattern.to_string_lossy()) {
                 Some(found) if found.is_empty() => names.push(pattern.to_string_lossy().into_owned()),
                 Some(found) => names.extend(found),
                 None => return unknown(),

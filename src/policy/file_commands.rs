@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::programs::Operands;
+use super::arguments::Operands;
 use crate::shell::{self, Word};
 
 /// Programs that write to any of their operands, whatever their flags.
@@ -24,10 +24,11 @@ pub(super) fn transfer(operands: &[&Word], removes_sources: bool) -> Option<Oper
             .push(Word { text: format!("{}/{}", target.text, name.to_string_lossy()), ..(*target).clone() });
     }
     let sources = sources.iter().copied().cloned();
-    Some(match removes_sources {
-        true => Operands { reads: Vec::new(), writes: sources.chain(writes).collect() },
-        false => Operands { reads: sources.collect(), writes },
-    })
+    if removes_sources {
+        Some(Operands { reads: Vec::new(), writes: sources.chain(writes).collect() })
+    } else {
+        Some(Operands { reads: sources.collect(), writes })
+    }
 }
 
 /// What a command that is not plain probably writes, so that an allow rule for it spares protected files.

@@ -1,6 +1,6 @@
 //! The spellings of one command that rules are tried on.
 
-use super::part::{Form, Invocation};
+use super::part::{Invocation, Spelling};
 use super::rule::GAP;
 use crate::shell::{self, Command, Word, WordKind};
 
@@ -76,12 +76,12 @@ pub(super) fn invocation(command: &Command, expanded: &[Word], outermost: &Comma
     let mut forms = Vec::new();
     for words in &spellings {
         let expansion = words.iter().position(|word| word.kind == WordKind::Dynamic).filter(|at| *at > 0);
-        let form = Form { words: joined(words), known: expansion.map(|at| joined(&words[..at]) + GAP) };
+        let form = Spelling { words: joined(words), known: expansion.map(|at| joined(&words[..at]) + GAP) };
         if !forms.contains(&form) {
             forms.push(form);
         }
     }
-    let steers_gate = |form: &Form| {
+    let steers_gate = |form: &Spelling| {
         ["acp-gate\0trust", "acp-gate\0rules\0"].iter().any(|start| form.words.starts_with(start))
     };
     // Tried at every word, since `uv run python -c …` is inline code too.

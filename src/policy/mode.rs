@@ -49,22 +49,19 @@ impl fmt::Display for Mode {
 }
 
 impl FromStr for Mode {
-    type Err = String;
+    type Err = UnknownMode;
 
-    fn from_str(name: &str) -> Result<Self, String> {
+    fn from_str(name: &str) -> Result<Self, UnknownMode> {
         let fold = |name: &str| name.trim().to_lowercase().replace(['-', '_'], "");
-        Self::ALL.into_iter().find(|mode| fold(mode.id()) == fold(name)).ok_or_else(|| {
-            let (hint, all) =
-                (text::suggestion(name, Self::ALL.map(Self::id)), Self::ALL.map(Self::id).join(", "));
-            format!("unknown mode {}{hint} (the modes are {all})", text::code(name))
-        })
+        let found = Self::ALL.into_iter().find(|mode| fold(mode.id()) == fold(name));
+        found.ok_or_else(|| UnknownMode(name.to_owned()))
     }
 }
 
 impl TryFrom<String> for Mode {
-    type Error = String;
+    type Error = UnknownMode;
 
-    fn try_from(name: String) -> Result<Self, String> {
+    fn try_from(name: String) -> Result<Self, UnknownMode> {
         name.parse()
     }
 }
@@ -119,31 +116,14 @@ pub(crate) struct Admission {
 }
 
 impl Admission {
-    /// The one answer to "may a session be in this mode?". The error says what is missing.
-    pub(crate) fn admit(&self, mode: Mode, project: Option<&Ceiling>) -> Result<(), String> {
-        const CHECKERS: &str =
-            "`--checker agent:NAME`, `--checker openai:MODEL` or `--checker anthropic:MODEL`";
-        let ceilings = self.ceilings.iter().chain(project).filter(|ceiling| mode > ceiling.mode);
-        let mut missing: Vec<String> = ceilings
-            .map(|ceiling| format!("the ceiling is {}, set by {}", ceiling.mode, ceiling.source))
-            .collect();
-        missing.extend(match (mode, self.reviewer) {
-            (Mode::Auto, Reviewer::Missing) => {
-                Some(format!("it needs a checker, and there is none: pass {CHECKERS}"))
-            }
-            (Mode::Auto, Reviewer::Off) => {
-                Some(format!("it needs a checker, and that is `off`: pass {CHECKERS}"))
-            }
-            (Mode::Auto, Reviewer::Advisory) => {
-                Some("it needs a checker that enforces: remove `advisory = true` from `[checker]`".to_owned())
-            }
-            _ => None,
-        });
-        if missing.is_empty() {
-            Ok(())
-        } else {
-            Err(format!("{mode} is not available: {}", missing.join("; and ")))
+    /// The one answer to "may a session be in this mode?".
+    pub(crate) fn admit(&self, mode: Mode, project: Option<&Ceiling>) -> Result<Mode, NotAdmitted> {
+        let exceeded = self.ceilings.iter().chain(project).filter(|ceiling| mode > ceiling.mode);
+        let ceilings: Vec<Ceiling> = exceeded.cloned().collect();
+        if ceilings.is_empty() && (mode != Mode::Auto || self.reviewer.enforces()) {
+            return Ok(mode);
         }
+        Err(NotAdmitted { mode, ceilings, reviewer: self.reviewer })
     }
 
     pub(crate) fn admitted(&self, project: Option<&Ceiling>) -> Vec<Mode> {
@@ -155,3 +135,46 @@ impl Admission {
         self.admitted(project).into_iter().rfind(|mode| *mode <= wanted).unwrap_or(Mode::Plan)
     }
 }
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{mode} is not available: {}", self.missing().join("; and "))]
+pub(crate) struct NotAdmitted {
+    mode: Mode,
+    /// Those that it is above.
+    ceilings: Vec<Ceiling>,
+    reviewer: Reviewer,
+}
+
+impl NotAdmitted {
+    fn missing(&self) -> Vec<String> {
+        const CHECKERS: &str =
+            "`--checker agent:NAME`, `--checker openai:MODEL` or `--checker anthropic:MODEL`";
+        let mut missing = Vec::new();
+        for Ceiling { mode, source } in &self.ceilings {
+            missing.push(format!("the ceiling is {mode}, set by {source}"));
+        }
+        missing.extend(match (self.mode, self.reviewer) {
+            (Mode::Auto, Reviewer::Missing) => {
+                Some(format!("it needs a checker, and there is none: pass {CHECKERS}"))
+            }
+            (Mode::Auto, Reviewer::Off) => {
+                Some(format!("it needs a checker, and that is `off`: pass {CHECKERS}"))
+            }
+            (Mode::Auto, Reviewer::Advisory) => {
+                Some("it needs a checker that enforces: remove `advisory = true` from `[checker]`".to_owned())
+            }
+            _ => None,
+        });
+        missing
+    }
+}
+
+/// It holds the name as it was given.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error(
+    "unknown mode {}{} (the modes are {})",
+    text::code(.0),
+    text::suggestion(.0, Mode::ALL.map(Mode::id)),
+    Mode::ALL.map(Mode::id).join(", ")
+)]
+pub(crate) struct UnknownMode(String);

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use super::arguments::{Arguments, Operands, listed};
 use super::{file_commands, sed};
 use crate::shell::{Word, WordKind};
 
@@ -46,29 +47,6 @@ enum Shape {
     Edited,
     Copied,
     Moved,
-}
-
-#[derive(Debug, Default)]
-pub(super) struct Operands {
-    pub(super) reads: Vec<Word>,
-    pub(super) writes: Vec<Word>,
-}
-
-/// A command line, split by a program's own flags.
-#[derive(Default)]
-pub(super) struct Arguments<'a> {
-    pub(super) flags: Vec<(String, Option<String>)>,
-    pub(super) operands: Vec<&'a Word>,
-}
-
-impl Arguments<'_> {
-    pub(super) fn has(&self, names: &str) -> bool {
-        self.flags.iter().any(|(flag, _)| listed(names, flag))
-    }
-}
-
-fn listed(names: &str, flag: &str) -> bool {
-    names.split_whitespace().any(|name| name == flag)
 }
 
 /// The paths that `words` reads and writes, if it provably does nothing else.

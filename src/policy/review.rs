@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Mode;
+use crate::text::code;
 
 /// Nothing that the agent said, and no tool's output.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -35,4 +36,32 @@ pub(crate) enum Opinion {
     Ask(String),
     /// No verdict came, and why.
     Failed(String),
+}
+
+/// Why an action that the table leaves to the checker cannot be put to it.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub(crate) enum NoReview {
+    #[error("there is no checker")]
+    NoChecker,
+    #[error("the agent's own classifier is not on, though it was asked to be")]
+    ClassifierIsOff,
+    #[error("the agent's own classifier does not see this call")]
+    ClassifierIsBlind,
+    #[error("the checker cannot judge it: {0}")]
+    Evidence(#[from] NoEvidence),
+}
+
+/// Why the checker cannot be shown all of an action.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub(crate) enum NoEvidence {
+    #[error("the agent does not name the file")]
+    UnnamedFile,
+    #[error("the skill {} was not found", code(.0))]
+    UnknownSkill(String),
+    #[error("the action is too large to show to it whole")]
+    LargeAction,
+    #[error("hiding what looks like a secret in it would hide a path too")]
+    SecretInPath,
+    #[error("one of your latest prompts is too long to show to it whole")]
+    LongPrompt,
 }

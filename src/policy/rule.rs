@@ -104,8 +104,8 @@ impl CommandPattern {
             return false;
         }
         // `git commit *` matches `git commit` too.
-        wildcard_match(&self.words, words)
-            || self.words.strip_suffix("\0*").is_some_and(|stem| wildcard_match(stem, words))
+        text::matches_wildcard(&self.words, words)
+            || self.words.strip_suffix("\0*").is_some_and(|stem| text::matches_wildcard(stem, words))
     }
 
     /// Whether some command that starts with these words would match.
@@ -116,6 +116,9 @@ impl CommandPattern {
 }
 
 impl Rule {
+    /// The source of a rule that an answer of "always" stored.
+    pub(crate) const GRANTED: &str = "an earlier \"always\"";
+
     pub(crate) fn new(list: List, text: &str, source: &str) -> Result<Self, String> {
         let pattern = pattern(list, text).map_err(|why| format!("bad rule {}: {why}", text::code(text)))?;
         Ok(Self { list, text: text.trim().to_owned(), source: source.to_owned(), pattern })
@@ -312,14 +315,4 @@ fn paths(list: List, argument: &str) -> Result<Vec<(Anchor, Glob)>, String> {
         }
     }
     Ok(globs)
-}
-
-/// `*` stands for any text; every other character stands for itself.
-pub(crate) fn wildcard_match(pattern: &str, text: &str) -> bool {
-    let mut pieces = pattern.split('*');
-    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
-    let Some(last) = pieces.next_back() else { return rest.is_empty() };
-    pieces
-        .try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))
-        .is_some_and(|rest| rest.ends_with(last))
 }

@@ -7,10 +7,11 @@ use std::path::Path;
 use globset::{GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
-use super::part::{Part, Subject};
-use super::rule::{Anchor, CommandPattern, GAP, Pattern, wildcard_match};
+use super::part::{Nature, Part, Subject};
+use super::rule::{Anchor, CommandPattern, GAP, Pattern};
 use super::workspace::Place;
 use super::{List, Rule, Workspace};
+use crate::text::matches_wildcard;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "Vec<Rule>", into = "Vec<Rule>")]
@@ -110,6 +111,7 @@ impl Rules {
         // What may not be read may not be overwritten either.
         let read = part.reads.iter().chain(part.writes.iter().filter(|_| list == List::Deny));
         by_subject
+            .or_else(|| part.aliases.iter().find_map(|alias| self.name(list, alias)))
             .or_else(|| read.chain(&part.mentions).find_map(|place| by_path(Access::Read, place)))
             .or_else(|| {
                 part.writes.iter().chain(&part.mentions).find_map(|place| by_path(Access::Edit, place))
@@ -136,6 +138,15 @@ impl Rules {
         }
     }
 
+    /// The `read_only` rule that vouches for a part which the gate cannot prove harmless by itself.
+    pub(super) fn vouching(&self, part: &Part) -> Option<&Rule> {
+        let is_open = matches!(part.nature, Nature::Unproved | Nature::Other);
+        if !is_open || part.is_guessed || !part.writes.is_empty() {
+            return None;
+        }
+        self.naming(List::ReadOnly, part)
+    }
+
     pub(super) fn allowing(&self, access: Access, place: &Place, workspace: &Workspace) -> Option<&Rule> {
         self.path(List::Allow, access, place.real.as_ref()?, workspace)
     }
@@ -155,7 +166,7 @@ impl Rules {
         };
         let name = fold(name);
         self.indexes[list as usize].names.iter().map(|position| &self.all[*position]).find(|rule| {
-            matches!(&rule.pattern, Pattern::Name(patterns) if patterns.iter().any(|p| wildcard_match(&fold(p), &name)))
+            matches!(&rule.pattern, Pattern::Name(patterns) if patterns.iter().any(|p| matches_wildcard(&fold(p), &name)))
         })
     }
 

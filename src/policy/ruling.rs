@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, List, Rule, Workspace};
+use super::{Action, List, NoReview, Rule, Workspace};
 use crate::text::{self, code};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -25,6 +25,32 @@ impl fmt::Display for Verdict {
             Self::Ask => "ask",
             Self::Deny => "deny",
         })
+    }
+}
+
+/// A row of the manual's table. Logs and transcripts hold its number, which therefore never changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Row(u8);
+
+impl Row {
+    /// The request ended before the table was asked.
+    pub(crate) const NONE: Self = Self(0);
+    const DENY_RULE: Self = Self(1);
+    const QUESTION: Self = Self(2);
+    const PLAN: Self = Self(3);
+    const ASK_RULE: Self = Self(4);
+    pub(crate) const CLASSIFIER: Self = Self(5);
+    const DOUBT: Self = Self(6);
+    const PROTECTED: Self = Self(7);
+    const ALLOW_RULE: Self = Self(8);
+    const READS: Self = Self(9);
+    const EDITS: Self = Self(10);
+    const THE_REST: Self = Self(11);
+}
+
+impl fmt::Display for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 
@@ -70,7 +96,7 @@ pub(crate) enum Cause {
     /// An agent's own classifier is known to wave this through without looking.
     Unreviewed(Reach),
     /// It was left to the checker, which cannot be consulted for this reason.
-    Unchecked(Box<Cause>, String),
+    Unchecked(Box<Cause>, NoReview),
     ChangedUnderReview,
     ChangedWhileAsked,
     /// With the checker's own words.
@@ -97,22 +123,21 @@ pub(crate) fn quote_opinion(words: &str) -> String {
 }
 
 impl Cause {
-    /// Its row in the manual's table.
-    fn row(&self) -> u8 {
+    fn row(&self) -> Row {
         match self {
             Self::Matches(rule) => match rule.list {
-                List::Deny => 1,
-                List::Ask => 4,
-                List::Allow | List::ReadOnly => 8,
+                List::Deny => Row::DENY_RULE,
+                List::Ask => Row::ASK_RULE,
+                List::Allow | List::ReadOnly => Row::ALLOW_RULE,
             },
-            Self::NoTools | Self::NobodyEndsPlan => 1,
-            Self::LeavesPlan | Self::Question | Self::Unidentified | Self::NoSingleYes => 2,
-            Self::ChangesInPlan | Self::UnprovedInPlan(_) => 3,
-            Self::HeldByClassifier => 5,
-            Self::Doubt(_) | Self::MayExpandTo(_) => 6,
-            Self::GateFiles | Self::Protected(_) => 7,
-            Self::OnlyReads | Self::Bookkeeping => 9,
-            Self::Edits => 10,
+            Self::NoTools | Self::NobodyEndsPlan => Row::DENY_RULE,
+            Self::LeavesPlan | Self::Question | Self::Unidentified | Self::NoSingleYes => Row::QUESTION,
+            Self::ChangesInPlan | Self::UnprovedInPlan(_) => Row::PLAN,
+            Self::HeldByClassifier => Row::CLASSIFIER,
+            Self::Doubt(_) | Self::MayExpandTo(_) => Row::DOUBT,
+            Self::GateFiles | Self::Protected(_) => Row::PROTECTED,
+            Self::OnlyReads | Self::Bookkeeping => Row::READS,
+            Self::Edits => Row::EDITS,
             Self::Yolo
             | Self::NoRule
             | Self::Reaches(_)
@@ -121,7 +146,7 @@ impl Cause {
             | Self::ChangedUnderReview
             | Self::ChangedWhileAsked
             | Self::HeldByChecker(_)
-            | Self::NoVerdict(_) => 11,
+            | Self::NoVerdict(_) => Row::THE_REST,
         }
     }
 
@@ -130,8 +155,8 @@ impl Cause {
         let path =
             |path: &Path| workspace.map_or_else(|| path.to_string_lossy().into_owned(), |at| at.shown(path));
         let rule = |rule: &Rule| match workspace {
-            // A source is a file, a flag, or words of the gate's own.
-            Some(_) if rule.source.contains(['/', '-']) => {
+            // Any other source is a file or a flag.
+            Some(_) if rule.source != Rule::GRANTED => {
                 Rule { source: code(&path(Path::new(&rule.source))), ..rule.clone() }.to_string()
             }
             _ => rule.to_string(),
@@ -190,11 +215,11 @@ impl Ruling {
     }
 
     /// A question for a person, where the checker that this ruling names cannot be consulted.
-    pub(crate) fn unchecked(self, why: String) -> Self {
+    pub(crate) fn unchecked(self, why: NoReview) -> Self {
         Self { verdict: Verdict::Ask, part: self.part, cause: Cause::Unchecked(Box::new(self.cause), why) }
     }
 
-    pub(crate) fn row(&self) -> u8 {
+    pub(crate) fn row(&self) -> Row {
         self.cause.row()
     }
 
@@ -213,9 +238,10 @@ impl Ruling {
             Action::Run { line, .. } => line.trim() == self.part || action.to_string() == self.part,
             _ => action.to_string() == self.part,
         };
-        let it = match is_whole || self.cause.names_path() {
-            true => "it".to_owned(),
-            false => code(&text::clip(&self.part, PART_CHARS)),
+        let it = if is_whole || self.cause.names_path() {
+            "it".to_owned()
+        } else {
+            code(&text::clip(&self.part, PART_CHARS))
         };
         self.cause.clause(&it, Some(workspace))
     }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::programs::{Arguments, Operands};
+use super::arguments::{Arguments, Operands};
 use crate::shell::Word;
 
 static HARMLESS_SCRIPT: LazyLock<Regex> = LazyLock::new(|| {

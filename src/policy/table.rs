@@ -1,10 +1,11 @@
 //! The decision table. The first row that fits decides.
 
-use super::part::{self, Nature, Part, Parts};
+use super::footprint::Footprint;
+use super::part::{Nature, Part};
 use super::rules::Access;
 use super::ruling::Reach;
 use super::workspace::Place;
-use super::{Action, Cause, Disk, List, Mode, Reviewer, Rule, Rules, Ruling, Verdict, Workspace, always};
+use super::{Action, Cause, List, Mode, Reviewer, Rule, Rules, Ruling, Verdict, Workspace, stem};
 
 /// Everything besides the action that a decision depends on.
 #[derive(Clone, Copy)]
@@ -12,32 +13,32 @@ pub(crate) struct Case<'a> {
     pub(crate) mode: Mode,
     pub(crate) rules: &'a Rules,
     pub(crate) workspace: &'a Workspace,
-    pub(crate) disk: &'a dyn Disk,
     pub(crate) reviewer: Reviewer,
     /// The flavor's disposition hook says that the agent's own classifier held this action.
-    pub(crate) held: bool,
+    pub(crate) is_held: bool,
 }
 
-pub(crate) fn decide(action: &Action, case: &Case<'_>) -> Ruling {
+pub(crate) fn decide(footprint: &Footprint, case: &Case<'_>) -> Ruling {
     use Verdict::{Allow, Ask, Checker, Deny};
-    let Parts { parts, doubt } = part::parts(action, case);
+    let Footprint { parts, doubt, .. } = footprint;
+    let action = footprint.action();
     let mode = case.mode;
 
-    if let Some((part, rule)) = caught(List::Deny, &parts, case) {
+    if let Some((part, rule)) = caught(List::Deny, parts, case) {
         return Ruling::new(Deny, &part.text, Cause::Matches(rule.clone()));
     }
     if let Some(cause) = question(action) {
         return Ruling::new(Ask, action, cause);
     }
     if mode == Mode::Plan
-        && let Some((part, cause)) = change(action, &parts, case)
+        && let Some((part, cause)) = change(action, parts, case)
     {
         return Ruling::new(Deny, &part.text, cause);
     }
-    if let Some((part, rule)) = caught(List::Ask, &parts, case) {
+    if let Some((part, rule)) = caught(List::Ask, parts, case) {
         return Ruling::new(Ask, &part.text, Cause::Matches(rule.clone()));
     }
-    if case.held {
+    if case.is_held {
         return Ruling::new(Ask, action, Cause::HeldByClassifier);
     }
     if let Some(doubt) =
@@ -45,8 +46,10 @@ pub(crate) fn decide(action: &Action, case: &Case<'_>) -> Ruling {
     {
         return Ruling::new(Ask, action, Cause::Doubt(doubt.why));
     }
-    let mut unsure = parts.iter().filter(|_| mode < Mode::Yolo);
-    if let Some((part, rule)) = unsure.find_map(|part| Some((part, case.rules.possibly_catching(part)?))) {
+    if mode < Mode::Yolo
+        && let Some((part, rule)) =
+            parts.iter().find_map(|part| Some((part, case.rules.possibly_catching(part)?)))
+    {
         return Ruling::new(Ask, &part.text, Cause::MayExpandTo(rule.clone()));
     }
     if let Some((part, cause)) = parts.iter().find_map(|part| Some((part, protected(part, case)?))) {
@@ -60,7 +63,7 @@ pub(crate) fn decide(action: &Action, case: &Case<'_>) -> Ruling {
         Some((part, Cover::Edits)) => {
             Ruling::new(if mode >= Mode::AcceptEdits { Allow } else { Ask }, &part.text, Cause::Edits)
         }
-        Some((part, Cover::Nothing)) => match (mode, unreviewed(&parts, case)) {
+        Some((part, Cover::Nothing)) => match (mode, unreviewed(parts, case)) {
             (Mode::Yolo, _) => Ruling::new(Allow, &part.text, Cause::Yolo),
             (Mode::Auto, None) => uncovered(Checker, part, case),
             (Mode::Auto, Some((part, reach))) => Ruling::new(Ask, &part.text, Cause::Unreviewed(reach)),
@@ -88,16 +91,19 @@ fn change<'p>(action: &Action, parts: &'p [Part], case: &Case<'_>) -> Option<(&'
     {
         return Some((part, Cause::ChangesInPlan));
     }
-    let part = parts.iter().find(|part| part.nature == Nature::Unproved)?;
-    let rule = always::command_rule(part).filter(|_| matches!(action, Action::Run { .. }));
+    let part = parts.iter().find(|part| is_unproved(part, case))?;
+    let rule = if matches!(action, Action::Run { .. }) { stem::command_rule(part) } else { None };
     Some((part, Cause::UnprovedInPlan(rule)))
+}
+
+fn is_unproved(part: &Part, case: &Case<'_>) -> bool {
+    part.nature == Nature::Unproved && case.rules.vouching(part).is_none()
 }
 
 fn protected(part: &Part, case: &Case<'_>) -> Option<Cause> {
     let workspace = case.workspace;
-    let may_write =
-        part.writes.iter().chain(part.mentions.iter().filter(|_| part.nature == Nature::Unproved));
-    if may_write.into_iter().any(|place| workspace.is_gate_file(place))
+    let may_write = if is_unproved(part, case) { &part.mentions[..] } else { &[] };
+    if part.writes.iter().chain(may_write).any(|place| workspace.is_gate_file(place))
         || part.writes.iter().any(|place| workspace.holds_gate_file(place))
         || part.invocation().is_some_and(|invocation| invocation.steers_gate)
     {
@@ -128,11 +134,14 @@ impl Cover<'_> {
 
 pub(super) fn cover<'a>(part: &Part, case: &Case<'a>) -> Cover<'a> {
     let only_looks = matches!(part.nature, Nature::Reads | Nature::Fetches);
-    let vouched =
-        case.rules.naming(List::ReadOnly, part).filter(|_| only_looks || part.nature == Nature::Vouched);
-    if let Some(rule) =
-        case.rules.naming(List::Allow, part).filter(|_| case.mode > Mode::Plan || only_looks).or(vouched)
+    if (case.mode > Mode::Plan || only_looks)
+        && let Some(rule) = case.rules.naming(List::Allow, part)
     {
+        return Cover::Rule(rule);
+    }
+    let vouching =
+        if only_looks { case.rules.naming(List::ReadOnly, part) } else { case.rules.vouching(part) };
+    if let Some(rule) = vouching {
         return Cover::Rule(rule);
     }
     if !matches!(part.nature, Nature::Reads | Nature::Edits) {
@@ -163,17 +172,17 @@ fn outside(part: &Part, case: &Case<'_>) -> Option<Reach> {
 }
 
 fn uncovered(verdict: Verdict, part: &Part, case: &Case<'_>) -> Ruling {
-    match outside(part, case).filter(|_| matches!(part.nature, Nature::Reads | Nature::Edits)) {
-        Some(reach) => Ruling::new(verdict, &part.text, Cause::Reaches(reach)),
-        None => {
-            // Allow rules must match the outermost command, so that is the one to name.
-            let outermost = part.invocation().map(|invocation| crate::shell::spell(&invocation.words));
-            Ruling::new(verdict, outermost.as_ref().unwrap_or(&part.text), Cause::NoRule)
-        }
+    if matches!(part.nature, Nature::Reads | Nature::Edits)
+        && let Some(reach) = outside(part, case)
+    {
+        return Ruling::new(verdict, &part.text, Cause::Reaches(reach));
     }
+    // Allow rules must match the outermost command, so that is the one to name.
+    let outermost = part.invocation().map(|invocation| crate::shell::spell(&invocation.words));
+    Ruling::new(verdict, outermost.as_ref().unwrap_or(&part.text), Cause::NoRule)
 }
 
-/// What an agent's own classifier is known to wave through without looking.
+/// What Grok's classifier is known to wave through without looking.
 fn unreviewed<'p>(parts: &'p [Part], case: &Case<'_>) -> Option<(&'p Part, Reach)> {
     let mut uncovered = parts
         .iter()
@@ -182,4 +191,11 @@ fn unreviewed<'p>(parts: &'p [Part], case: &Case<'_>) -> Option<(&'p Part, Reach
         let runs_inline_code = part.invocation().is_some_and(|invocation| invocation.runs_inline_code);
         Some((part, outside(part, case).or(runs_inline_code.then_some(Reach::InlineCode))?))
     })
+}
+
+/// For a task that nobody attends: the mode in which the action would not have needed a person.
+pub(crate) fn lowest_mode_to_pass(footprint: &Footprint, case: &Case<'_>) -> Option<Mode> {
+    let passing = if case.reviewer.enforces() { Verdict::Checker } else { Verdict::Allow };
+    let passes = |mode| decide(footprint, &Case { mode, ..*case }).verdict <= passing;
+    Mode::ALL.into_iter().find(|&mode| mode > case.mode && passes(mode))
 }

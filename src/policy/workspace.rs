@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::rule::wildcard_match;
+use crate::text::matches_wildcard;
 
 /// Files that make other programs run code, wherever they lie. Each agent adds its own.
 const PROTECTED: &[&str] = &[
@@ -210,7 +210,7 @@ impl Workspace {
     pub(crate) fn has_plan_at(&self, real: &Path) -> bool {
         let path = self.landmarks.agent_home.as_ref().and_then(|home| real.strip_prefix(home).ok()?.to_str());
         path.zip(self.plan_file.as_ref()).is_some_and(|(path, pattern)| {
-            path.split('/').count() == pattern.split('/').count() && wildcard_match(pattern, path)
+            path.split('/').count() == pattern.split('/').count() && matches_wildcard(pattern, path)
         })
     }
 

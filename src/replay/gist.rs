@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::substance::Substance;
 use crate::gate::Decision;
-use crate::policy::wildcard_match;
+use crate::policy::Row;
 use crate::transcript::Entry;
 use crate::wire::{self, Side};
 use crate::{redact, text};
@@ -65,7 +65,7 @@ impl PartialEq for Gist<'_> {
 /// A recording redacts a frame and the decision on it separately, and may hide more in one than in the other.
 fn is_same_action(a: &str, b: &str) -> bool {
     let fits = |redacted: &str, other: &str| {
-        redacted.contains(redact::MARK) && wildcard_match(&redacted.replace(redact::MARK, "*"), other)
+        redacted.contains(redact::MARK) && text::matches_wildcard(&redacted.replace(redact::MARK, "*"), other)
     };
     a == b || fits(a, b) || fits(b, a) || redact::text(a) == redact::text(b)
 }
@@ -113,7 +113,9 @@ pub(super) fn difference(expected: Option<&Gist<'_>>, actual: Option<&Gist<'_>>)
         {
             "\n  missing:  the flavor's `initialize` `_meta`; without it the agent denies in silence what its classifier holds"
         }
-        (Some(Gist::Decision(was)), Some(Gist::Decision(is))) if was.row == 5 && is.row > 5 => {
+        (Some(Gist::Decision(was)), Some(Gist::Decision(is)))
+            if was.row == Row::CLASSIFIER && is.row > Row::CLASSIFIER =>
+        {
             "\n  missing:  the flavor's permission disposition hook; without it a held call is taken for an ordinary one"
         }
         _ => "",

@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 use crate::config::Config;
 use crate::flavor::{self, Flavor, Profile, ToolCall};
 use crate::gate::{Decider, Decision, Project, Settings};
-use crate::policy::{Action, Case, Mode, Reviewer, Verdict, Workspace, decide, rules_to_allow};
+use crate::policy::{
+    Action, Analysis, Case, Mode, Reviewer, Row, Verdict, Workspace, decide, rules_to_allow,
+};
 use crate::transcript::{Exchange, Item, Recalled, Source};
 use crate::wire::{Side, items};
 
@@ -129,14 +131,15 @@ impl WhatIf {
         let is_native = reading.config.checker.spec.is_none() && reading.profile.has_classifier;
         let reviewer = if is_native { Reviewer::Native } else { reading.settings.admission.reviewer };
         let held = seen.was_held && mode == Mode::Auto && reviewer == Reviewer::Native;
-        let case = Case { mode, rules: &project.rules, workspace, disk: &reading.facts, reviewer, held };
-        let (ruling, before) = (decide(&action, &case), seen.before.unwrap_or(Verdict::Allow));
+        let case = Case { mode, rules: &project.rules, workspace, reviewer, is_held: held };
+        let footprint = Analysis::new(action.clone()).footprint(workspace, &reading.facts);
+        let (ruling, before) = (decide(&footprint, &case), seen.before.unwrap_or(Verdict::Allow));
         self.actions += 1;
         self.asked_before += usize::from(before == Verdict::Ask);
         self.denied += usize::from(ruling.verdict == Verdict::Deny);
         if ruling.verdict == Verdict::Ask {
             self.asked += 1;
-            rules_to_allow(&action, &case)
+            rules_to_allow(&footprint, &case)
                 .into_iter()
                 .for_each(|rules| *self.savings.entry(rules).or_default() += 1);
         }
@@ -239,7 +242,7 @@ impl Reading<'_> {
         // An `fs/*` or `terminal/*` call that was judged by itself has no tool call.
         seen.action = seen.action.take().or(Action::parse(&decision.action).ok().filter(|_| is_new));
         seen.before = Some(if decision.by == Decider::Checker { Verdict::Checker } else { decision.verdict });
-        (seen.mode, seen.was_held) = (Some(decision.mode), decision.row == 5);
+        (seen.mode, seen.was_held) = (Some(decision.mode), decision.row == Row::CLASSIFIER);
     }
 
     fn seen(&mut self, id: &str, session: &str, line: usize) -> &mut Seen {

@@ -1,0 +1,26 @@
+//! A command line as its program reads it.
+
+use crate::shell::Word;
+
+#[derive(Debug, Default)]
+pub(super) struct Operands {
+    pub(super) reads: Vec<Word>,
+    pub(super) writes: Vec<Word>,
+}
+
+/// A command line, split by a program's own flags.
+#[derive(Default)]
+pub(super) struct Arguments<'a> {
+    pub(super) flags: Vec<(String, Option<String>)>,
+    pub(super) operands: Vec<&'a Word>,
+}
+
+impl Arguments<'_> {
+    pub(super) fn has(&self, names: &str) -> bool {
+        self.flags.iter().any(|(flag, _)| listed(names, flag))
+    }
+}
+
+pub(super) fn listed(names: &str, flag: &str) -> bool {
+    names.split_whitespace().any(|name| name == flag)
+}
