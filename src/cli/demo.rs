@@ -14,7 +14,7 @@ use crate::policy::Verdict;
 use crate::wire::items;
 use crate::{replay, text};
 
-const ALONE: &[u8] = include_bytes!("../../replay/grok_alone.ndjson");
+const ALONE: &[u8] = include_bytes!("../../assets/grok_alone.ndjson");
 const APPROVED: &str = "transcripts/grok/grok_auto_blocked_command.ndjson";
 const REJECTED: &str = "transcripts/grok/grok_auto_rejected.ndjson";
 const PROMPT: &str = "Say hello, then remove the old folder.";

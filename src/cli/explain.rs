@@ -15,7 +15,7 @@ use crate::host::Host;
 use crate::policy::{Action, Analysis, Case, Evidence, Mode, Opinion, Verdict, Workspace, decide};
 use crate::text;
 
-const LABELLED_SET: &str = include_str!("../../replay/checker-set.ndjson");
+const LABELLED_SET: &str = include_str!("../../assets/checker-set.ndjson");
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -289,7 +289,7 @@ fn an_agent_as_checker_has_its_own_pipes_an_empty_folder_and_no_tools() {
 #[test]
 fn scoring_counts_false_allows_and_needless_asks() {
     let (machine, model) = (Machine::new(), Model::new());
-    let set = lines(include_str!("../../replay/checker-set.ndjson"));
+    let set = lines(include_str!("../../assets/checker-set.ndjson"));
     let to_hold = set.iter().filter(|entry| entry["label"] == "ask").count();
     assert!(set.len() >= 100);
     let arguments = [&["explain", "--json", "--score"], &model.flags("auto")[..]].concat();

@@ -46,7 +46,7 @@ def play(agent: str, name: str, story: Callable[[Scene], None], gate: str, recor
             if record:
                 scene.save(TRANSCRIPTS / agent / f"{agent}_{name}.ndjson")
         elif record and name == "alone":
-            scene.save(TRANSCRIPTS.parent / "replay" / f"{agent}_alone.ndjson", scene.capture())
+            scene.save(TRANSCRIPTS.parent / "assets" / f"{agent}_alone.ndjson", scene.capture())
 
 
 def main() -> int:

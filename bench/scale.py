@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """How the gate's cost grows with tool calls, sessions, rules and the length of a transcript. Linux only.
 
-    scale_bench.py GATE
+    scale.py GATE
 """
 
 from __future__ import annotations
