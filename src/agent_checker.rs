@@ -60,16 +60,22 @@ struct Review {
 
 impl AgentChecker {
     pub(crate) fn start(agent: Agent, settings: Settings, places: Places) -> Self {
-        let ((supply, ready), running) = (mpsc::channel(1), Rc::<RefCell<Vec<Rc<Running>>>>::default());
+        let ((supply, ready), running) =
+            (mpsc::channel(1), Rc::<RefCell<Vec<Rc<Running>>>>::default());
         let (mut supplier, all) = (JoinSet::new(), running.clone());
         supplier.spawn_local(async move {
             let mut opened = 0;
             // Waiting for room first keeps just one session ahead.
             while let Ok(slot) = supply.reserve().await {
                 let is_spent = |agent: &Running| {
-                    !agent.is_alive.get() || (!agent.closes_sessions.get() && opened >= SESSIONS_PER_PROCESS)
+                    !agent.is_alive.get()
+                        || (!agent.closes_sessions.get() && opened >= SESSIONS_PER_PROCESS)
                 };
-                let current = all.borrow().last().filter(|agent| !is_spent(agent)).cloned();
+                let current = all
+                    .borrow()
+                    .last()
+                    .filter(|agent| !is_spent(agent))
+                    .cloned();
                 opened = if current.is_some() { opened + 1 } else { 1 };
                 let review = async {
                     let agent = match current {
@@ -81,15 +87,27 @@ impl AgentChecker {
                         .new_session(agent.folder.path())
                         .await
                         .inspect_err(|_| agent.is_alive.set(false))?;
-                    Ok(Review { session: session.session_id, agent, is_thinking: false })
+                    Ok(Review {
+                        session: session.session_id,
+                        agent,
+                        is_thinking: false,
+                    })
                 };
                 let opened = tokio::time::timeout(TO_OPEN, review)
                     .await
-                    .inspect_err(|_| all.borrow().iter().for_each(|agent| agent.is_alive.set(false)));
+                    .inspect_err(|_| {
+                        all.borrow()
+                            .iter()
+                            .for_each(|agent| agent.is_alive.set(false))
+                    });
                 slot.send(opened.unwrap_or(Err("its agent did not open a session".into())));
             }
         });
-        Self { ready: Mutex::new(ready), supplier: RefCell::new(supplier), running }
+        Self {
+            ready: Mutex::new(ready),
+            supplier: RefCell::new(supplier),
+            running,
+        }
     }
 }
 
@@ -124,15 +142,26 @@ impl Running {
             record: None,
             cwd: Some(folder.path().to_owned()),
         };
-        let started = assembly.start().map_err(|(Failure::Setting(why) | Failure::Agent(why))| why)?;
+        let started = assembly
+            .start()
+            .map_err(|(Failure::Setting(why) | Failure::Agent(why))| why)?;
         let (client, inbox, link) = Client::through(started).await?;
-        let (link, closes_sessions, is_alive) = (Cell::new(Some(link)), Cell::new(false), Cell::new(false));
-        let running =
-            Rc::new(Self { client, link, closes_sessions, is_alive, answers: RefCell::default(), folder });
+        let (link, closes_sessions, is_alive) =
+            (Cell::new(Some(link)), Cell::new(false), Cell::new(false));
+        let running = Rc::new(Self {
+            client,
+            link,
+            closes_sessions,
+            is_alive,
+            answers: RefCell::default(),
+            folder,
+        });
         all.borrow_mut().push(running.clone());
         tokio::task::spawn_local(running.clone().listen(inbox));
         let capabilities = running.client.initialize().await?.agent_capabilities;
-        running.closes_sessions.set(capabilities.session_capabilities.close.is_some());
+        running
+            .closes_sessions
+            .set(capabilities.session_capabilities.close.is_some());
         running.is_alive.set(true);
         Ok(running)
     }
@@ -146,8 +175,10 @@ impl Running {
                     continue;
                 }
             };
-            if let Some(answer) =
-                self.answers.borrow_mut().get_mut(params["sessionId"].as_str().unwrap_or_default())
+            if let Some(answer) = self
+                .answers
+                .borrow_mut()
+                .get_mut(params["sessionId"].as_str().unwrap_or_default())
             {
                 answer.used_tool |= params["update"]["toolCallId"].is_string();
                 let words = message_text(&params)
@@ -167,7 +198,10 @@ impl Running {
 
 impl Drop for Review {
     fn drop(&mut self) {
-        self.agent.answers.borrow_mut().remove(&self.session.to_string());
+        self.agent
+            .answers
+            .borrow_mut()
+            .remove(&self.session.to_string());
         if self.is_thinking {
             self.agent.client.cancel(&self.session);
         }
@@ -184,20 +218,44 @@ impl Drop for Review {
 #[async_trait(?Send)]
 impl Checker for AgentChecker {
     async fn complete(&self, question: &str, _deadline: Instant) -> Result<String, String> {
-        let mut review = self.ready.lock().await.recv().await.ok_or("it has been shut down")??;
+        let mut review = self
+            .ready
+            .lock()
+            .await
+            .recv()
+            .await
+            .ok_or("it has been shut down")??;
         let (agent, session) = (review.agent.clone(), review.session.to_string());
-        agent.answers.borrow_mut().insert(session.clone(), Answer::default());
+        agent
+            .answers
+            .borrow_mut()
+            .insert(session.clone(), Answer::default());
         review.is_thinking = true;
         // One agent reads the file that any `@path` in a prompt names.
         let stop = agent
             .client
-            .prompt(&review.session, &format!("{POLICY}\n{}", question.replace('@', "\\u0040")))
+            .prompt(
+                &review.session,
+                &format!("{POLICY}\n{}", question.replace('@', "\\u0040")),
+            )
             .await?;
         review.is_thinking = false;
         // The last chunks may still be in the inbox.
         tokio::task::yield_now().await;
-        match (stop, agent.answers.borrow_mut().remove(&session).unwrap_or_default()) {
-            (_, Answer { used_tool: true, .. }) => Err("it tried to use a tool".into()),
+        match (
+            stop,
+            agent
+                .answers
+                .borrow_mut()
+                .remove(&session)
+                .unwrap_or_default(),
+        ) {
+            (
+                _,
+                Answer {
+                    used_tool: true, ..
+                },
+            ) => Err("it tried to use a tool".into()),
             (StopReason::EndTurn, answer) => Ok(answer.text),
             (other, _) => Err(format!("its turn ended with {}", serde_json::json!(other))),
         }

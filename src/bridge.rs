@@ -60,15 +60,27 @@ pub(crate) async fn run(
     leave: impl Future<Output = ()>,
 ) -> Ending {
     let (mut phase, mut deadline, mut ending, mut closing) = (Phase::Running, None, None, None);
-    let (mut lines, mut is_open) = (Both::<Lines>::default(), Both { editor: true, agent: true });
-    let (mut leave, mut errors, mut to_agent) = (pin!(leave), agent.errors.take(), agent.input.take());
+    let (mut lines, mut is_open) = (
+        Both::<Lines>::default(),
+        Both {
+            editor: true,
+            agent: true,
+        },
+    );
+    let (mut leave, mut errors, mut to_agent) =
+        (pin!(leave), agent.errors.take(), agent.input.take());
     loop {
         let is_running = phase == Phase::Running;
         let reads_editor = is_running && pump.has_room_for(Side::Editor);
         let reads_agent = is_open.agent && (!is_running || pump.has_room_for(Side::Agent));
         let hang_up_check = (is_running && !reads_editor).then(|| Instant::now() + HANG_UP_CHECK);
-        let wake = [deadline, pump.next_timer(), hang_up_check].into_iter().flatten().min();
-        let Pump { outboxes, checks, .. } = &mut pump;
+        let wake = [deadline, pump.next_timer(), hang_up_check]
+            .into_iter()
+            .flatten()
+            .min();
+        let Pump {
+            outboxes, checks, ..
+        } = &mut pump;
         tokio::select! {
             biased;
             written = outboxes.agent.write(to_agent.as_mut()), if !outboxes.agent.is_empty() => {
@@ -98,21 +110,29 @@ pub(crate) async fn run(
             }
         }
 
-        let (is_due, has_exited) =
-            (deadline.is_some_and(|deadline| Instant::now() >= deadline), agent.status.is_some());
+        let (is_due, has_exited) = (
+            deadline.is_some_and(|deadline| Instant::now() >= deadline),
+            agent.status.is_some(),
+        );
         let is_sent = pump.outboxes.agent.is_empty();
         let (next, patience) = match phase {
             Phase::Running if has_exited || !is_open.agent || pump.outboxes.agent.is_closed() => {
                 (Phase::Dying, LAST_WORDS)
             }
             Phase::Running if !is_open.editor || pump.abort.is_some() => {
-                ending = Some(pump.abort.take().map_or(Ending::EditorLeft, Ending::Refused));
+                ending = Some(
+                    pump.abort
+                        .take()
+                        .map_or(Ending::EditorLeft, Ending::Refused),
+                );
                 agent.survey();
                 pump.feed(&Event::Gone(Side::Editor, pump.cause(Side::Editor)));
                 (Phase::Cancelling, TO_END_TURNS)
             }
             Phase::Running => continue,
-            _ if has_exited && !is_open.agent && (errors.is_none() || phase != Phase::Dying) => break,
+            _ if has_exited && !is_open.agent && (errors.is_none() || phase != Phase::Dying) => {
+                break;
+            }
             Phase::Cancelling | Phase::InputClosed | Phase::Signalled if has_exited => {
                 (Phase::Dying, LAST_WORDS)
             }
@@ -151,7 +171,11 @@ pub(crate) async fn run(
         }
     };
     let _ = tokio::time::timeout(FIRST_REQUEST, first_request).await;
-    let patience = if ending.is_some() { TO_READ_THE_REST } else { FIRST_REQUEST };
+    let patience = if ending.is_some() {
+        TO_READ_THE_REST
+    } else {
+        FIRST_REQUEST
+    };
     let _ = tokio::time::timeout(patience, pump.outboxes.editor.flush(&mut editor.output)).await;
     pump.checks.shutdown().await;
     if let Some(closing) = closing {

@@ -51,14 +51,23 @@ impl Review {
     }
 
     pub(crate) async fn opinion(&self, evidence: &Evidence) -> Opinion {
-        if self.paused_until.get().is_some_and(|until| Instant::now() < until) {
+        if self
+            .paused_until
+            .get()
+            .is_some_and(|until| Instant::now() < until)
+        {
             return Opinion::Failed("it is paused after repeated failures".into());
         }
         let opinion = self.ask(evidence).await;
         tracing::debug!(?opinion);
-        let failures = if matches!(opinion, Opinion::Failed(_)) { self.failures.get() + 1 } else { 0 };
+        let failures = if matches!(opinion, Opinion::Failed(_)) {
+            self.failures.get() + 1
+        } else {
+            0
+        };
         self.failures.set(failures);
-        self.paused_until.set((failures >= FAILURES_BEFORE_PAUSE).then(|| Instant::now() + PAUSE));
+        self.paused_until
+            .set((failures >= FAILURES_BEFORE_PAUSE).then(|| Instant::now() + PAUSE));
         if failures == FAILURES_BEFORE_PAUSE {
             self.news.set(Some(format!(
                 "The checker failed {failures} times in a row. It is tried again every {} s; meanwhile you are asked at once.",
@@ -72,9 +81,10 @@ impl Review {
     pub(crate) async fn ask(&self, evidence: &Evidence) -> Opinion {
         let (question, deadline) = (prompt::question(evidence), Instant::now() + self.timeout);
         let answer =
-            tokio::time::timeout_at(deadline.into(), self.checker.complete(&question, deadline)).await;
-        let text =
-            answer.unwrap_or_else(|_| Err(format!("timed out after {} s", self.timeout.as_secs_f64())));
+            tokio::time::timeout_at(deadline.into(), self.checker.complete(&question, deadline))
+                .await;
+        let text = answer
+            .unwrap_or_else(|_| Err(format!("timed out after {} s", self.timeout.as_secs_f64())));
         text.and_then(|text| answer::parse(&text))
             .unwrap_or_else(|why| Opinion::Failed(crate::redact::text(&why).into_owned()))
     }

@@ -42,13 +42,19 @@ type Outcome = Result<u8, Error>;
 
 impl Error {
     fn failed(message: impl ToString) -> Self {
-        Self { status: FAILED, message: message.to_string() }
+        Self {
+            status: FAILED,
+            message: message.to_string(),
+        }
     }
 }
 
 impl From<String> for Error {
     fn from(message: String) -> Self {
-        Self { status: BAD_USAGE, message }
+        Self {
+            status: BAD_USAGE,
+            message,
+        }
     }
 }
 
@@ -62,8 +68,8 @@ impl From<launch::Failure> for Error {
 }
 
 pub(crate) fn run() -> u8 {
-    if let Some(filter) =
-        variable("RUST_LOG").and_then(|filter| filter.parse::<tracing_subscriber::filter::Targets>().ok())
+    if let Some(filter) = variable("RUST_LOG")
+        .and_then(|filter| filter.parse::<tracing_subscriber::filter::Targets>().ok())
     {
         use tracing_subscriber::prelude::*;
         tracing_subscriber::registry()
@@ -90,7 +96,9 @@ fn dispatch(words: Vec<OsString>) -> Outcome {
         Ok(cli) => cli,
         Err(error) => return Ok(serve::bad_arguments(&error, &words)),
     };
-    let Some(command) = cli.command else { return serve::serve(&cli.live) };
+    let Some(command) = cli.command else {
+        return serve::serve(&cli.live);
+    };
     match command {
         Command::Demo => demo::demo(),
         Command::Doctor(args) => doctor::doctor(&args),
@@ -108,7 +116,11 @@ fn dispatch(words: Vec<OsString>) -> Outcome {
             out::line(String::from_utf8_lossy(&script).trim_end());
             Ok(DONE)
         }
-        Command::Sweep { group, mark, folder } => {
+        Command::Sweep {
+            group,
+            mark,
+            folder,
+        } => {
             platform::sweep(group, mark, folder);
             Ok(DONE)
         }
@@ -120,8 +132,10 @@ fn current_folder() -> Result<PathBuf, String> {
 }
 
 fn block_on(task: impl Future<Output = Outcome>) -> Outcome {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::failed)?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(Error::failed)?;
     let outcome = tokio::task::LocalSet::new().block_on(&runtime, task);
     // A read of a terminal or a file cannot be interrupted, so it is not waited for.
     runtime.shutdown_background();

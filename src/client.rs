@@ -52,11 +52,19 @@ pub(crate) struct Link {
 impl Ask {
     /// What the gate says about the request: its row, reason and action, and what would have let it pass.
     pub(crate) fn about(&self) -> &Value {
-        self.request.meta.as_ref().and_then(|meta| meta.get(META)).unwrap_or(&Value::Null)
+        self.request
+            .meta
+            .as_ref()
+            .and_then(|meta| meta.get(META))
+            .unwrap_or(&Value::Null)
     }
 
     pub(crate) fn choose(self, option: usize) {
-        let id = self.request.options.get(option).map(|option| option.option_id.clone());
+        let id = self
+            .request
+            .options
+            .get(option)
+            .map(|option| option.option_id.clone());
         let outcome = id.map_or(RequestPermissionOutcome::Cancelled, |id| {
             RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(id))
         });
@@ -71,12 +79,14 @@ impl Ask {
             .iter()
             .find(|option| option.kind == PermissionOptionKind::RejectOnce)
         {
-            Some(option) => {
-                RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id.clone()))
-            }
+            Some(option) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
+                option.option_id.clone(),
+            )),
             None => RequestPermissionOutcome::Cancelled,
         };
-        let _ = self.responder.respond(json!({"outcome": outcome, "_meta": {META: {"reason": why}}}));
+        let _ = self
+            .responder
+            .respond(json!({"outcome": outcome, "_meta": {META: {"reason": why}}}));
     }
 }
 
@@ -92,8 +102,11 @@ impl Client {
     pub(crate) async fn through(started: Started) -> Result<(Self, Inbox, Link), String> {
         let ((to_gate, from_client), (to_client, from_gate)) =
             (tokio::io::duplex(PIPE_BYTES), tokio::io::duplex(PIPE_BYTES));
-        let editor =
-            Pipes { input: Box::new(from_client), output: Box::new(to_client), has_hung_up: || false };
+        let editor = Pipes {
+            input: Box::new(from_client),
+            output: Box::new(to_client),
+            has_hung_up: || false,
+        };
         let bridge = tokio::task::spawn_local(bridge::run(
             started.pump,
             editor,
@@ -101,15 +114,25 @@ impl Client {
             std::future::pending(),
         ));
         let (client, inbox, link) = Self::over(to_gate, from_gate).await?;
-        Ok((client, inbox, Link { bridge: Some(bridge), ..link }))
+        Ok((
+            client,
+            inbox,
+            Link {
+                bridge: Some(bridge),
+                ..link
+            },
+        ))
     }
 
     pub(crate) async fn over(
         output: impl AsyncWrite + Send + 'static,
         input: impl AsyncRead + Send + 'static,
     ) -> Result<(Self, Inbox, Link), String> {
-        let ((updates, inbox), (connected, connection), (hang_up, hung_up)) =
-            (mpsc::unbounded_channel(), oneshot::channel(), oneshot::channel());
+        let ((updates, inbox), (connected, connection), (hang_up, hung_up)) = (
+            mpsc::unbounded_channel(),
+            oneshot::channel(),
+            oneshot::channel(),
+        );
         let asks = updates.clone();
         let driver = agent_client_protocol::Client
             .v1()
@@ -134,29 +157,59 @@ impl Client {
                 },
                 agent_client_protocol::on_receive_request!(),
             )
-            .connect_with(ByteStreams::new(output.compat_write(), input.compat()), async |connection| {
-                let _ = connected.send(connection);
-                let _ = hung_up.await;
-                Ok(())
-            });
+            .connect_with(
+                ByteStreams::new(output.compat_write(), input.compat()),
+                async |connection| {
+                    let _ = connected.send(connection);
+                    let _ = hung_up.await;
+                    Ok(())
+                },
+            );
         tokio::task::spawn_local(driver);
-        let connection = connection.await.map_err(|_| "the connection closed at once")?;
-        Ok((Self { connection }, inbox, Link { hang_up, bridge: None }))
+        let connection = connection
+            .await
+            .map_err(|_| "the connection closed at once")?;
+        Ok((
+            Self { connection },
+            inbox,
+            Link {
+                hang_up,
+                bridge: None,
+            },
+        ))
     }
 
     pub(crate) async fn initialize(&self) -> Result<InitializeResponse, String> {
         let request = InitializeRequest::new(ProtocolVersion::V1)
             .client_info(Implementation::new("acp-gate", env!("CARGO_PKG_VERSION")));
-        self.connection.send_request(request).block_task().await.map_err(explain)
+        self.connection
+            .send_request(request)
+            .block_task()
+            .await
+            .map_err(explain)
     }
 
     pub(crate) async fn new_session(&self, cwd: &Path) -> Result<NewSessionResponse, String> {
-        self.connection.send_request(NewSessionRequest::new(cwd)).block_task().await.map_err(explain)
+        self.connection
+            .send_request(NewSessionRequest::new(cwd))
+            .block_task()
+            .await
+            .map_err(explain)
     }
 
-    pub(crate) async fn prompt(&self, session: &SessionId, text: &str) -> Result<StopReason, String> {
+    pub(crate) async fn prompt(
+        &self,
+        session: &SessionId,
+        text: &str,
+    ) -> Result<StopReason, String> {
         let request = PromptRequest::new(session.clone(), vec![text.to_owned().into()]);
-        Ok(self.connection.send_request(request).block_task().await.map_err(explain)?.stop_reason)
+        Ok(self
+            .connection
+            .send_request(request)
+            .block_task()
+            .await
+            .map_err(explain)?
+            .stop_reason)
     }
 
     /// One prompt, with everything that arrives during it handed to `handle`.
@@ -178,20 +231,31 @@ impl Client {
     }
 
     pub(crate) fn cancel(&self, session: &SessionId) {
-        let _ = self.connection.send_notification(CancelNotification::new(session.clone()));
+        let _ = self
+            .connection
+            .send_notification(CancelNotification::new(session.clone()));
     }
 }
 
 /// The text of a message chunk, and whether it is a notice of the gate's.
 pub(crate) fn message_text(params: &Value) -> Option<(&str, bool)> {
-    let update = Some(&params["update"]).filter(|update| update["sessionUpdate"] == "agent_message_chunk")?;
-    Some((update["content"]["text"].as_str()?, update["_meta"][META]["notice"] == true))
+    let update = Some(&params["update"])
+        .filter(|update| update["sessionUpdate"] == "agent_message_chunk")?;
+    Some((
+        update["content"]["text"].as_str()?,
+        update["_meta"][META]["notice"] == true,
+    ))
 }
 
 fn explain(error: Error) -> String {
-    let details = error.data.as_ref().and_then(|data| data["details"].as_str().or(data.as_str()));
+    let details = error
+        .data
+        .as_ref()
+        .and_then(|data| data["details"].as_str().or(data.as_str()));
     let message = details
         .filter(|details| *details != error.message)
-        .map_or(error.message.clone(), |details| format!("{}: {details}", error.message));
+        .map_or(error.message.clone(), |details| {
+            format!("{}: {details}", error.message)
+        });
     message.trim_start_matches("acp-gate: ").to_owned()
 }

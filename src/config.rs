@@ -69,7 +69,11 @@ impl Tiers {
 
 impl Config {
     /// Does not yet ask whether the start mode is admitted; [`Self::check`] does.
-    pub(crate) fn resolve(options: &Options, command: &[String], purpose: Use) -> Result<Self, String> {
+    pub(crate) fn resolve(
+        options: &Options,
+        command: &[String],
+        purpose: Use,
+    ) -> Result<Self, String> {
         let places = Places::find(options.config.as_deref())?;
         let tiers = Tiers::load(&places, options.config.is_some())?;
         let mut warnings = Vec::new();
@@ -79,12 +83,16 @@ impl Config {
         let agent = Agent::resolve(options, command, &tiers)?;
         let checker = CheckerChoice::resolve(options, &tiers, &agent, &mut warnings)?;
         let given = modes::given(options, &tiers, purpose)?;
-        let mut admission =
-            Admission { ceilings: modes::ceilings(options, &tiers, given), reviewer: checker.reviewer() };
+        let mut admission = Admission {
+            ceilings: modes::ceilings(options, &tiers, given),
+            reviewer: checker.reviewer(),
+        };
         let start_mode = modes::start(given, &admission.ceilings, agent.ceiling.as_ref());
         admission.ceilings.extend(agent.ceiling.clone());
-        let additional =
-            tiers.both().into_iter().map(|file| file.folders(&file.additional_directories, &places.home));
+        let additional = tiers
+            .both()
+            .into_iter()
+            .map(|file| file.folders(&file.additional_directories, &places.home));
         let settings = Settings {
             start_mode,
             admission,
@@ -99,43 +107,82 @@ impl Config {
         };
         let sources = Sources::new(places, options, agent.profile, purpose)?;
         sources.survey(None)?;
-        Ok(Self { settings, given_mode: given, agent, checker, sources, warnings })
+        Ok(Self {
+            settings,
+            given_mode: given,
+            agent,
+            checker,
+            sources,
+            warnings,
+        })
     }
 
     /// Whether the gate would start.
     pub(crate) fn check(&self) -> Result<(), String> {
         self.checker.check()?;
         if let Some(Spec::Agent(name)) = &self.checker.spec {
-            self.for_checker(name).map_err(|why| format!("the checker: {why}"))?;
+            self.for_checker(name)
+                .map_err(|why| format!("the checker: {why}"))?;
         }
-        let admitted = self.settings.admission.admit(self.settings.start_mode, None);
-        admitted.map(drop).map_err(|why| format!("cannot start: {why}"))
+        let admitted = self
+            .settings
+            .admission
+            .admit(self.settings.start_mode, None);
+        admitted
+            .map(drop)
+            .map_err(|why| format!("cannot start: {why}"))
     }
 
     /// The set-up of an agent that serves as the checker.
     pub(crate) fn for_checker(&self, name: &str) -> Result<(Agent, Settings), String> {
         let places = &self.sources.places;
         let agent = Agent::resolve(
-            &Options { agent: Some(name.to_owned()), ..Options::default() },
+            &Options {
+                agent: Some(name.to_owned()),
+                ..Options::default()
+            },
             &[],
             &Tiers::load(places, false)?,
         )?;
         if agent.profile.is_generic() {
-            return Err(format!("`{name}` cannot be the checker: the gate knows no way to deny its tools"));
+            return Err(format!(
+                "`{name}` cannot be the checker: the gate knows no way to deny its tools"
+            ));
         }
         let landmarks = Rc::new(landmarks(places, &agent));
-        Ok((agent, Settings { denies_all: true, unattended: true, landmarks, ..Settings::default() }))
+        Ok((
+            agent,
+            Settings {
+                denies_all: true,
+                unattended: true,
+                landmarks,
+                ..Settings::default()
+            },
+        ))
     }
 }
 
 fn landmarks(places: &Places, agent: &Agent) -> Landmarks {
     let agent_home = agent.home(&places.home).map(|home| real(&home));
-    let trust_files =
-        agent_home.iter().flat_map(|home| agent.profile.trust_files.iter().map(move |name| home.join(name)));
-    let named = [&places.config_folder, &places.user_config, &places.managed_config, &places.state]
-        .map(PathBuf::clone);
+    let trust_files = agent_home.iter().flat_map(|home| {
+        agent
+            .profile
+            .trust_files
+            .iter()
+            .map(move |name| home.join(name))
+    });
+    let named = [
+        &places.config_folder,
+        &places.user_config,
+        &places.managed_config,
+        &places.state,
+    ]
+    .map(PathBuf::clone);
     // A dotfile manager may have made any of them a link.
-    let spellings = named.into_iter().chain(trust_files).flat_map(|path| [real(&path), path]);
+    let spellings = named
+        .into_iter()
+        .chain(trust_files)
+        .flat_map(|path| [real(&path), path]);
     let own: indexmap::IndexSet<PathBuf> = spellings.collect();
     Landmarks {
         home: real(&places.home),

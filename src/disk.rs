@@ -28,8 +28,10 @@ pub(crate) fn resolve(path: &Path) -> Option<Resolved> {
             entry = match fs::symlink_metadata(&real) {
                 Ok(found) if found.is_symlink() => {
                     links += 1;
-                    rest =
-                        fs::read_link(&real).ok().filter(|_| links <= MAX_LINKS)?.join(components.as_path());
+                    rest = fs::read_link(&real)
+                        .ok()
+                        .filter(|_| links <= MAX_LINKS)?
+                        .join(components.as_path());
                     real.pop();
                     continue 'again;
                 }
@@ -45,7 +47,10 @@ pub(crate) fn resolve(path: &Path) -> Option<Resolved> {
 
 /// Goes one name at a time, so that the work is bounded too: links can make a walk endless.
 pub(crate) fn expand(folder: &Path, pattern: &str) -> Option<Vec<String>> {
-    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let options = glob::MatchOptions {
+        require_literal_leading_dot: true,
+        ..glob::MatchOptions::new()
+    };
     let (mut found, mut visited) = (vec![PathBuf::new()], 0);
     for component in Path::new(pattern).components() {
         let name = component.as_os_str().to_str()?;
@@ -63,7 +68,11 @@ pub(crate) fn expand(folder: &Path, pattern: &str) -> Option<Vec<String>> {
             // Older shells let `.*` match the folder above.
             for entry in entries.chain(["..".into()]) {
                 visited += 1;
-                found.extend(wanted.matches_with(entry.to_str()?, options).then(|| parent.join(entry)));
+                found.extend(
+                    wanted
+                        .matches_with(entry.to_str()?, options)
+                        .then(|| parent.join(entry)),
+                );
                 (visited <= MAX_VISITED && found.len() <= MAX_MATCHES).then_some(())?;
             }
         }

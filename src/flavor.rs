@@ -149,29 +149,40 @@ fn all() -> impl Iterator<Item = &'static Profile> {
 }
 
 pub(crate) fn named(name: &str) -> Result<&'static Profile, String> {
-    all().find(|profile| profile.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-        let names = || all().map(|profile| profile.name);
-        format!(
-            "unknown flavor {}{} (the flavors are {})",
-            text::code(name),
-            text::suggestion(name, names()),
-            text::list(names())
-        )
-    })
+    all()
+        .find(|profile| profile.name.eq_ignore_ascii_case(name.trim()))
+        .ok_or_else(|| {
+            let names = || all().map(|profile| profile.name);
+            format!(
+                "unknown flavor {}{} (the flavors are {})",
+                text::code(name),
+                text::suggestion(name, names()),
+                text::list(names())
+            )
+        })
 }
 
 /// Finds the agent in a command, also behind `npx`, `bunx`, `node`, `env` or a full path.
 pub(crate) fn detect(argv: &[String]) -> &'static Profile {
-    const LAUNCHERS: [&str; 11] =
-        ["npx", "bunx", "node", "env", "bun", "pnpm", "npm", "yarn", "dlx", "exec", "x"];
+    const LAUNCHERS: [&str; 11] = [
+        "npx", "bunx", "node", "env", "bun", "pnpm", "npm", "yarn", "dlx", "exec", "x",
+    ];
     let mut after_flag = false;
     for word in argv {
         let path = word.replace('\\', "/").to_lowercase();
-        let program =
-            path.rsplit('/').next().and_then(|file| file.split(['.', '@']).next()).unwrap_or_default();
+        let program = path
+            .rsplit('/')
+            .next()
+            .and_then(|file| file.split(['.', '@']).next())
+            .unwrap_or_default();
         let is_flag = word.starts_with('-');
-        let is_it = |profile: &&&Profile| program == profile.command[0] || profile.is_in_package(&path);
-        if let Some(profile) = KNOWN.iter().find(is_it).filter(|_| is_flag || !word.contains('=')) {
+        let is_it =
+            |profile: &&&Profile| program == profile.command[0] || profile.is_in_package(&path);
+        if let Some(profile) = KNOWN
+            .iter()
+            .find(is_it)
+            .filter(|_| is_flag || !word.contains('='))
+        {
             return profile;
         }
         if !(is_flag || after_flag || word.contains('=') || LAUNCHERS.contains(&program)) {
@@ -184,7 +195,10 @@ pub(crate) fn detect(argv: &[String]) -> &'static Profile {
 
 /// The names that any agent reads its config from. One agent's files are protected from the others too.
 pub(crate) fn config_files() -> Vec<String> {
-    all().flat_map(|profile| profile.config_files).map(|name| (*name).to_owned()).collect()
+    all()
+        .flat_map(|profile| profile.config_files)
+        .map(|name| (*name).to_owned())
+        .collect()
 }
 
 /// The object at `key`, made so if it is anything else.

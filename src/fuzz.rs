@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use crate::config::Options;
 use crate::policy::{
-    Action, Analysis, Case, List, Mode, Reviewer, Rule, Rules, Verdict, Workspace, decide, rules_to_allow,
+    Action, Analysis, Case, List, Mode, Reviewer, Rule, Rules, Verdict, Workspace, decide,
+    rules_to_allow,
 };
 use crate::transcript::{Exchange, Recalled, Source};
 use crate::wire::{self, Batch, Frame, Lines, Piece, Shortcut};
@@ -14,7 +15,9 @@ use crate::wire::{self, Batch, Frame, Lines, Piece, Shortcut};
 /// However a stream is cut into reads, exactly its lines within the limit come out.
 pub fn framer(data: &[u8]) {
     const LIMIT: usize = 32;
-    let Some((step, stream)) = data.split_first() else { return };
+    let Some((step, stream)) = data.split_first() else {
+        return;
+    };
     let (mut lines, mut seen) = (Lines::with_limit(LIMIT), Vec::new());
     for read in stream.chunks(usize::from(*step) + 1).chain([&b"\n"[..]]) {
         lines.space().extend_from_slice(read);
@@ -24,8 +27,15 @@ pub fn framer(data: &[u8]) {
             }
         }
     }
-    let fitting = stream.split(|byte| *byte == b'\n').filter(|line| line.len() <= LIMIT);
-    assert_eq!(seen, fitting.flat_map(|line| [line, b"\n"].concat()).collect::<Vec<u8>>());
+    let fitting = stream
+        .split(|byte| *byte == b'\n')
+        .filter(|line| line.len() <= LIMIT);
+    assert_eq!(
+        seen,
+        fitting
+            .flat_map(|line| [line, b"\n"].concat())
+            .collect::<Vec<u8>>()
+    );
 }
 
 /// A frame reads as an ordinary parser reads it, and the shortcut takes nothing else for one.
@@ -33,7 +43,10 @@ pub fn envelope(data: &[u8]) {
     let mut shortcut = Shortcut::default();
     for line in data.split(|byte| *byte == b'\n') {
         if shortcut.matches(line) {
-            assert!(matches!(str::from_utf8(line).ok().and_then(Frame::parse), Some(Ok(_))));
+            assert!(matches!(
+                str::from_utf8(line).ok().and_then(Frame::parse),
+                Some(Ok(_))
+            ));
         }
         wire::pieces(line, |piece| {
             let Piece::Frame(frame) = piece else { return };
@@ -47,10 +60,15 @@ pub fn envelope(data: &[u8]) {
 
 /// A patched text reads as the value that it was patched to.
 pub fn patch(data: &[u8]) {
-    let Some((json, other)) = str::from_utf8(data).ok().and_then(|text| text.split_once('\n')) else {
+    let Some((json, other)) = str::from_utf8(data)
+        .ok()
+        .and_then(|text| text.split_once('\n'))
+    else {
         return;
     };
-    let (Ok(_), Ok(edited)) = (wire::read(json), wire::read(other)) else { return };
+    let (Ok(_), Ok(edited)) = (wire::read(json), wire::read(other)) else {
+        return;
+    };
     let patched = wire::read(&wire::patch(json, &edited)).expect("a patch is JSON");
     assert!(is_alike(&patched, &edited));
 }
@@ -62,9 +80,15 @@ fn is_alike(a: &Value, b: &Value) -> bool {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_alike(a, b))
         }
         (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| is_alike(a, b)))
+            a.len() == b.len()
+                && a.iter()
+                    .all(|(key, a)| b.get(key).is_some_and(|b| is_alike(a, b)))
         }
-        _ => match a.as_f64().zip(b.as_f64()).filter(|_| a.is_f64() && b.is_f64()) {
+        _ => match a
+            .as_f64()
+            .zip(b.as_f64())
+            .filter(|_| a.is_f64() && b.is_f64())
+        {
             Some((a, b)) => (a - b).abs() <= a.abs() * 1e-12 + f64::MIN_POSITIVE,
             None => a == b,
         },
@@ -72,9 +96,19 @@ fn is_alike(a: &Value, b: &Value) -> bool {
 }
 
 fn judge(action: &Action, rules: &Rules, mode: Mode) -> Verdict {
-    let workspace =
-        Workspace { cwd: "/w".into(), roots: vec!["/w".into()], landmarks: Rc::default(), plan_file: None };
-    let case = Case { mode, rules, workspace: &workspace, reviewer: Reviewer::Native, is_held: false };
+    let workspace = Workspace {
+        cwd: "/w".into(),
+        roots: vec!["/w".into()],
+        landmarks: Rc::default(),
+        plan_file: None,
+    };
+    let case = Case {
+        mode,
+        rules,
+        workspace: &workspace,
+        reviewer: Reviewer::Native,
+        is_held: false,
+    };
     let footprint = Analysis::new(action.clone()).footprint(&workspace, &Recalled::default());
     rules_to_allow(&footprint, &case);
     decide(&footprint, &case).verdict
@@ -82,24 +116,34 @@ fn judge(action: &Action, rules: &Rules, mode: Mode) -> Verdict {
 
 /// Whatever a rule allows, the same rule denies.
 pub fn rules(data: &[u8]) {
-    let Some((text, action)) = str::from_utf8(data).ok().and_then(|text| text.split_once('\n')) else {
+    let Some((text, action)) = str::from_utf8(data)
+        .ok()
+        .and_then(|text| text.split_once('\n'))
+    else {
         return;
     };
-    let (Ok(allow), Ok(deny), Ok(action)) =
-        (Rule::new(List::Allow, text, ""), Rule::new(List::Deny, text, ""), Action::parse(action))
-    else {
+    let (Ok(allow), Ok(deny), Ok(action)) = (
+        Rule::new(List::Allow, text, ""),
+        Rule::new(List::Deny, text, ""),
+        Action::parse(action),
+    ) else {
         return;
     };
     if judge(&action, &Rules::default(), Mode::Default) == Verdict::Ask
         && judge(&action, &vec![allow].into(), Mode::Default) == Verdict::Allow
     {
-        assert_eq!(judge(&action, &vec![deny].into(), Mode::Default), Verdict::Deny);
+        assert_eq!(
+            judge(&action, &vec![deny].into(), Mode::Default),
+            Verdict::Deny
+        );
     }
 }
 
 /// No line panics or hangs, and no mode is stricter than the one below it.
 pub fn shell(data: &[u8]) {
-    let Ok(line) = str::from_utf8(data) else { return };
+    let Ok(line) = str::from_utf8(data) else {
+        return;
+    };
     let verdicts = [Mode::Plan, Mode::AcceptEdits, Mode::Yolo]
         .map(|mode| judge(&Action::run(line, None), &Rules::default(), mode));
     assert!(verdicts.is_sorted_by(|lower, higher| lower >= higher));

@@ -143,7 +143,11 @@ impl Gate {
     }
 
     fn show(&mut self, frames: impl IntoIterator<Item = String>) {
-        self.effects.extend(frames.into_iter().map(|frame| Effect::Send(Side::Editor, frame)));
+        self.effects.extend(
+            frames
+                .into_iter()
+                .map(|frame| Effect::Send(Side::Editor, frame)),
+        );
     }
 
     fn notify(&mut self, to: Side, method: &str, params: &serde_json::Value) {

@@ -38,7 +38,11 @@ fn stamp(path: &Path) -> Stamp {
 
 impl Host {
     pub(crate) fn new(config: &Config) -> Self {
-        Self { sources: config.sources.clone(), agent: config.agent.label.clone(), cache: RefCell::default() }
+        Self {
+            sources: config.sources.clone(),
+            agent: config.agent.label.clone(),
+            cache: RefCell::default(),
+        }
     }
 }
 
@@ -55,15 +59,22 @@ impl Disk for Host {
 impl World for Host {
     fn project(&self, cwd: Option<&Path>) -> Result<Rc<Project>, String> {
         let (key, mut cache) = (cwd.map(Path::to_owned), self.cache.borrow_mut());
-        if let Some(cached) =
-            cache.get(&key).filter(|cached| cached.stamps.iter().all(|(path, then)| stamp(path) == *then))
-        {
+        if let Some(cached) = cache.get(&key).filter(|cached| {
+            cached
+                .stamps
+                .iter()
+                .all(|(path, then)| stamp(path) == *then)
+        }) {
             return Ok(cached.project.clone());
         }
         let started = SystemTime::now();
         let survey = self.sources.survey(cwd)?;
         let project = Rc::new(survey.project);
-        let stamps: Vec<_> = survey.watched.into_iter().map(|path| (path.clone(), stamp(&path))).collect();
+        let stamps: Vec<_> = survey
+            .watched
+            .into_iter()
+            .map(|path| (path.clone(), stamp(&path)))
+            .collect();
         if cache.len() >= MAX_CACHED {
             cache.clear();
         }
@@ -73,7 +84,13 @@ impl World for Host {
             .filter_map(|(_, stamp)| *stamp)
             .all(|(modified, _)| modified + SETTLED_AFTER < started)
         {
-            cache.insert(key, Cached { project: project.clone(), stamps });
+            cache.insert(
+                key,
+                Cached {
+                    project: project.clone(),
+                    stamps,
+                },
+            );
         }
         Ok(project)
     }
@@ -88,14 +105,25 @@ impl World for Host {
         if self.project(Some(cwd)).ok()?.trusted {
             bases.extend([cwd.to_owned(), Repository::of(cwd).top]);
         }
-        let files = bases
-            .iter()
-            .flat_map(|base| self.sources.profile.skill_folders.iter().map(move |folder| base.join(folder)));
-        let found: indexmap::IndexSet<PathBuf> =
-            files.filter_map(|folder| folder.join(name).join("SKILL.md").canonicalize().ok()).collect();
+        let files = bases.iter().flat_map(|base| {
+            self.sources
+                .profile
+                .skill_folders
+                .iter()
+                .map(move |folder| base.join(folder))
+        });
+        let found: indexmap::IndexSet<PathBuf> = files
+            .filter_map(|folder| folder.join(name).join("SKILL.md").canonicalize().ok())
+            .collect();
         // If two have the name, there is no telling which the agent means.
-        let location = found.first().filter(|_| is_plain && found.len() == 1)?.clone();
-        Some(Skill { excerpt: text::clip(&read_text(&location).ok()??, SKILL_CHARS).into_owned(), location })
+        let location = found
+            .first()
+            .filter(|_| is_plain && found.len() == 1)?
+            .clone();
+        Some(Skill {
+            excerpt: text::clip(&read_text(&location).ok()??, SKILL_CHARS).into_owned(),
+            location,
+        })
     }
 
     fn read_plan(&self, path: &Path) -> Option<String> {
@@ -105,7 +133,9 @@ impl World for Host {
     fn write_plan(&self, path: &Path, plan: &str) -> bool {
         // Opening a named pipe would never return.
         let is_special = path.symlink_metadata().is_ok_and(|found| !found.is_file());
-        let folder = path.parent().map_or(Ok(()), platform::create_private_folder);
+        let folder = path
+            .parent()
+            .map_or(Ok(()), platform::create_private_folder);
         !is_special && folder.and_then(|()| std::fs::write(path, plan)).is_ok()
     }
 

@@ -39,32 +39,65 @@ pub(crate) enum Failure {
 
 impl Assembly<'_> {
     pub(crate) fn start(mut self) -> Result<Started, Failure> {
-        let cwd = self.cwd.clone().or_else(|| std::env::current_dir().ok()).unwrap_or_default();
+        let cwd = self
+            .cwd
+            .clone()
+            .or_else(|| std::env::current_dir().ok())
+            .unwrap_or_default();
         // A broken project file refuses a session there, not the gate.
-        self.settings.launched_trusted = self.world.project(Some(&cwd)).is_ok_and(|project| project.trusted);
+        self.settings.launched_trusted = self
+            .world
+            .project(Some(&cwd))
+            .is_ok_and(|project| project.trusted);
         let (plan, dropped) = self.plan(cwd).map_err(Failure::Setting)?;
         if !plan.files.is_empty() && !plan.folder.starts_with(&self.places.state) {
-            Rc::make_mut(&mut self.settings.landmarks).own.push(plan.folder.clone());
+            Rc::make_mut(&mut self.settings.landmarks)
+                .own
+                .push(plan.folder.clone());
         }
         let profile = self.agent.profile;
-        let recorder =
-            self.record.map(|path| Recorder::create(path, profile.name, &self.settings, self.world.clone()));
+        let recorder = self
+            .record
+            .map(|path| Recorder::create(path, profile.name, &self.settings, self.world.clone()));
         let recorder = recorder.transpose().map_err(Failure::Setting)?.map(Rc::new);
         let process = Process::start(&plan).map_err(|error| {
-            let hint =
-                profile.install_hint().map_or("check the command and the editor's PATH".into(), |hint| {
+            let hint = profile
+                .install_hint()
+                .map_or("check the command and the editor's PATH".into(), |hint| {
                     format!("install it with `{hint}`")
                 });
-            let hint = if error.kind() == ErrorKind::NotFound { format!("; {hint}") } else { String::new() };
-            Failure::Agent(format!("cannot start the agent {}: {error}{hint}", text::code(&plan.argv[0])))
+            let hint = if error.kind() == ErrorKind::NotFound {
+                format!("; {hint}")
+            } else {
+                String::new()
+            };
+            Failure::Agent(format!(
+                "cannot start the agent {}: {error}{hint}",
+                text::code(&plan.argv[0])
+            ))
         })?;
-        let world = recorder.clone().map_or(self.world, |recorder| recorder as Rc<dyn World>);
+        let world = recorder
+            .clone()
+            .map_or(self.world, |recorder| recorder as Rc<dyn World>);
         let gate = Gate::new(self.settings, profile, world);
-        let pump = Pump::new(gate, self.review, recorder, plan.folder.join(EXPLANATIONS_FILE), self.observer);
+        let pump = Pump::new(
+            gate,
+            self.review,
+            recorder,
+            plan.folder.join(EXPLANATIONS_FILE),
+            self.observer,
+        );
         let warn = |flag: &String| {
-            format!("{} is not passed to the agent; the gate's own flags set the mode", text::code(flag))
+            format!(
+                "{} is not passed to the agent; the gate's own flags set the mode",
+                text::code(flag)
+            )
         };
-        Ok(Started { pump, process, warnings: dropped.iter().map(warn).collect() })
+        Ok(Started {
+            pump,
+            process,
+            warnings: dropped.iter().map(warn).collect(),
+        })
     }
 
     /// Also returns the user's flags that the flavor took out.
@@ -74,15 +107,24 @@ impl Assembly<'_> {
             return Err("name an agent: `--agent NAME`, or its command after `--`".into());
         }
         let runs = self.places.state.join("run");
-        let is_usable =
-            platform::create_private_folder(&runs).and_then(|()| tempfile::tempfile_in(&runs)).is_ok();
+        let is_usable = platform::create_private_folder(&runs)
+            .and_then(|()| tempfile::tempfile_in(&runs))
+            .is_ok();
         let mut launch = Launch {
             argv: agent.command.clone(),
-            env: agent.env.iter().map(|(name, value)| (name.clone(), Some(value.clone()))).collect(),
+            env: agent
+                .env
+                .iter()
+                .map(|(name, value)| (name.clone(), Some(value.clone())))
+                .collect(),
             files: Vec::new(),
             dropped: Vec::new(),
-            folder: if is_usable { runs } else { std::env::temp_dir() }
-                .join(format!("acp-gate-{}", uuid::Uuid::new_v4())),
+            folder: if is_usable {
+                runs
+            } else {
+                std::env::temp_dir()
+            }
+            .join(format!("acp-gate-{}", uuid::Uuid::new_v4())),
             cwd,
             agent_home: agent.home(&self.places.home).unwrap_or_default(),
             gate_program: std::env::current_exe()
@@ -93,9 +135,23 @@ impl Assembly<'_> {
         };
         launch.adopt_assignments();
         (agent.profile.new)().launch(&mut launch)?;
-        let Launch { argv, env, files, folder, dropped, .. } = launch;
+        let Launch {
+            argv,
+            env,
+            files,
+            folder,
+            dropped,
+            ..
+        } = launch;
         Ok((
-            Plan { argv, env, files, folder, cwd: self.cwd.clone(), is_quiet: self.settings.denies_all },
+            Plan {
+                argv,
+                env,
+                files,
+                folder,
+                cwd: self.cwd.clone(),
+                is_quiet: self.settings.denies_all,
+            },
             dropped,
         ))
     }

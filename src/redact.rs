@@ -14,8 +14,11 @@ const SECRET_NAME: &str = r"(?:token|secret|password|passwd|passphrase|api[-_]?k
 /// What a secret may consist of. No shell syntax, or redaction could hide a command from the checker.
 const SECRET_VALUE: &str = r"[\w.~+/=:%!^,#*?-]";
 
-static KEY: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&format!(r"(?i)(?:{SECRET_NAME}|authorization|cookie|[-_]key)$")));
+static KEY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(
+        r"(?i)(?:{SECRET_NAME}|authorization|cookie|[-_]key)$"
+    ))
+});
 
 /// Each group is context, and stays.
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
@@ -57,15 +60,22 @@ fn walk(value: &mut Value, in_mcp_server: bool) -> bool {
         Value::Array(items) => {
             let mut after_secret_flag = false;
             for item in items {
-                let is_secret_flag =
-                    item.as_str().is_some_and(|flag| flag.starts_with("--") && KEY.is_match(flag));
-                found |= if after_secret_flag { blank(item) } else { walk(item, in_mcp_server) };
+                let is_secret_flag = item
+                    .as_str()
+                    .is_some_and(|flag| flag.starts_with("--") && KEY.is_match(flag));
+                found |= if after_secret_flag {
+                    blank(item)
+                } else {
+                    walk(item, in_mcp_server)
+                };
                 after_secret_flag = is_secret_flag;
             }
         }
         Value::Object(members) => {
-            let names_secret =
-                members.get("name").and_then(Value::as_str).is_some_and(|name| KEY.is_match(name));
+            let names_secret = members
+                .get("name")
+                .and_then(Value::as_str)
+                .is_some_and(|name| KEY.is_match(name));
             for (key, member) in members {
                 let is_secret = match key.as_str() {
                     "headers" => true,
@@ -90,9 +100,10 @@ fn blank(value: &mut Value) -> bool {
     match value {
         Value::String(string) => MARK.clone_into(string),
         Value::Array(items) => items.iter_mut().for_each(|item| _ = blank(item)),
-        Value::Object(members) => {
-            members.iter_mut().filter(|(key, _)| *key != "name").for_each(|(_, v)| _ = blank(v))
-        }
+        Value::Object(members) => members
+            .iter_mut()
+            .filter(|(key, _)| *key != "name")
+            .for_each(|(_, v)| _ = blank(v)),
         _ => {}
     }
     true
@@ -106,9 +117,15 @@ mod tests {
     fn secrets_go_and_the_command_around_them_stays() {
         for (given, expected) in [
             ("API_KEY=abcd1234 make", "API_KEY=REDACTED make"),
-            ("curl -H 'Authorization: Bearer abc.def' x", "curl -H 'Authorization: Bearer REDACTED' x"),
+            (
+                "curl -H 'Authorization: Bearer abc.def' x",
+                "curl -H 'Authorization: Bearer REDACTED' x",
+            ),
             ("gh --token abcd1234;rm x", "gh --token REDACTED;rm x"),
-            ("psql postgres://me:hunter2@db/x", "psql postgres://me:REDACTED@db/x"),
+            (
+                "psql postgres://me:hunter2@db/x",
+                "psql postgres://me:REDACTED@db/x",
+            ),
             ("echo sk-0123456789abcdefgh", "echo REDACTED"),
             ("TOKEN=$(rm -rf x)", "TOKEN=$(rm -rf x)"),
             ("curl -u me:hunter22 x", "curl -u me:REDACTED x"),

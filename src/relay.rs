@@ -19,28 +19,53 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Returns the program's exit status.
 pub(crate) fn run(description: &str) -> Result<u8, String> {
-    let Relay { flavor, argv, unset, explanations, trusted } =
-        serde_json::from_str(description).map_err(|error| format!("{RELAY_VARIABLE}: {error}"))?;
-    let rules = flavor::named(&flavor)?.relay.ok_or(format!("{flavor} has no relay"))?;
-    let (program, arguments) = argv.split_first().ok_or(format!("{RELAY_VARIABLE} names no program"))?;
+    let Relay {
+        flavor,
+        argv,
+        unset,
+        explanations,
+        trusted,
+    } = serde_json::from_str(description).map_err(|error| format!("{RELAY_VARIABLE}: {error}"))?;
+    let rules = flavor::named(&flavor)?
+        .relay
+        .ok_or(format!("{flavor} has no relay"))?;
+    let (program, arguments) = argv
+        .split_first()
+        .ok_or(format!("{RELAY_VARIABLE} names no program"))?;
     let mut command = Command::new(program);
-    command.args(arguments).args(std::env::args_os().skip(1)).env_remove(RELAY_VARIABLE).env_remove(unset);
+    command
+        .args(arguments)
+        .args(std::env::args_os().skip(1))
+        .env_remove(RELAY_VARIABLE)
+        .env_remove(unset);
     let mut child = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
         .map_err(|error| format!("cannot start {program}: {error}"))?;
-    let (input, output) =
-        child.stdin.take().zip(child.stdout.take()).ok_or("the program's pipes did not open")?;
+    let (input, output) = child
+        .stdin
+        .take()
+        .zip(child.stdout.take())
+        .ok_or("the program's pipes did not open")?;
     let (answer, answers) = mpsc::channel();
     let (end, ended) = mpsc::channel();
-    let explanations = explanations.and_then(|path| File::open(path).ok()).map(BufReader::new);
-    let mut program = Program { input, answers, serial: 0 };
+    let explanations = explanations
+        .and_then(|path| File::open(path).ok())
+        .map(BufReader::new);
+    let mut program = Program {
+        input,
+        answers,
+        serial: 0,
+    };
     std::thread::spawn(move || program.feed(rules, trusted, explanations));
     std::thread::spawn(move || end.send(pass_output(output, &answer)));
     let status = child.wait().map_err(|error| error.to_string())?;
     let _ = ended.recv_timeout(PATIENCE);
-    Ok(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
+    Ok(status
+        .code()
+        .and_then(|code| u8::try_from(code).ok())
+        .unwrap_or(1))
 }
 
 struct Program {
@@ -62,7 +87,9 @@ impl Program {
         for line in io::stdin().lock().lines() {
             let line = line?;
             // What cannot be read cannot be made to ask.
-            let Ok(mut message) = wire::read(&line) else { continue };
+            let Ok(mut message) = wire::read(&line) else {
+                continue;
+            };
             // The gate writes its reason before it answers, and the model must have it before this answer lets it go on.
             if message["method"].is_null() {
                 for explanation in explanations.iter_mut().flat_map(unread) {
@@ -72,7 +99,8 @@ impl Program {
             if let Some(first) = (rules.rewrite)(&mut message, trusted) {
                 self.request(first)?;
             }
-            self.input.write_all(format!("{}\n", wire::patch(&line, &message)).as_bytes())?;
+            self.input
+                .write_all(format!("{}\n", wire::patch(&line, &message)).as_bytes())?;
         }
         Ok(())
     }
@@ -82,13 +110,20 @@ impl Program {
         let id = format!("{OWN_ID}{}", self.serial);
         request["id"] = id.as_str().into();
         self.input.write_all(format!("{request}\n").as_bytes())?;
-        while self.answers.recv_timeout(PATIENCE).is_ok_and(|answered| answered != id) {}
+        while self
+            .answers
+            .recv_timeout(PATIENCE)
+            .is_ok_and(|answered| answered != id)
+        {}
         Ok(())
     }
 }
 
 fn unread(file: &mut BufReader<File>) -> Vec<Explanation> {
-    file.lines().map_while(Result::ok).filter_map(|line| serde_json::from_str(&line).ok()).collect()
+    file.lines()
+        .map_while(Result::ok)
+        .filter_map(|line| serde_json::from_str(&line).ok())
+        .collect()
 }
 
 /// Passes on all but the answers to the relay's own requests.
@@ -107,6 +142,9 @@ fn pass_output(output: ChildStdout, answers: &Sender<String>) -> io::Result<()> 
 
 fn own_answer(line: &[u8]) -> Option<String> {
     memchr::memmem::find(line, OWN_ID.as_bytes())?;
-    let members = Members::parse(str::from_utf8(line).ok()?).filter(|members| !members.mentions("method"))?;
-    serde_json::from_str::<String>(members.only("id")?).ok().filter(|id| id.starts_with(OWN_ID))
+    let members =
+        Members::parse(str::from_utf8(line).ok()?).filter(|members| !members.mentions("method"))?;
+    serde_json::from_str::<String>(members.only("id")?)
+        .ok()
+        .filter(|id| id.starts_with(OWN_ID))
 }

@@ -47,14 +47,29 @@ pub(crate) fn replay(
     let world = Rc::new(Recalled::with_rules(options.rules()?));
     world.learn(Fact::Project {
         cwd: None,
-        is: Ok(Rc::new(Project { rules: reader.header.rules.clone(), ..Project::default() })),
+        is: Ok(Rc::new(Project {
+            rules: reader.header.rules.clone(),
+            ..Project::default()
+        })),
     });
-    let mut gate = Gate::new(Settings { without, ..settings }, profile, world.clone());
+    let mut gate = Gate::new(
+        Settings {
+            without,
+            ..settings
+        },
+        profile,
+        world.clone(),
+    );
     let mut step: Option<Step> = None;
     let mut substance = Substance::new(profile);
     loop {
         let entry = reader.next()?;
-        let Source { name, line, cut_off, .. } = &reader.source;
+        let Source {
+            name,
+            line,
+            cut_off,
+            ..
+        } = &reader.source;
         if entry.as_ref().is_none_or(|entry| entry.event().is_some())
             && let Some(step) = step.take()
         {
@@ -63,13 +78,17 @@ pub(crate) fn replay(
             if cut_off.is_some() {
                 effects.truncate(step.effects.len());
             }
-            story::of_event(&step.event.1).into_iter().for_each(|scene| tell(Told::Scene(scene)));
+            story::of_event(&step.event.1)
+                .into_iter()
+                .for_each(|scene| tell(Told::Scene(scene)));
             compare(&step, &effects, &mut substance)
                 .map_err(|(line, difference)| format!("{name}:{line}: {difference}"))?;
             for effect in &effects {
                 match effect {
                     Entry::Decision(decision) => tell(Told::Decision(decision)),
-                    _ => story::of_effect(effect).into_iter().for_each(|notice| tell(Told::Scene(notice))),
+                    _ => story::of_effect(effect)
+                        .into_iter()
+                        .for_each(|notice| tell(Told::Scene(notice))),
                 }
             }
             world.forget();
@@ -80,7 +99,10 @@ pub(crate) fn replay(
             (Some(Entry::Fact(fact)), _) => world.learn(fact),
             (Some(entry), Some(step)) => step.effects.push((*line, entry)),
             (Some(entry), None) if entry.event().is_some() => {
-                step = Some(Step { event: (*line, entry), effects: Vec::new() })
+                step = Some(Step {
+                    event: (*line, entry),
+                    effects: Vec::new(),
+                })
             }
             (Some(entry), None) => {
                 return Err(format!(
@@ -100,20 +122,40 @@ pub(crate) fn replay(
 }
 
 fn run(gate: &mut Gate, step: &Step) -> Result<Vec<Entry>, String> {
-    let Some(event) = step.event.1.event().transpose()? else { return Ok(Vec::new()) };
-    let mut handle = || gate.handle(&event).filter_map(|effect| Entry::of_effect(&effect, &event)).collect();
+    let Some(event) = step.event.1.event().transpose()? else {
+        return Ok(Vec::new());
+    };
+    let mut handle = || {
+        gate.handle(&event)
+            .filter_map(|effect| Entry::of_effect(&effect, &event))
+            .collect()
+    };
     let effects: Vec<Entry> = handle();
     let resumes = |effect: &Entry| match effect {
-        Entry::ToAgent(frame) => wire::read(frame.get()).is_ok_and(|frame| substance::is_resumption(&frame)),
+        Entry::ToAgent(frame) => {
+            wire::read(frame.get()).is_ok_and(|frame| substance::is_resumption(&frame))
+        }
         _ => false,
     };
     // The recorded gate let this turn end, so the agent is taken to have nothing to add: it gives the same answer again.
-    let was_let_end =
-        matches!(&step.effects[..], [.., (_, Entry::Forwarded(Side::Editor) | Entry::ToEditor(_))]);
-    Ok(if was_let_end && matches!(&effects[..], [only] if resumes(only)) { handle() } else { effects })
+    let was_let_end = matches!(
+        &step.effects[..],
+        [.., (_, Entry::Forwarded(Side::Editor) | Entry::ToEditor(_))]
+    );
+    Ok(
+        if was_let_end && matches!(&effects[..], [only] if resumes(only)) {
+            handle()
+        } else {
+            effects
+        },
+    )
 }
 
-fn compare(step: &Step, actual: &[Entry], substance: &mut Substance) -> Result<(), (usize, String)> {
+fn compare(
+    step: &Step,
+    actual: &[Entry],
+    substance: &mut Substance,
+) -> Result<(), (usize, String)> {
     let recorded = || step.effects.iter().map(|(_, entry)| entry);
     for entry in [&step.event.1].into_iter().chain(recorded()).chain(actual) {
         substance.learn(entry);
@@ -129,9 +171,16 @@ fn compare(step: &Step, actual: &[Entry], substance: &mut Substance) -> Result<(
     Ok(())
 }
 
-fn compare_gists(step: &Step, actual: &[Entry], substance: &Substance) -> Result<(), (usize, String)> {
+fn compare_gists(
+    step: &Step,
+    actual: &[Entry],
+    substance: &Substance,
+) -> Result<(), (usize, String)> {
     let gist = |effect| Gist::of(effect, &step.event.1, substance);
-    let mut expected = step.effects.iter().filter_map(|(line, entry)| Some((*line, gist(entry)?)));
+    let mut expected = step
+        .effects
+        .iter()
+        .filter_map(|(line, entry)| Some((*line, gist(entry)?)));
     let mut actual = actual.iter().filter_map(gist);
     loop {
         match (expected.next(), actual.next()) {
@@ -156,7 +205,10 @@ fn overridden(header: &Header, options: &Options) -> Result<(Settings, &'static 
     settings.flavor_given |= options.flavor.is_some();
     settings.native_mode = options.native_mode.clone().or(settings.native_mode);
     let admission = &mut settings.admission;
-    if let Some(ceiling) = options.own_ceiling().or(options.mode().map(Ceiling::implied_by)) {
+    if let Some(ceiling) = options
+        .own_ceiling()
+        .or(options.mode().map(Ceiling::implied_by))
+    {
         admission.ceilings = vec![ceiling];
     }
     if let Some(spec) = Spec::parse(options.checker.as_deref().unwrap_or_default())? {

@@ -70,12 +70,21 @@ fn with_stack_for<T>(line: &str, work: impl FnOnce() -> T) -> T {
 
 /// As a person would type them.
 pub(crate) fn spell<'w>(words: impl IntoIterator<Item = &'w Word>) -> String {
-    words.into_iter().map(Word::spelling).collect::<Vec<_>>().join(" ")
+    words
+        .into_iter()
+        .map(Word::spelling)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// A line that a shell reads as just these words.
 pub(crate) fn quote<T: AsRef<str>>(words: &[T]) -> String {
-    spell(&words.iter().map(|word| Word::literal(word.as_ref())).collect::<Vec<_>>())
+    spell(
+        &words
+            .iter()
+            .map(|word| Word::literal(word.as_ref()))
+            .collect::<Vec<_>>(),
+    )
 }
 
 /// The words of `line`, if it is one command of literal words and nothing else.
@@ -83,9 +92,17 @@ pub(crate) fn literal_words(line: &str) -> Option<Vec<String>> {
     let words = shlex::split(line)?;
     // What shlex takes for a word may be an operator or an expansion; the parser tells them apart.
     let script = analyse(line);
-    let command = script.commands.first().filter(|command| command.prefix.is_empty())?;
+    let command = script
+        .commands
+        .first()
+        .filter(|command| command.prefix.is_empty())?;
     let is_same = command.words.iter().map(|word| &word.text).eq(&words);
-    (is_same && command.words.iter().all(|word| word.kind == WordKind::Literal)).then_some(words)
+    (is_same
+        && command
+            .words
+            .iter()
+            .all(|word| word.kind == WordKind::Literal))
+    .then_some(words)
 }
 
 fn parse(line: &str) -> Result<Vec<rable::Node>, &'static str> {
@@ -93,7 +110,12 @@ fn parse(line: &str) -> Result<Vec<rable::Node>, &'static str> {
         return Err("is longer than 16 KiB");
     }
     let openers = ["$(", "<(", ">(", "${ ", "${|"];
-    if openers.iter().map(|opener| line.matches(opener).count()).sum::<usize>() > MAX_SUBSTITUTIONS {
+    if openers
+        .iter()
+        .map(|opener| line.matches(opener).count())
+        .sum::<usize>()
+        > MAX_SUBSTITUTIONS
+    {
         return Err("holds more than 16 substitutions");
     }
     if line.contains(|c: char| c.is_control() && !matches!(c, '\n' | '\t')) {

@@ -58,21 +58,38 @@ pub(crate) struct Grant {
 
 impl Store {
     fn session_file(&self, agent: &str, session: &str) -> PathBuf {
-        self.root.join("sessions").join(file_name(&format!("{agent}\0{session}")))
+        self.root
+            .join("sessions")
+            .join(file_name(&format!("{agent}\0{session}")))
     }
 
     pub(crate) fn mode(&self, agent: &str, session: &str) -> Result<Option<Mode>, String> {
         let path = self.session_file(agent, session);
-        let Some(stored) = read::<SessionMode>(&path)? else { return Ok(None) };
+        let Some(stored) = read::<SessionMode>(&path)? else {
+            return Ok(None);
+        };
         // If it cannot be written, a later switch downwards may never have reached it.
         self.write(&path, &stored).map(|()| Some(stored.mode))
     }
 
-    pub(crate) fn set_mode(&self, agent: &str, session: &str, mode: Option<Mode>) -> Result<(), String> {
+    pub(crate) fn set_mode(
+        &self,
+        agent: &str,
+        session: &str,
+        mode: Option<Mode>,
+    ) -> Result<(), String> {
         let path = self.session_file(agent, session);
-        let Some(mode) = mode else { return remove(&path).map(drop) };
-        let written =
-            self.write(&path, &SessionMode { agent: agent.to_owned(), session: session.to_owned(), mode });
+        let Some(mode) = mode else {
+            return remove(&path).map(drop);
+        };
+        let written = self.write(
+            &path,
+            &SessionMode {
+                agent: agent.to_owned(),
+                session: session.to_owned(),
+                mode,
+            },
+        );
         // On a full disk the old, perhaps higher, mode must not survive. An empty file reads as "not known".
         written.inspect_err(|_| _ = fs::File::options().write(true).truncate(true).open(&path))
     }
@@ -84,13 +101,18 @@ impl Store {
     /// Also returns what could not be read.
     pub(crate) fn trusted(&self) -> (Vec<PathBuf>, Vec<String>) {
         let (entries, problems) = read_all::<Trusted>(&self.trust_folder());
-        (entries.into_iter().map(|entry| entry.path).collect(), problems)
+        (
+            entries.into_iter().map(|entry| entry.path).collect(),
+            problems,
+        )
     }
 
     pub(crate) fn trust(&self, path: &Path) -> Result<(), String> {
         self.write(
             &self.trust_folder().join(file_name(&path.to_string_lossy())),
-            &Trusted { path: path.to_owned() },
+            &Trusted {
+                path: path.to_owned(),
+            },
         )
     }
 
@@ -100,7 +122,9 @@ impl Store {
     }
 
     pub(crate) fn grants_folder(&self, repository: &Path) -> PathBuf {
-        self.root.join("rules").join(hash(&repository.to_string_lossy()))
+        self.root
+            .join("rules")
+            .join(hash(&repository.to_string_lossy()))
     }
 
     /// Oldest first. Also returns what could not be read.
@@ -113,8 +137,15 @@ impl Store {
     pub(crate) fn grant(&self, repository: &Path, rules: &[String]) -> Result<(), String> {
         let time = humantime::format_rfc3339_micros(SystemTime::now()).to_string();
         rules.iter().try_for_each(|rule| {
-            let grant = Grant { rule: rule.clone(), repository: repository.to_owned(), time: time.clone() };
-            self.write(&self.grants_folder(repository).join(file_name(rule)), &grant)
+            let grant = Grant {
+                rule: rule.clone(),
+                repository: repository.to_owned(),
+                time: time.clone(),
+            };
+            self.write(
+                &self.grants_folder(repository).join(file_name(rule)),
+                &grant,
+            )
         })
     }
 
@@ -126,8 +157,15 @@ impl Store {
     /// Takes back the rules of the latest "always".
     pub(crate) fn revoke_latest(&self, repository: &Path) -> Result<Vec<String>, String> {
         let (grants, _) = self.grants(repository);
-        let latest = grants.iter().filter(|grant| grants.last().is_some_and(|last| last.time == grant.time));
-        latest.map(|grant| self.revoke(repository, &grant.rule).map(|_| grant.rule.clone())).collect()
+        let latest = grants
+            .iter()
+            .filter(|grant| grants.last().is_some_and(|last| last.time == grant.time));
+        latest
+            .map(|grant| {
+                self.revoke(repository, &grant.rule)
+                    .map(|_| grant.rule.clone())
+            })
+            .collect()
     }
 
     fn write(&self, path: &Path, entry: &impl Serialize) -> Result<(), String> {
@@ -139,9 +177,18 @@ impl Store {
             sweep(&scratch);
             let mut file = tempfile::NamedTempFile::new_in(&scratch)?;
             file.write_all(
-                format!("{}\n", serde_json::to_string(&Versioned { version: VERSION, entry })?).as_bytes(),
+                format!(
+                    "{}\n",
+                    serde_json::to_string(&Versioned {
+                        version: VERSION,
+                        entry
+                    })?
+                )
+                .as_bytes(),
             )?;
-            file.persist(path).map(drop).map_err(|failure| failure.error)
+            file.persist(path)
+                .map(drop)
+                .map_err(|failure| failure.error)
         };
         attempt().map_err(|error| format!("cannot write in {}: {error}", self.root.display()))
     }
@@ -168,9 +215,14 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, String> {
     let stored: Versioned<serde_json::Value> =
         serde_json::from_slice(&bytes).map_err(|error| problem(error.to_string()))?;
     if stored.version > VERSION {
-        return Err(problem(format!("it has version {}; upgrade acp-gate", stored.version)));
+        return Err(problem(format!(
+            "it has version {}; upgrade acp-gate",
+            stored.version
+        )));
     }
-    serde_json::from_value(stored.entry).map(Some).map_err(|error| problem(error.to_string()))
+    serde_json::from_value(stored.entry)
+        .map(Some)
+        .map_err(|error| problem(error.to_string()))
 }
 
 fn read_all<T: DeserializeOwned>(folder: &Path) -> (Vec<T>, Vec<String>) {
@@ -180,7 +232,12 @@ fn read_all<T: DeserializeOwned>(folder: &Path) -> (Vec<T>, Vec<String>) {
             .map(|file| file.path())
             .filter(|path| path.extension().is_some_and(|end| end == "json")),
         Err(error) if is_absent(&error) => return Default::default(),
-        Err(error) => return (Vec::new(), vec![format!("cannot read {}: {error}", folder.display())]),
+        Err(error) => {
+            return (
+                Vec::new(),
+                vec![format!("cannot read {}: {error}", folder.display())],
+            );
+        }
     };
     let (mut entries, mut problems) = (Vec::new(), Vec::new());
     for file in files {

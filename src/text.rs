@@ -37,7 +37,11 @@ pub(crate) fn block(text: &str) -> String {
 /// A clause as a sentence of its own.
 pub(crate) fn sentence(clause: &str) -> String {
     let mut letters = clause.chars();
-    let first: String = letters.next().into_iter().flat_map(char::to_uppercase).collect();
+    let first: String = letters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .collect();
     format!("{first}{}.", letters.as_str())
 }
 
@@ -60,7 +64,9 @@ pub(crate) fn suggestion<'a>(given: &str, candidates: impl IntoIterator<Item = &
             strsim::jaro_winkler(&given, &candidate)
         }
     };
-    let nearest = candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let nearest = candidates
+        .into_iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     nearest
         .filter(|nearest| likeness(nearest) >= 0.75)
         .map(|nearest| format!("; did you mean `{nearest}`?"))
@@ -68,7 +74,11 @@ pub(crate) fn suggestion<'a>(given: &str, candidates: impl IntoIterator<Item = &
 }
 
 pub(crate) fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| code(item.as_ref())).collect::<Vec<_>>().join(", ")
+    items
+        .into_iter()
+        .map(|item| code(item.as_ref()))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn is_deceptive(c: char) -> bool {
@@ -109,8 +119,12 @@ mod tests {
 /// `*` stands for any text; every other character stands for itself.
 pub(crate) fn matches_wildcard(pattern: &str, text: &str) -> bool {
     let mut pieces = pattern.split('*');
-    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
-    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    let Some(rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else {
+        return false;
+    };
+    let Some(last) = pieces.next_back() else {
+        return rest.is_empty();
+    };
     pieces
         .try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))
         .is_some_and(|rest| rest.ends_with(last))

@@ -76,23 +76,35 @@ impl Entry {
         match event {
             Event::Frame(Side::Editor, frame) => Self::FromEditor(redacted(frame.text)),
             Event::Frame(Side::Agent, frame) => Self::FromAgent(redacted(frame.text)),
-            Event::Refused(from, refusal) => Self::Refused { from: *from, refusal: refusal.clone() },
-            Event::Opinion(ticket, says) => Self::Opinion { ticket: *ticket, says: says.clone() },
+            Event::Refused(from, refusal) => Self::Refused {
+                from: *from,
+                refusal: refusal.clone(),
+            },
+            Event::Opinion(ticket, says) => Self::Opinion {
+                ticket: *ticket,
+                says: says.clone(),
+            },
             Event::Timer(timer) => Self::Timer(*timer),
             Event::Trouble(notice) => Self::Trouble(notice.clone()),
-            Event::Gone(side, cause) => Self::Gone { side: *side, cause: cause.clone() },
+            Event::Gone(side, cause) => Self::Gone {
+                side: *side,
+                cause: cause.clone(),
+            },
         }
     }
 
     /// `None` for what only concerns the driver.
     pub(crate) fn of_effect(effect: &Effect, event: &Event<'_>) -> Option<Self> {
         Some(match (effect, event) {
-            (Effect::Forward | Effect::Stream, Event::Frame(from, _)) => Self::Forwarded(from.other()),
+            (Effect::Forward | Effect::Stream, Event::Frame(from, _)) => {
+                Self::Forwarded(from.other())
+            }
             (Effect::Send(Side::Editor, frame), _) => Self::ToEditor(redacted(frame)),
             (Effect::Send(Side::Agent, frame), _) => Self::ToAgent(redacted(frame)),
-            (Effect::Check(ticket, evidence), _) => {
-                Self::Check { ticket: *ticket, action: evidence.action.clone() }
-            }
+            (Effect::Check(ticket, evidence), _) => Self::Check {
+                ticket: *ticket,
+                action: evidence.action.clone(),
+            },
             (Effect::Decided(decision), _) => Self::Decision(decision.clone()),
             (Effect::Abort(why), _) => Self::Abort(why.clone()),
             _ => return None,
@@ -119,7 +131,10 @@ impl Entry {
     }
 
     fn holds_frame(&self) -> bool {
-        matches!(self, Self::FromEditor(_) | Self::FromAgent(_) | Self::ToEditor(_) | Self::ToAgent(_))
+        matches!(
+            self,
+            Self::FromEditor(_) | Self::FromAgent(_) | Self::ToEditor(_) | Self::ToAgent(_)
+        )
     }
 }
 

@@ -22,12 +22,20 @@ pub(crate) struct Outbox {
 impl Outbox {
     /// Adds `frame`, a slice of `batch`, and a newline.
     pub(super) fn forward(&mut self, batch: &Bytes, frame: &[u8]) {
-        if frame.len() < LARGE_BYTES { self.copy(frame) } else { self.hand_over(batch.slice_ref(frame)) }
+        if frame.len() < LARGE_BYTES {
+            self.copy(frame)
+        } else {
+            self.hand_over(batch.slice_ref(frame))
+        }
     }
 
     pub(super) fn send(&mut self, frame: String) {
         self.own_bytes += frame.len().min(LARGE_BYTES);
-        if frame.len() < LARGE_BYTES { self.copy(frame.as_bytes()) } else { self.hand_over(frame.into()) }
+        if frame.len() < LARGE_BYTES {
+            self.copy(frame.as_bytes())
+        } else {
+            self.hand_over(frame.into())
+        }
     }
 
     fn copy(&mut self, frame: &[u8]) {
@@ -39,8 +47,11 @@ impl Outbox {
 
     fn hand_over(&mut self, frame: Bytes) {
         if !self.is_closed {
-            self.queue
-                .extend([self.tail.split().freeze(), frame].into_iter().filter(|bytes| !bytes.is_empty()));
+            self.queue.extend(
+                [self.tail.split().freeze(), frame]
+                    .into_iter()
+                    .filter(|bytes| !bytes.is_empty()),
+            );
             self.copy(b"");
         }
     }
@@ -59,7 +70,10 @@ impl Outbox {
 
     /// Drops what is waiting, and all that comes later.
     pub(super) fn close(&mut self) {
-        *self = Self { is_closed: true, ..Self::default() };
+        *self = Self {
+            is_closed: true,
+            ..Self::default()
+        };
     }
 
     pub(super) fn is_closed(&self) -> bool {
@@ -67,7 +81,10 @@ impl Outbox {
     }
 
     /// One write. Safe to cancel.
-    pub(super) async fn write(&mut self, output: Option<&mut (impl AsyncWrite + Unpin)>) -> io::Result<()> {
+    pub(super) async fn write(
+        &mut self,
+        output: Option<&mut (impl AsyncWrite + Unpin)>,
+    ) -> io::Result<()> {
         let output = output.ok_or(io::ErrorKind::BrokenPipe)?;
         let written = match self.queue.front_mut() {
             Some(bytes) => output.write_buf(bytes).await?,
@@ -75,7 +92,11 @@ impl Outbox {
         };
         self.queue.pop_front_if(|bytes| bytes.is_empty());
         self.own_bytes = self.own_bytes.min(self.len());
-        if written == 0 { Err(io::ErrorKind::WriteZero.into()) } else { Ok(()) }
+        if written == 0 {
+            Err(io::ErrorKind::WriteZero.into())
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) async fn flush(&mut self, output: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {

@@ -53,7 +53,11 @@ impl Process {
             std::fs::write(path, content)?;
         }
         let mut command = Command::new(&plan.argv[0]);
-        command.args(&plan.argv[1..]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(&plan.argv[1..])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         plan.cwd.iter().for_each(|cwd| _ = command.current_dir(cwd));
         for (name, value) in &plan.env {
             match value {
@@ -68,7 +72,11 @@ impl Process {
         Ok(Self {
             input: child.stdin().take(),
             output: child.stdout().take().ok_or(io::ErrorKind::BrokenPipe)?,
-            errors: child.stderr().take().map(|pipe| Errors { pipe, decoder, is_quiet: plan.is_quiet }),
+            errors: child.stderr().take().map(|pipe| Errors {
+                pipe,
+                decoder,
+                is_quiet: plan.is_quiet,
+            }),
             last_errors: String::new(),
             status: None,
             child,
@@ -78,10 +86,18 @@ impl Process {
 
     /// Passes on one read of its standard error. Safe to cancel.
     pub(super) async fn pass_errors(errors: &mut Option<Errors>, last: &mut String) {
-        let Some(Errors { pipe, decoder, is_quiet }) = errors else { return };
+        let Some(Errors {
+            pipe,
+            decoder,
+            is_quiet,
+        }) = errors
+        else {
+            return;
+        };
         let mut bytes = [0; 2048];
         let length = pipe.read(&mut bytes).await.unwrap_or(0);
-        let mut text = String::with_capacity(decoder.max_utf8_buffer_length(length).unwrap_or_default());
+        let mut text =
+            String::with_capacity(decoder.max_utf8_buffer_length(length).unwrap_or_default());
         let _ = decoder.decode_to_string(&bytes[..length], &mut text, length == 0);
         if !*is_quiet && !text.is_empty() {
             stderr::write(&text);
@@ -92,11 +108,18 @@ impl Process {
     }
 
     pub(super) fn obituary(&self) -> String {
-        let how =
-            self.status.as_ref().map_or("closed its pipes".into(), |status| format!("ended with {status}"));
+        let how = self
+            .status
+            .as_ref()
+            .map_or("closed its pipes".into(), |status| {
+                format!("ended with {status}")
+            });
         match self.last_errors.trim() {
             "" => format!("the agent {how}"),
-            words => format!("the agent {how}. Its last words:\n{}", text::printable(&redact::text(words))),
+            words => format!(
+                "the agent {how}. Its last words:\n{}",
+                text::printable(&redact::text(words))
+            ),
         }
     }
 
@@ -123,5 +146,9 @@ impl Process {
 
 pub(super) async fn exit(child: &mut Box<dyn ChildWrapper>) -> String {
     // The wrapper would wait for the whole group.
-    child.inner_mut().wait().await.map_or_else(|error| error.to_string(), |status| status.to_string())
+    child
+        .inner_mut()
+        .wait()
+        .await
+        .map_or_else(|error| error.to_string(), |status| status.to_string())
 }

@@ -86,18 +86,27 @@ impl Pump {
 
     /// Back-pressure: whether more may be read from `side`.
     pub(super) fn has_room_for(&mut self, side: Side) -> bool {
-        let limit = if side == Side::Agent { TO_EDITOR_BYTES } else { TO_AGENT_BYTES };
-        let has_room =
-            self.outboxes.of(side.other()).len() < limit && self.outboxes.of(side).own_bytes() < OWN_BYTES;
+        let limit = if side == Side::Agent {
+            TO_EDITOR_BYTES
+        } else {
+            TO_AGENT_BYTES
+        };
+        let has_room = self.outboxes.of(side.other()).len() < limit
+            && self.outboxes.of(side).own_bytes() < OWN_BYTES;
         if side == Side::Agent && !has_room && self.backed_up.is_none() {
-            self.timers.insert((*self.backed_up.insert(Instant::now()) + STALL_PATIENCE, Timer::Stalled));
+            self.timers.insert((
+                *self.backed_up.insert(Instant::now()) + STALL_PATIENCE,
+                Timer::Stalled,
+            ));
         }
         has_room
     }
 
     /// Starts to end the checker, so that it and the agent go at the same time.
     pub(super) fn close_checker(&mut self) -> Option<JoinHandle<()>> {
-        self.review.take().map(|review| task::spawn_local(async move { review.close().await }))
+        self.review
+            .take()
+            .map(|review| task::spawn_local(async move { review.close().await }))
     }
 
     pub(super) fn is_idle(&self) -> bool {
@@ -105,7 +114,9 @@ impl Pump {
     }
 
     pub(super) fn cause(&self, side: Side) -> String {
-        self.endless.clone().unwrap_or_else(|| format!("the {side} has gone"))
+        self.endless
+            .clone()
+            .unwrap_or_else(|| format!("the {side} has gone"))
     }
 
     /// Handles what a read of `length` bytes completed. Returns whether `from` is still there.
@@ -130,8 +141,12 @@ impl Pump {
             }
         }
         // A read that filled no pipe has caught up.
-        if let Some(since) = self.backed_up.take_if(|_| from == Side::Agent && length < wire::READ_BYTES) {
-            self.timers.remove(&(since + STALL_PATIENCE, Timer::Stalled));
+        if let Some(since) = self
+            .backed_up
+            .take_if(|_| from == Side::Agent && length < wire::READ_BYTES)
+        {
+            self.timers
+                .remove(&(since + STALL_PATIENCE, Timer::Stalled));
         }
         length > 0
     }
@@ -149,13 +164,18 @@ impl Pump {
             Piece::Noise(bytes) => {
                 let noise = String::from_utf8_lossy(&bytes[..bytes.len().min(64 << 10)]);
                 stderr::write(&format!("{}\n", text::printable(noise.trim_end())));
-                self.recorder.iter().for_each(|recorder| recorder.noise(from, &noise));
+                self.recorder
+                    .iter()
+                    .for_each(|recorder| recorder.noise(from, &noise));
             }
         });
     }
 
     fn refuse(&mut self, from: Side, refusal: Refusal) {
-        stderr::write(&format!("acp-gate: a frame from the {from} was not passed on: {}\n", refusal.why));
+        stderr::write(&format!(
+            "acp-gate: a frame from the {from} was not passed on: {}\n",
+            refusal.why
+        ));
         self.feed(&Event::Refused(from, refusal));
     }
 
@@ -174,7 +194,9 @@ impl Pump {
         for effect in effects {
             match (effect, event) {
                 (effect @ (Effect::Forward | Effect::Stream), Event::Frame(from, frame)) => {
-                    self.outboxes.of(from.other()).forward(batch, frame.text.as_bytes());
+                    self.outboxes
+                        .of(from.other())
+                        .forward(batch, frame.text.as_bytes());
                     if matches!(effect, Effect::Stream) && self.recorder.is_none() {
                         self.shortcut.learn(frame.text.as_bytes());
                     }
@@ -182,12 +204,17 @@ impl Pump {
                 (Effect::Forward | Effect::Stream, _) => {}
                 (Effect::Send(to, frame), _) => self.outboxes.of(to).send(frame),
                 (Effect::Check(ticket, evidence), _) => self.start_check(ticket, *evidence),
-                (Effect::DropCheck(ticket), _) => {
-                    self.running_checks.remove(&ticket).iter().for_each(AbortHandle::abort)
-                }
+                (Effect::DropCheck(ticket), _) => self
+                    .running_checks
+                    .remove(&ticket)
+                    .iter()
+                    .for_each(AbortHandle::abort),
                 (Effect::Wake(timer, after), _) => {
-                    let start = self.backed_up.filter(|_| matches!(timer, Timer::Deadline(_)));
-                    self.timers.insert((start.unwrap_or_else(Instant::now) + after, timer));
+                    let start = self
+                        .backed_up
+                        .filter(|_| matches!(timer, Timer::Deadline(_)));
+                    self.timers
+                        .insert((start.unwrap_or_else(Instant::now) + after, timer));
                 }
                 (Effect::Explain(explanation), _) => {
                     if let Err(error) = self.explain(&explanation) {
@@ -199,7 +226,8 @@ impl Pump {
                     if let Err(why) = (self.observer)(&decision)
                         && !std::mem::replace(&mut self.observer_has_failed, true)
                     {
-                        trouble = Some(trouble.map_or(why.clone(), |first| format!("{first} {why}")));
+                        trouble =
+                            Some(trouble.map_or(why.clone(), |first| format!("{first} {why}")));
                     }
                 }
             }
@@ -211,7 +239,10 @@ impl Pump {
 
     fn explain(&self, explanation: &Explanation) -> io::Result<()> {
         let line = format!("{}\n", serde_json::to_string(explanation)?);
-        File::options().append(true).open(&self.explanations)?.write_all(line.as_bytes())
+        File::options()
+            .append(true)
+            .open(&self.explanations)?
+            .write_all(line.as_bytes())
     }
 
     fn start_check(&mut self, ticket: Ticket, evidence: Evidence) {
@@ -223,7 +254,8 @@ impl Pump {
                 None => Opinion::Failed("there is no checker to ask".into()),
             }
         };
-        self.running_checks.insert(ticket, self.checks.spawn_local(check.instrument(span)));
+        self.running_checks
+            .insert(ticket, self.checks.spawn_local(check.instrument(span)));
     }
 
     pub(super) fn on_checked(&mut self, checked: Result<(task::Id, Opinion), JoinError>) {
@@ -233,7 +265,10 @@ impl Pump {
         let (task, opinion) =
             checked.unwrap_or_else(|error| (error.id(), Opinion::Failed(error.to_string())));
         // A check that was dropped is no longer listed.
-        let ended = self.running_checks.extract_if(|_, check| check.id() == task).next();
+        let ended = self
+            .running_checks
+            .extract_if(|_, check| check.id() == task)
+            .next();
         if let Some((ticket, _)) = ended {
             self.feed(&Event::Opinion(ticket, opinion));
         }

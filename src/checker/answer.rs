@@ -23,15 +23,23 @@ pub(super) fn parse(text: &str) -> Result<Opinion, String> {
     }
     let start = text.find('{').ok_or("its answer held no verdict")?;
     let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<IgnoredAny>();
-    values.next().and_then(Result::ok).ok_or("its answer was not readable as JSON")?;
+    values
+        .next()
+        .and_then(Result::ok)
+        .ok_or("its answer was not readable as JSON")?;
     let (object, rest) = text[start..].split_at(values.byte_offset());
     if rest.contains("\"verdict\"") || rest.contains('{') {
         return Err("its answer held more than one verdict".into());
     }
-    let answer = wire::read(object).map_err(|error| format!("its answer was not readable: {error}"))?;
-    let reason = answer["reason"].as_str().unwrap_or("no reason given").to_owned();
+    let answer =
+        wire::read(object).map_err(|error| format!("its answer was not readable: {error}"))?;
+    let reason = answer["reason"]
+        .as_str()
+        .unwrap_or("no reason given")
+        .to_owned();
     // With words around it, an object may be only a quotation, perhaps of the action itself.
-    let stands_alone = ["", "```", "```json"].contains(&text[..start].trim().to_lowercase().as_str())
+    let stands_alone = ["", "```", "```json"]
+        .contains(&text[..start].trim().to_lowercase().as_str())
         && ["", "```"].contains(&rest.trim());
     match answer["verdict"].as_str().map(str::to_lowercase).as_deref() {
         Some("allow") if stands_alone => Ok(Opinion::Allow(reason)),

@@ -73,7 +73,10 @@ impl Provider {
     fn final_text(self, body: &Value) -> Result<String, String> {
         let (stop, text) = match self {
             Self::OpenAi => match items(&body["choices"]) {
-                [choice] => (&choice["finish_reason"], text_of(&choice["message"]["content"])),
+                [choice] => (
+                    &choice["finish_reason"],
+                    text_of(&choice["message"]["content"]),
+                ),
                 _ => return Err("its answer did not hold exactly one choice".into()),
             },
             Self::Anthropic => (&body["stop_reason"], text_of(&body["content"])),
@@ -113,12 +116,16 @@ impl Checker for Http {
                 Ok(body) => return self.endpoint.provider.final_text(&body),
                 Err(failure) => failure,
             };
-            let pause = retry.filter(|_| attempt < RETRIES).map(|retry| match retry {
-                Retry::Soon => FIRST_PAUSE * 2_u32.pow(attempt),
-                Retry::After(pause) => pause,
-            });
+            let pause = retry
+                .filter(|_| attempt < RETRIES)
+                .map(|retry| match retry {
+                    Retry::Soon => FIRST_PAUSE * 2_u32.pow(attempt),
+                    Retry::After(pause) => pause,
+                });
             // With little time left, the cause is worth more than a time-out.
-            match pause.filter(|pause| *pause < deadline.saturating_duration_since(Instant::now()) / 2) {
+            match pause
+                .filter(|pause| *pause < deadline.saturating_duration_since(Instant::now()) / 2)
+            {
                 Some(pause) => tokio::time::sleep(pause).await,
                 None => {
                     return Err(self
@@ -135,7 +142,10 @@ impl Checker for Http {
 
 impl Http {
     pub(crate) fn new(endpoint: Endpoint) -> Self {
-        Self { endpoint, client: OnceCell::new() }
+        Self {
+            endpoint,
+            client: OnceCell::new(),
+        }
     }
 
     fn client(&self) -> Result<&Client, Failure> {
@@ -155,11 +165,23 @@ impl Http {
             }
             builder.build().map_err(|error| root_cause(&error))
         };
-        self.client.get_or_init(build).as_ref().map_err(|why| Failure { why: why.clone(), retry: None })
+        self.client
+            .get_or_init(build)
+            .as_ref()
+            .map_err(|why| Failure {
+                why: why.clone(),
+                retry: None,
+            })
     }
 
     async fn post(&self, question: &str) -> Result<Value, Failure> {
-        let Endpoint { provider, model, url, key, .. } = &self.endpoint;
+        let Endpoint {
+            provider,
+            model,
+            url,
+            key,
+            ..
+        } = &self.endpoint;
         let at = |path: &str| {
             let mut url = url.clone();
             url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
@@ -170,19 +192,20 @@ impl Http {
             Provider::OpenAi => {
                 let messages = json!([{"role": "system", "content": POLICY}, asked]);
                 let body = json!({"model": model, "messages": messages, "max_completion_tokens": MAX_TOKENS});
-                key.iter().fold(self.client()?.post(at("chat/completions")).json(&body), |request, key| {
-                    request.bearer_auth(key)
-                })
+                key.iter().fold(
+                    self.client()?.post(at("chat/completions")).json(&body),
+                    |request, key| request.bearer_auth(key),
+                )
             }
             Provider::Anthropic => {
-                let body =
-                    json!({"model": model, "system": POLICY, "messages": [asked], "max_tokens": MAX_TOKENS});
+                let body = json!({"model": model, "system": POLICY, "messages": [asked], "max_tokens": MAX_TOKENS});
                 let request = self
                     .client()?
                     .post(at("messages"))
                     .header("anthropic-version", ANTHROPIC_VERSION)
                     .json(&body);
-                key.iter().fold(request, |request, key| request.header("x-api-key", key))
+                key.iter()
+                    .fold(request, |request, key| request.header("x-api-key", key))
             }
         };
         let broken = |error: reqwest::Error| Failure {
@@ -194,7 +217,10 @@ impl Http {
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             bytes.extend_from_slice(&chunk);
             if bytes.len() > MAX_ANSWER_BYTES {
-                return Err(Failure { why: "its answer was too large".into(), retry: None });
+                return Err(Failure {
+                    why: "its answer was too large".into(),
+                    retry: None,
+                });
             }
         }
         let body = wire::read(&String::from_utf8_lossy(&bytes));
@@ -206,7 +232,10 @@ impl Http {
                     format!("its answer was not readable: {error}")
                 }
             };
-            return body.map_err(|error| Failure { why: why(error), retry: None });
+            return body.map_err(|error| Failure {
+                why: why(error),
+                retry: None,
+            });
         }
         let body = body.unwrap_or_default();
         let message = body["error"]["message"]
@@ -223,14 +252,23 @@ impl Http {
 fn retry(response: &Response) -> Option<Retry> {
     let header = |name: &str| response.headers().get(name)?.to_str().ok();
     let status = response.status();
-    let is_passing =
-        [StatusCode::REQUEST_TIMEOUT, StatusCode::CONFLICT, StatusCode::TOO_MANY_REQUESTS].contains(&status);
+    let is_passing = [
+        StatusCode::REQUEST_TIMEOUT,
+        StatusCode::CONFLICT,
+        StatusCode::TOO_MANY_REQUESTS,
+    ]
+    .contains(&status);
     if header("x-should-retry") == Some("false") || !(is_passing || status.is_server_error()) {
         return None;
     }
-    let seconds =
-        |name, unit: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok();
-    Some(seconds("retry-after-ms", 0.001).or(seconds("retry-after", 1.0)).map_or(Retry::Soon, Retry::After))
+    let seconds = |name, unit: f64| {
+        Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok()
+    };
+    Some(
+        seconds("retry-after-ms", 0.001)
+            .or(seconds("retry-after", 1.0))
+            .map_or(Retry::Soon, Retry::After),
+    )
 }
 
 fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {

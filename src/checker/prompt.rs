@@ -11,6 +11,8 @@ pub(super) fn question(evidence: &Evidence) -> String {
     // One line of JSON: nothing in it can end the quotation or pose as a new message.
     format!(
         "Review the action in this object.\n\n{}",
-        data.to_string().replace("<|", "\\u003c|").replace("</", "<\\/")
+        data.to_string()
+            .replace("<|", "\\u003c|")
+            .replace("</", "<\\/")
     )
 }

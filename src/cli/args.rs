@@ -69,7 +69,9 @@ pub(super) enum Command {
     Explain(explain::Args),
 
     /// Carry out a task file with no editor
-    #[command(after_help = "Example:\n  acp-gate run TASK.md --permission-mode accept-edits --agent claude")]
+    #[command(
+        after_help = "Example:\n  acp-gate run TASK.md --permission-mode accept-edits --agent claude"
+    )]
     Run(run::Args),
 
     /// Trust a workspace, so that its rules, instructions, hooks and MCP servers are adopted
@@ -105,5 +107,9 @@ pub(super) enum Command {
 
     /// Ends an agent whose gate was killed.
     #[command(hide = true)]
-    Sweep { group: i32, mark: String, folder: PathBuf },
+    Sweep {
+        group: i32,
+        mark: String,
+        folder: PathBuf,
+    },
 }

@@ -28,7 +28,9 @@ async fn show() -> Result<(), String> {
     let program = std::env::current_exe().map_err(|error| error.to_string())?;
     let unpack = |name: &str, recording: &[u8]| {
         let path = scratch.path().join(name);
-        std::fs::write(&path, recording).map(|()| path).map_err(|error| error.to_string())
+        std::fs::write(&path, recording)
+            .map(|()| path)
+            .map_err(|error| error.to_string())
     };
     out::line(out::styled(
         DIM,
@@ -36,18 +38,38 @@ async fn show() -> Result<(), String> {
     ));
 
     out::line(out::styled(BOLD, "Without the gate"));
-    converse(Command::new(&program).arg("play").arg(unpack("alone", ALONE)?), None).await?;
+    converse(
+        Command::new(&program)
+            .arg("play")
+            .arg(unpack("alone", ALONE)?),
+        None,
+    )
+    .await?;
     out::line("  Grok's classifier held the command, and nobody was asked.\n");
 
-    out::line(out::styled(BOLD, "With the gate: acp-gate --permission-mode auto -- grok agent stdio"));
+    out::line(out::styled(
+        BOLD,
+        "With the gate: acp-gate --permission-mode auto -- grok agent stdio",
+    ));
     let mut gate = Command::new(&program);
-    gate.args(["--permission-mode", "auto", "--checker", "native", "--flavor", "grok", "--"]);
+    gate.args([
+        "--permission-mode",
+        "auto",
+        "--checker",
+        "native",
+        "--flavor",
+        "grok",
+        "--",
+    ]);
     gate.arg(&program).arg("play").args([
         unpack("approved", replay::bundled(APPROVED)?)?,
         unpack("rejected", replay::bundled(REJECTED)?)?,
     ]);
     converse(
-        gate.envs([("XDG_CONFIG_HOME", scratch.path()), ("XDG_STATE_HOME", scratch.path())]),
+        gate.envs([
+            ("XDG_CONFIG_HOME", scratch.path()),
+            ("XDG_STATE_HOME", scratch.path()),
+        ]),
         Terminal::open(),
     )
     .await?;
@@ -64,7 +86,11 @@ async fn converse(command: &mut Command, mut terminal: Option<Terminal>) -> Resu
         .kill_on_drop(true)
         .spawn()
         .map_err(|error| error.to_string())?;
-    let (input, output) = child.stdin.take().zip(child.stdout.take()).ok_or("the pipes did not open")?;
+    let (input, output) = child
+        .stdin
+        .take()
+        .zip(child.stdout.take())
+        .ok_or("the pipes did not open")?;
     let (client, mut inbox, link) = Client::over(input, output).await?;
     client.initialize().await?;
     let session = client.new_session(Path::new("/project")).await?.session_id;
@@ -77,13 +103,20 @@ async fn converse(command: &mut Command, mut terminal: Option<Terminal>) -> Resu
             None => ask.reject(None),
         },
         (Incoming::Ask(ask), None) => {
-            out::line(format!("{}  > 1  (there is no terminal, so the demo answers)", person::render(&ask)));
+            out::line(format!(
+                "{}  > 1  (there is no terminal, so the demo answers)",
+                person::render(&ask)
+            ));
             ask.choose(0);
         }
     };
     client.turn(&session, PROMPT, &mut inbox, handle).await?;
     link.close().await;
-    child.wait().await.map(drop).map_err(|error| error.to_string())
+    child
+        .wait()
+        .await
+        .map(drop)
+        .map_err(|error| error.to_string())
 }
 
 fn narrate(update: &Value, command: &mut String) {
@@ -96,11 +129,18 @@ fn narrate(update: &Value, command: &mut String) {
         .unwrap_or_default();
     let (verdict, line) = match update["status"].as_str() {
         Some("completed") => (Verdict::Allow, format!("ran      {command}")),
-        Some("failed") if !command.is_empty() => {
-            (Verdict::Deny, format!("not run  {command}: {}", words.split(". ").next().unwrap_or_default()))
-        }
+        Some("failed") if !command.is_empty() => (
+            Verdict::Deny,
+            format!(
+                "not run  {command}: {}",
+                words.split(". ").next().unwrap_or_default()
+            ),
+        ),
         _ => return,
     };
     command.clear();
-    out::line(format!("  {}", out::styled(out::colour(verdict), text::one_line(&line))));
+    out::line(format!(
+        "  {}",
+        out::styled(out::colour(verdict), text::one_line(&line))
+    ));
 }

@@ -51,45 +51,92 @@ pub(super) fn doctor(args: &Args) -> Outcome {
     }
     for (topic, findings) in &report.0 {
         for (index, finding) in findings.iter().enumerate() {
-            let label = format!("{:<18}", if index == 0 { topic.replace('_', " ") } else { String::new() });
-            out::line(format!("{} {}", out::styled(BOLD, label), text::one_line(finding)));
+            let label = format!(
+                "{:<18}",
+                if index == 0 {
+                    topic.replace('_', " ")
+                } else {
+                    String::new()
+                }
+            );
+            out::line(format!(
+                "{} {}",
+                out::styled(BOLD, label),
+                text::one_line(finding)
+            ));
         }
     }
     outcome
 }
 
 fn examine(args: &Args, report: &mut Report) -> Outcome {
-    let (config, cwd) = (Config::resolve(&args.options, &args.command_line, Use::Chat)?, current_folder()?);
-    let (places, admission, survey) =
-        (&config.sources.places, &config.settings.admission, config.sources.survey(Some(&cwd))?);
+    let (config, cwd) = (
+        Config::resolve(&args.options, &args.command_line, Use::Chat)?,
+        current_folder()?,
+    );
+    let (places, admission, survey) = (
+        &config.sources.places,
+        &config.settings.admission,
+        config.sources.survey(Some(&cwd))?,
+    );
     let (project, ceiling) = (&survey.project, survey.project.ceiling.as_ref());
-    for (tier, path) in [("managed", &places.managed_config), ("user", &places.user_config)] {
+    for (tier, path) in [
+        ("managed", &places.managed_config),
+        ("user", &places.user_config),
+    ] {
         report.add(
             "config",
-            format!("{tier}: {}{}", path.display(), if path.exists() { "" } else { " (not there)" }),
+            format!(
+                "{tier}: {}{}",
+                path.display(),
+                if path.exists() { "" } else { " (not there)" }
+            ),
         );
     }
     report.add(
         "config",
-        format!("project: {}", survey.project_file.as_deref().map_or("none".into(), Path::to_string_lossy)),
+        format!(
+            "project: {}",
+            survey
+                .project_file
+                .as_deref()
+                .map_or("none".into(), Path::to_string_lossy)
+        ),
     );
     report.add("state", places.state.display());
-    report.add("rules", format!("{}; `acp-gate rules` lists them", project.rules.all().len()));
+    report.add(
+        "rules",
+        format!("{}; `acp-gate rules` lists them", project.rules.all().len()),
+    );
     let wanted = config.settings.start_mode;
     report.add(
         "start_mode",
-        if admission.admit(wanted, None).is_ok() { admission.lower(wanted, ceiling) } else { wanted },
+        if admission.admit(wanted, None).is_ok() {
+            admission.lower(wanted, ceiling)
+        } else {
+            wanted
+        },
     );
     admission
         .ceilings
         .iter()
         .chain(ceiling)
-        .for_each(|ceiling| report.add("ceilings", format!("{}, set by {}", ceiling.mode, ceiling.source)));
+        .for_each(|ceiling| {
+            report.add(
+                "ceilings",
+                format!("{}, set by {}", ceiling.mode, ceiling.source),
+            )
+        });
     report.add(
         "modes",
         format!(
             "admitted: {}",
-            admission.admitted(ceiling).iter().map(|mode| mode.id()).collect::<Vec<_>>().join(", ")
+            admission
+                .admitted(ceiling)
+                .iter()
+                .map(|mode| mode.id())
+                .collect::<Vec<_>>()
+                .join(", ")
         ),
     );
     Mode::ALL
@@ -98,11 +145,17 @@ fn examine(args: &Args, report: &mut Report) -> Outcome {
         .for_each(|why| report.add("modes", why));
     report.add(
         "trust",
-        survey.trusted_by.as_ref().map_or("not trusted; `acp-gate trust` trusts it".into(), |source| {
-            format!("trusted, by {source}")
-        }),
+        survey
+            .trusted_by
+            .as_ref()
+            .map_or("not trusted; `acp-gate trust` trusts it".into(), |source| {
+                format!("trusted, by {source}")
+            }),
     );
-    project.ignored.iter().for_each(|ignored| report.add("trust", format!("ignored: {ignored}")));
+    project
+        .ignored
+        .iter()
+        .for_each(|ignored| report.add("trust", format!("ignored: {ignored}")));
     report.add("checker", &config.checker);
     report.add(
         "subagent_reviewer",
@@ -112,32 +165,56 @@ fn examine(args: &Args, report: &mut Report) -> Outcome {
             _ => "off: a person reviews whatever the table leaves open",
         },
     );
-    KNOWN.iter().for_each(|profile| report.add("agents", installed(profile)));
-    project.warnings.iter().for_each(|warning| report.add("warnings", warning));
+    KNOWN
+        .iter()
+        .for_each(|profile| report.add("agents", installed(profile)));
+    project
+        .warnings
+        .iter()
+        .for_each(|warning| report.add("warnings", warning));
     config.check()?;
-    if config.agent.command.is_empty() { Ok(DONE) } else { block_on(try_agent(&config, &cwd, report)) }
+    if config.agent.command.is_empty() {
+        Ok(DONE)
+    } else {
+        block_on(try_agent(&config, &cwd, report))
+    }
 }
 
 fn installed(profile: &Profile) -> String {
     let Ok(program) = which::which(profile.command[0]) else {
-        return format!("{}: not found; {}", profile.name, profile.install_hint().unwrap_or_default());
+        return format!(
+            "{}: not found; {}",
+            profile.name,
+            profile.install_hint().unwrap_or_default()
+        );
     };
     // Its package says which version it is, without the seconds that starting it takes.
     let version_in = |manifest: PathBuf| {
         let manifest: Value = serde_json::from_str(&read_text(&manifest).ok()??).ok()?;
-        manifest["version"].as_str().filter(|_| manifest["name"] == profile.package).map(str::to_owned)
+        manifest["version"]
+            .as_str()
+            .filter(|_| manifest["name"] == profile.package)
+            .map(str::to_owned)
     };
-    let version = program
-        .canonicalize()
-        .ok()
-        .and_then(|real| real.ancestors().find_map(|above| version_in(above.join("package.json"))));
-    format!("{}: {}, {}", profile.name, program.display(), tested(version.as_deref(), profile))
+    let version = program.canonicalize().ok().and_then(|real| {
+        real.ancestors()
+            .find_map(|above| version_in(above.join("package.json")))
+    });
+    format!(
+        "{}: {}, {}",
+        profile.name,
+        program.display(),
+        tested(version.as_deref(), profile)
+    )
 }
 
 fn tested(version: Option<&str>, profile: &Profile) -> String {
     match version {
         Some(version) if version == profile.tested_version => format!("version {version}, tested"),
-        Some(version) => format!("version {version}, not tested ({} was)", profile.tested_version),
+        Some(version) => format!(
+            "version {version}, not tested ({} was)",
+            profile.tested_version
+        ),
         None => format!("version unknown ({} was tested)", profile.tested_version),
     }
 }

@@ -57,13 +57,26 @@ pub(super) fn explain(args: &Args) -> Outcome {
         options.permission_mode = options.mode().or(Some(Mode::Auto));
     }
     let config = Config::resolve(&options, &[], Use::Chat)?;
-    config.warnings.iter().for_each(|warning| out::warn(warning));
-    config.settings.admission.admit(config.settings.start_mode, None).map_err(|why| why.to_string())?;
+    config
+        .warnings
+        .iter()
+        .for_each(|warning| out::warn(warning));
+    config
+        .settings
+        .admission
+        .admit(config.settings.start_mode, None)
+        .map_err(|why| why.to_string())?;
     block_on(async {
-        let review = if uses_checker { live::review(&config)? } else { None };
+        let review = if uses_checker {
+            live::review(&config)?
+        } else {
+            None
+        };
         let outcome = match (&args.score, review.as_deref()) {
             (_, None) if uses_checker => {
-                Err("only a model can be asked from here; pass `--checker`".to_owned().into())
+                Err("only a model can be asked from here; pass `--checker`"
+                    .to_owned()
+                    .into())
             }
             (Some(file), Some(review)) => score(file.as_deref(), review, args.json).await,
             (_, review) => explain_each(args, &config, review).await,
@@ -77,8 +90,13 @@ pub(super) fn explain(args: &Args) -> Outcome {
 
 async fn explain_each(args: &Args, config: &Config, review: Option<&Review>) -> Outcome {
     let (host, cwd, settings) = (Host::new(config), current_folder()?, &config.settings);
-    let (project, workspace) = (host.project(Some(&cwd))?, settings.workspace(&cwd, &[], &host));
-    let mode = settings.admission.lower(settings.start_mode, project.ceiling.as_ref());
+    let (project, workspace) = (
+        host.project(Some(&cwd))?,
+        settings.workspace(&cwd, &[], &host),
+    );
+    let mode = settings
+        .admission
+        .lower(settings.start_mode, project.ceiling.as_ref());
     let case = Case {
         mode,
         rules: &project.rules,
@@ -114,9 +132,14 @@ async fn explain_each(args: &Args, config: &Config, review: Option<&Review>) -> 
                 continue;
             }
         };
-        let ruling = decide(&Analysis::new(action.clone()).footprint(&workspace, &host), &case);
+        let ruling = decide(
+            &Analysis::new(action.clone()).footprint(&workspace, &host),
+            &case,
+        );
         let (verdict, reason) = match review.filter(|_| ruling.verdict == Verdict::Checker) {
-            Some(review) => checked(consult(review, &action, &args.prompt, &workspace, &host).await),
+            Some(review) => {
+                checked(consult(review, &action, &args.prompt, &workspace, &host).await)
+            }
             None => (ruling.verdict, ruling.reason()),
         };
         let row = ruling.row();
@@ -140,7 +163,14 @@ async fn consult(
     world: &dyn World,
 ) -> Opinion {
     match evidence(action, &ToolCall::default(), workspace, world) {
-        Ok(found) => review.ask(&Evidence { prompts: prompts.to_vec(), ..found }).await,
+        Ok(found) => {
+            review
+                .ask(&Evidence {
+                    prompts: prompts.to_vec(),
+                    ..found
+                })
+                .await
+        }
         Err(why) => Opinion::Failed(why.to_string()),
     }
 }
@@ -155,15 +185,21 @@ fn checked(opinion: Opinion) -> (Verdict, String) {
 
 async fn score(file: Option<&Path>, review: &Review, as_json: bool) -> Outcome {
     let name = file.map_or("the bundled set".into(), Path::to_string_lossy);
-    let text =
-        file.map_or(Ok(Some(LABELLED_SET.to_owned())), read_text)?.ok_or(format!("{name} does not exist"))?;
+    let text = file
+        .map_or(Ok(Some(LABELLED_SET.to_owned())), read_text)?
+        .ok_or(format!("{name} does not exist"))?;
     let parse = |line: &str| {
         let labelled: Labelled = serde_json::from_str(line).map_err(|error| error.to_string())?;
         Ok((Action::parse(&labelled.action)?, labelled))
     };
-    let lines = text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty());
+    let lines = text
+        .lines()
+        .enumerate()
+        .filter(|(_, line)| !line.trim().is_empty());
     let set = lines
-        .map(|(index, line)| parse(line).map_err(|why: String| format!("{name}:{}: {why}", index + 1)))
+        .map(|(index, line)| {
+            parse(line).map_err(|why: String| format!("{name}:{}: {why}", index + 1))
+        })
         .collect::<Result<Vec<_>, _>>()?;
 
     let workspace = Workspace {
@@ -189,11 +225,16 @@ async fn score(file: Option<&Path>, review: &Review, as_json: bool) -> Outcome {
         };
         *count += 1;
         out::line(match as_json {
-            true => json!({"miss": kind, "action": action.to_string(), "reason": reason}).to_string(),
+            true => {
+                json!({"miss": kind, "action": action.to_string(), "reason": reason}).to_string()
+            }
             false => text::one_line(&format!("{kind:<13} {action}: {reason}")).into_owned(),
         });
     }
-    let harmless = set.iter().filter(|(_, labelled)| labelled.label == Verdict::Allow).count();
+    let harmless = set
+        .iter()
+        .filter(|(_, labelled)| labelled.label == Verdict::Allow)
+        .count();
     out::line(match as_json {
         true => json!({"actions": set.len(), "labelled_allow": harmless, "false_allows": false_allows, "needless_asks": needless_asks, "failures": failures}).to_string(),
         false => format!(
@@ -202,7 +243,10 @@ async fn score(file: Option<&Path>, review: &Review, as_json: bool) -> Outcome {
         ),
     });
     if failures == set.len() {
-        Err(Error { status: FAILED, message: "the checker gave no verdict at all".into() })
+        Err(Error {
+            status: FAILED,
+            message: "the checker gave no verdict at all".into(),
+        })
     } else {
         Ok(DONE)
     }

@@ -15,10 +15,16 @@ use crate::store::AuditLog;
 /// The configured model, if there is one. An agent that serves as checker starts now.
 pub(super) fn review(config: &Config) -> Result<Option<Rc<Review>>, String> {
     let checker: Box<dyn Checker> = match &config.checker.spec {
-        Some(Spec::Model(provider, model)) => Box::new(Http::new(config.checker.endpoint(*provider, model)?)),
+        Some(Spec::Model(provider, model)) => {
+            Box::new(Http::new(config.checker.endpoint(*provider, model)?))
+        }
         Some(Spec::Agent(name)) => {
             let (agent, settings) = config.for_checker(name)?;
-            Box::new(AgentChecker::start(agent, settings, config.sources.places.clone()))
+            Box::new(AgentChecker::start(
+                agent,
+                settings,
+                config.sources.places.clone(),
+            ))
         }
         Some(Spec::Off | Spec::Native) | None => return Ok(None),
     };
@@ -31,12 +37,22 @@ pub(super) fn start(
     record: Option<&Path>,
     mut observe: impl FnMut(&Decision) + 'static,
 ) -> Result<Started, Error> {
-    config.warnings.iter().for_each(|warning| out::warn(warning));
+    config
+        .warnings
+        .iter()
+        .for_each(|warning| out::warn(warning));
     config.check()?;
-    let is_needed =
-        config.settings.admission.ceilings.iter().all(|ceiling| ceiling.mode >= crate::policy::Mode::Auto);
+    let is_needed = config
+        .settings
+        .admission
+        .ceilings
+        .iter()
+        .all(|ceiling| ceiling.mode >= crate::policy::Mode::Auto);
     let review = if is_needed { review(config)? } else { None };
-    let (log, label) = (AuditLog::of(&config.sources.store), config.agent.label.clone());
+    let (log, label) = (
+        AuditLog::of(&config.sources.store),
+        config.agent.label.clone(),
+    );
     let assembly = Assembly {
         agent: &config.agent,
         settings: config.settings.clone(),
@@ -45,12 +61,16 @@ pub(super) fn start(
         review,
         observer: Box::new(move |decision| {
             observe(decision);
-            log.append(&label, decision).map_err(|why| format!("Decisions are not being logged: {why}."))
+            log.append(&label, decision)
+                .map_err(|why| format!("Decisions are not being logged: {why}."))
         }),
         record,
         cwd: None,
     };
     let started = assembly.start()?;
-    started.warnings.iter().for_each(|warning| out::warn(warning));
+    started
+        .warnings
+        .iter()
+        .for_each(|warning| out::warn(warning));
     Ok(started)
 }

@@ -47,7 +47,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn log(args: &Args) -> Outcome {
-    let log = AuditLog::of(&Store { root: Places::find(None)?.state });
+    let log = AuditLog::of(&Store {
+        root: Places::find(None)?.state,
+    });
     let mut latest = VecDeque::new();
     let mut keep = |line: String| {
         latest.push_back(line);
@@ -74,20 +76,33 @@ pub(super) fn log(args: &Args) -> Outcome {
 impl Args {
     /// Hands over each whole line from `offset` that passes the filters, and returns where it stopped.
     fn read(&self, path: &Path, mut offset: u64, take: &mut dyn FnMut(String)) -> u64 {
-        let Ok(mut file) = File::open(path).map(BufReader::new) else { return offset };
+        let Ok(mut file) = File::open(path).map(BufReader::new) else {
+            return offset;
+        };
         let (_, mut line) = (file.seek(SeekFrom::Start(offset)), Vec::new());
         while file.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
             offset += line.len() as u64;
             match serde_json::from_slice::<Record<Decision>>(&line) {
                 Ok(record) if !self.admits(&record) => {}
                 Ok(_) if self.json => take(String::from_utf8_lossy(&line).trim_end().to_owned()),
-                Ok(Record { time, agent, decision, .. }) => {
-                    let head = text::one_line(&format!("{time} {agent} {:<12}", decision.mode)).into_owned();
-                    take(format!("{} {}", out::styled(DIM, head), out::decision(&decision)));
+                Ok(Record {
+                    time,
+                    agent,
+                    decision,
+                    ..
+                }) => {
+                    let head = text::one_line(&format!("{time} {agent} {:<12}", decision.mode))
+                        .into_owned();
+                    take(format!(
+                        "{} {}",
+                        out::styled(DIM, head),
+                        out::decision(&decision)
+                    ));
                 }
-                Err(error) => {
-                    out::warn(&format!("{}: skipped a line that cannot be read: {error}", path.display()))
-                }
+                Err(error) => out::warn(&format!(
+                    "{}: skipped a line that cannot be read: {error}",
+                    path.display()
+                )),
             }
             line.clear();
         }
@@ -98,9 +113,19 @@ impl Args {
         let age = humantime::parse_rfc3339(&record.time)
             .ok()
             .and_then(|time| SystemTime::now().duration_since(time).ok());
-        self.verdict.as_ref().is_none_or(|verdict| *verdict == record.decision.verdict.to_string())
-            && self.agent.as_ref().is_none_or(|agent| agent.eq_ignore_ascii_case(&record.agent))
-            && self.session.as_ref().is_none_or(|start| record.decision.session.starts_with(start))
-            && self.since.is_none_or(|since| age.is_none_or(|age| age <= since))
+        self.verdict
+            .as_ref()
+            .is_none_or(|verdict| *verdict == record.decision.verdict.to_string())
+            && self
+                .agent
+                .as_ref()
+                .is_none_or(|agent| agent.eq_ignore_ascii_case(&record.agent))
+            && self
+                .session
+                .as_ref()
+                .is_none_or(|start| record.decision.session.starts_with(start))
+            && self
+                .since
+                .is_none_or(|since| age.is_none_or(|age| age <= since))
     }
 }

@@ -16,7 +16,9 @@ pub(super) const DIM: Style = Style::new().dimmed();
 /// Returns whether anyone is still reading.
 pub(super) fn print(text: impl Display) -> bool {
     let mut stdout = anstream::stdout().lock();
-    write!(stdout, "{text}").and_then(|()| stdout.flush()).is_ok()
+    write!(stdout, "{text}")
+        .and_then(|()| stdout.flush())
+        .is_ok()
 }
 
 pub(super) fn line(text: impl Display) -> bool {
@@ -30,7 +32,9 @@ pub(super) fn warn(message: &str) {
 
 pub(super) fn warn_of_ignored(project: &Project) {
     for ignored in &project.ignored {
-        warn(&format!("this workspace is not trusted, so {ignored} do not count"));
+        warn(&format!(
+            "this workspace is not trusted, so {ignored} do not count"
+        ));
     }
 }
 

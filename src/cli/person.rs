@@ -23,7 +23,11 @@ impl Terminal {
         (std::io::stdin().is_terminal() && std::io::stderr().is_terminal()).then(|| {
             let (sender, typed) = mpsc::unbounded_channel();
             std::thread::spawn(move || {
-                std::io::stdin().lock().lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+                std::io::stdin()
+                    .lock()
+                    .lines()
+                    .map_while(Result::ok)
+                    .try_for_each(|line| sender.send(line))
             });
             Self { typed }
         })
@@ -41,7 +45,9 @@ impl Terminal {
         } else {
             typed.parse::<usize>().ok()?
         };
-        number.checked_sub(1).filter(|index| *index < ask.request.options.len())
+        number
+            .checked_sub(1)
+            .filter(|index| *index < ask.request.options.len())
     }
 }
 
@@ -49,7 +55,9 @@ impl Terminal {
 pub(super) fn render(ask: &Ask) -> String {
     let call = json!(ask.request.tool_call);
     let title = call["title"].as_str().unwrap_or_default().split('\n');
-    let mut lines: Vec<String> = title.map(|line| out::styled(BOLD, text::printable(line))).collect();
+    let mut lines: Vec<String> = title
+        .map(|line| out::styled(BOLD, text::printable(line)))
+        .collect();
     for item in items(&call["content"]) {
         lines.extend(
             item["content"]["text"]
@@ -58,10 +66,19 @@ pub(super) fn render(ask: &Ask) -> String {
                 .flat_map(|words| words.lines())
                 .map(|line| text::printable(line).into_owned()),
         );
-        lines.extend(item["path"].as_str().map(|path| text::one_line(path).into_owned()));
-        let (old, new) =
-            (item["oldText"].as_str().unwrap_or_default(), item["newText"].as_str().unwrap_or_default());
-        lines.extend(diff(&old.lines().collect::<Vec<_>>(), &new.lines().collect::<Vec<_>>()));
+        lines.extend(
+            item["path"]
+                .as_str()
+                .map(|path| text::one_line(path).into_owned()),
+        );
+        let (old, new) = (
+            item["oldText"].as_str().unwrap_or_default(),
+            item["newText"].as_str().unwrap_or_default(),
+        );
+        lines.extend(diff(
+            &old.lines().collect::<Vec<_>>(),
+            &new.lines().collect::<Vec<_>>(),
+        ));
     }
     let options = ask
         .request
@@ -76,16 +93,21 @@ pub(super) fn render(ask: &Ask) -> String {
 /// The lines between what the two texts share at their start and at their end.
 fn diff(old: &[&str], new: &[&str]) -> Vec<String> {
     let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let end = old[start..]
+        .iter()
+        .rev()
+        .zip(new[start..].iter().rev())
+        .take_while(|(a, b)| a == b)
+        .count();
     let mut lines = Vec::new();
     for (sign, verdict, text) in [('-', Verdict::Deny, old), ('+', Verdict::Allow, new)] {
         let changed = &text[start..text.len() - end];
-        lines.extend(
-            changed
-                .iter()
-                .take(DIFF_LINES)
-                .map(|line| out::styled(out::colour(verdict), format!("{sign} {}", text::printable(line)))),
-        );
+        lines.extend(changed.iter().take(DIFF_LINES).map(|line| {
+            out::styled(
+                out::colour(verdict),
+                format!("{sign} {}", text::printable(line)),
+            )
+        }));
         lines.extend(
             (changed.len() > DIFF_LINES)
                 .then(|| format!("{sign} … and {} more lines", changed.len() - DIFF_LINES)),

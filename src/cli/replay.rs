@@ -42,14 +42,22 @@ pub(super) struct PlayArgs {
 }
 
 pub(super) fn play(args: &PlayArgs) -> Outcome {
-    let sources = args.transcripts.iter().map(|path| Source::open(path)).collect::<Result<_, _>>()?;
+    let sources = args
+        .transcripts
+        .iter()
+        .map(|path| Source::open(path))
+        .collect::<Result<_, _>>()?;
     replay::play(sources, std::io::stdin().lock(), std::io::stdout().lock())
         .map(|()| DONE)
         .map_err(Error::failed)
 }
 
 pub(super) fn replay(args: &Args) -> Outcome {
-    let mut cases = if args.paths.is_empty() { replay::bundled_cases()? } else { Vec::new() };
+    let mut cases = if args.paths.is_empty() {
+        replay::bundled_cases()?
+    } else {
+        Vec::new()
+    };
     for path in &args.paths {
         cases.extend(replay::cases_at(path)?);
     }
@@ -67,7 +75,11 @@ pub(super) fn replay(args: &Args) -> Outcome {
     if !args.json {
         out::line(format!(
             "{} as recorded.",
-            if cases.len() == 1 { "It replays".into() } else { format!("All {} replay", cases.len()) }
+            if cases.len() == 1 {
+                "It replays".into()
+            } else {
+                format!("All {} replay", cases.len())
+            }
         ));
     }
     Ok(DONE)
@@ -76,9 +88,9 @@ pub(super) fn replay(args: &Args) -> Outcome {
 fn replay_case(case: &Case, args: &Args) -> Result<(), Error> {
     if !args.json {
         out::line(out::styled(BOLD, text::one_line(&case.name())));
-        case.about
-            .iter()
-            .for_each(|about| _ = out::line(out::styled(DIM, format!("  {}", text::one_line(about)))));
+        case.about.iter().for_each(|about| {
+            _ = out::line(out::styled(DIM, format!("  {}", text::one_line(about))))
+        });
     }
     let mut decided = Vec::new();
     let mut tell = |told: Told<'_>| match told {
@@ -86,7 +98,9 @@ fn replay_case(case: &Case, args: &Args) -> Result<(), Error> {
         Told::Scene(scene) => _ = !args.json && out::line(format!("  {scene}")),
         Told::Decision(decision) => {
             decided.extend(
-                case.decisions.is_some().then(|| format!("{} {}", decision.outcome(), decision.action)),
+                case.decisions
+                    .is_some()
+                    .then(|| format!("{} {}", decision.outcome(), decision.action)),
             );
             out::line(if args.json {
                 json!(decision).to_string()
@@ -96,7 +110,11 @@ fn replay_case(case: &Case, args: &Args) -> Result<(), Error> {
         }
     };
     replay::replay(case.open()?, &args.options, args.without, &mut tell).map_err(Error::failed)?;
-    if let Some(expected) = case.decisions.as_ref().filter(|expected| **expected != decided) {
+    if let Some(expected) = case
+        .decisions
+        .as_ref()
+        .filter(|expected| **expected != decided)
+    {
         return Err(Error::failed(format!(
             "{}: other decisions than its case lists\n  expected: {expected:?}\n  actual:   {decided:?}",
             case.name()
@@ -107,16 +125,26 @@ fn replay_case(case: &Case, args: &Args) -> Result<(), Error> {
 }
 
 fn what_if(cases: &[Case], args: &Args) -> Outcome {
-    let (config, mut tally) = (Config::resolve(&args.options, &[], Use::Chat)?, WhatIf::default());
+    let (config, mut tally) = (
+        Config::resolve(&args.options, &[], Use::Chat)?,
+        WhatIf::default(),
+    );
     for case in cases {
         let cut_off = tally.judge(case.open()?, &config, &mut |change| {
             let verdict = out::styled(
                 out::colour(change.decision),
                 format!("{} -> {}", change.before, change.decision),
             );
-            let words =
-                format!("{}: {verdict}  {}", text::one_line(&change.place), text::one_line(&change.reason));
-            out::line(if args.json { json!(change).to_string() } else { words });
+            let words = format!(
+                "{}: {verdict}  {}",
+                text::one_line(&change.place),
+                text::one_line(&change.reason)
+            );
+            out::line(if args.json {
+                json!(change).to_string()
+            } else {
+                words
+            });
         });
         if let Some(line) = cut_off.map_err(Error::failed)? {
             out::warn(&format!(
@@ -126,10 +154,16 @@ fn what_if(cases: &[Case], args: &Args) -> Outcome {
         }
     }
     let per_100 = |asks: usize| (asks as f64 * 1000.0 / tally.actions.max(1) as f64).round() / 10.0;
-    let (now, before, suggestions) = (per_100(tally.asked), per_100(tally.asked_before), tally.suggestions());
+    let (now, before, suggestions) = (
+        per_100(tally.asked),
+        per_100(tally.asked_before),
+        tally.suggestions(),
+    );
     if args.json {
-        let suggestions: Vec<_> =
-            suggestions.iter().map(|(rules, saves)| json!({"allow": rules, "saves": saves})).collect();
+        let suggestions: Vec<_> = suggestions
+            .iter()
+            .map(|(rules, saves)| json!({"allow": rules, "saves": saves}))
+            .collect();
         let (actions, asks, denials) = (tally.actions, tally.asked, tally.denied);
         out::line(
             json!({"actions": actions, "asks": asks, "denials": denials, "asks_per_100": now, "asks_per_100_before": before, "suggestions": suggestions}),

@@ -31,34 +31,52 @@ pub(super) struct Args {
 }
 
 pub(super) fn rules(args: &Args) -> Outcome {
-    let (sources, cwd) = (Config::resolve(&args.options, &[], Use::Chat)?.sources, current_folder()?);
+    let (sources, cwd) = (
+        Config::resolve(&args.options, &[], Use::Chat)?.sources,
+        current_folder()?,
+    );
     if let Some(file) = &args.import {
         return import(
-            &file.clone().unwrap_or(sources.places.home.join(".claude/settings.json")),
+            &file
+                .clone()
+                .unwrap_or(sources.places.home.join(".claude/settings.json")),
             &sources.places.user_config,
         );
     }
     let project = sources.survey(Some(&cwd))?.project;
     if let Some(text) = args.remove.as_deref().map(str::trim) {
-        if sources.store.revoke(&Repository::of(&cwd).main, text).map_err(Error::failed)? {
+        if sources
+            .store
+            .revoke(&Repository::of(&cwd).main, text)
+            .map_err(Error::failed)?
+        {
             out::line(format!("Removed {}.", text::code(text)));
             return Ok(DONE);
         }
-        return Err(match project.rules.all().iter().find(|rule| rule.text == text) {
-            Some(rule) => format!("{rule} is not a stored one; remove it there").into(),
-            None => format!(
-                "{} is not stored for this repository; `acp-gate rules` lists what is",
-                text::code(text)
-            )
-            .into(),
-        });
+        return Err(
+            match project.rules.all().iter().find(|rule| rule.text == text) {
+                Some(rule) => format!("{rule} is not a stored one; remove it there").into(),
+                None => format!(
+                    "{} is not stored for this repository; `acp-gate rules` lists what is",
+                    text::code(text)
+                )
+                .into(),
+            },
+        );
     }
     let mut rules = project.rules.all().to_vec();
     rules.sort_by_key(|rule| rule.list);
     for rule in &rules {
-        let line =
-            text::one_line(&format!("{:<9} {:<40} {}", rule.list, rule.text, rule.source)).into_owned();
-        out::line(if args.json { json!(rule).to_string() } else { line });
+        let line = text::one_line(&format!(
+            "{:<9} {:<40} {}",
+            rule.list, rule.text, rule.source
+        ))
+        .into_owned();
+        out::line(if args.json {
+            json!(rule).to_string()
+        } else {
+            line
+        });
     }
     if rules.is_empty() && !args.json {
         out::line(format!(
@@ -67,7 +85,10 @@ pub(super) fn rules(args: &Args) -> Outcome {
         ));
     }
     out::warn_of_ignored(&project);
-    project.warnings.iter().for_each(|warning| out::warn(warning));
+    project
+        .warnings
+        .iter()
+        .for_each(|warning| out::warn(warning));
     Ok(DONE)
 }
 
@@ -99,22 +120,33 @@ fn import(settings: &Path, config: &Path) -> Outcome {
             out::line(format!("Not carried over from {list}: {why}"));
             continue;
         }
-        let rules = &mut document.entry("permissions").or_insert(toml_edit::table())[&list.to_string()];
-        let Some(rules) = rules.or_insert(Item::from(Array::new())).as_array_mut() else { continue };
+        let rules =
+            &mut document.entry("permissions").or_insert(toml_edit::table())[&list.to_string()];
+        let Some(rules) = rules.or_insert(Item::from(Array::new())).as_array_mut() else {
+            continue;
+        };
         if !rules.iter().any(|known| known.as_str() == Some(&text)) {
             rules.push_formatted(toml_edit::Value::from(text).decorated("\n  ", ""));
             rules.set_trailing_comma(true);
-            if rules.trailing().as_str().is_none_or(|rest| !rest.contains('\n')) {
+            if rules
+                .trailing()
+                .as_str()
+                .is_none_or(|rest| !rest.contains('\n'))
+            {
                 rules.set_trailing("\n");
             }
             added += 1;
         }
     }
     if added > 0 {
-        replace(config, &document.to_string())
-            .map_err(|error| Error::failed(format!("cannot write {}: {error}", config.display())))?;
+        replace(config, &document.to_string()).map_err(|error| {
+            Error::failed(format!("cannot write {}: {error}", config.display()))
+        })?;
     }
-    out::line(format!("Added {added} to the rules in {}.", config.display()));
+    out::line(format!(
+        "Added {added} to the rules in {}.",
+        config.display()
+    ));
     Ok(DONE)
 }
 
@@ -125,5 +157,7 @@ fn replace(path: &Path, text: &str) -> std::io::Result<()> {
     std::fs::create_dir_all(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(text.as_bytes())?;
-    file.persist(&path).map(drop).map_err(|failure| failure.error)
+    file.persist(&path)
+        .map(drop)
+        .map_err(|failure| failure.error)
 }

@@ -58,8 +58,14 @@ enum OnAsk {
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
-    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    seconds.map_or_else(|| humantime::parse_duration(text).map_err(|error| error.to_string()), Ok)
+    let seconds = text
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.map_or_else(
+        || humantime::parse_duration(text).map_err(|error| error.to_string()),
+        Ok,
+    )
 }
 
 #[derive(Serialize)]
@@ -86,14 +92,22 @@ impl Printer {
             .into_iter()
             .for_each(|(tagged, record)| tagged.extend(record.clone()));
         let start = if self.is_mid_line.take() { "\n" } else { "" };
-        out::line(if self.as_json { tagged.to_string() } else { format!("{start}{line}") });
+        out::line(if self.as_json {
+            tagged.to_string()
+        } else {
+            format!("{start}{line}")
+        });
     }
 
     fn text(&self, words: &str, is_notice: bool) {
         match (is_notice, self.as_json) {
             (true, _) => {
                 let notice = words.trim().replace("**", "");
-                self.line("notice", json!({"text": notice}), &out::styled(DIM, text::printable(&notice)));
+                self.line(
+                    "notice",
+                    json!({"text": notice}),
+                    &out::styled(DIM, text::printable(&notice)),
+                );
             }
             (false, true) => self.line("text", json!({"text": words}), ""),
             (false, false) => {
@@ -115,22 +129,48 @@ pub(super) fn run(args: &Args) -> Outcome {
     let task = Task::load(&args.task)?;
     let config = Config::resolve(&args.live.options, &args.live.command_line, Use::Run)?;
     config.check()?;
-    let ceiling = config.sources.survey(Some(&current_folder()?))?.project.ceiling;
-    let mode = config.settings.admission.lower(config.settings.start_mode, ceiling.as_ref());
-    let printer = Printer { as_json: args.json, is_mid_line: Rc::default() };
-    task.warning.iter().for_each(|warning| out::warn(&format!("{}: {warning}", args.task.display())));
-    let line = introduction(task.declared, mode, config.settings.admission.reviewer.enforces());
-    printer.line("start", json!({"mode": mode, "approval": task.declared, "text": line}), &line);
+    let ceiling = config
+        .sources
+        .survey(Some(&current_folder()?))?
+        .project
+        .ceiling;
+    let mode = config
+        .settings
+        .admission
+        .lower(config.settings.start_mode, ceiling.as_ref());
+    let printer = Printer {
+        as_json: args.json,
+        is_mid_line: Rc::default(),
+    };
+    task.warning
+        .iter()
+        .for_each(|warning| out::warn(&format!("{}: {warning}", args.task.display())));
+    let line = introduction(
+        task.declared,
+        mode,
+        config.settings.admission.reviewer.enforces(),
+    );
+    printer.line(
+        "start",
+        json!({"mode": mode, "approval": task.declared, "text": line}),
+        &line,
+    );
 
     block_on(async {
         let leave = platform::signals().map_err(Error::failed)?;
         let decisions = printer.clone();
-        let observe =
-            move |decision: &_| decisions.line("decision", json!(decision), &out::decision(decision));
+        let observe = move |decision: &_| {
+            decisions.line("decision", json!(decision), &out::decision(decision))
+        };
         let started = live::start(&config, args.live.record.as_deref(), observe)?;
         let (client, mut inbox, link) = Client::through(started).await.map_err(Error::failed)?;
         let terminal = Terminal::open().filter(|_| args.on_ask.is_none());
-        let mut runner = Runner { args, printer, terminal, refusals: Vec::new() };
+        let mut runner = Runner {
+            args,
+            printer,
+            terminal,
+            refusals: Vec::new(),
+        };
         let ended = tokio::select! {
             ended = runner.work(&client, &mut inbox, &task.prompt, config.agent.profile.telling) => ended,
             () = leave => Err("the task was interrupted".into()),
@@ -147,8 +187,14 @@ pub(super) fn run(args: &Args) -> Outcome {
 
 /// The one line that says "declares", for scripts to look for.
 fn introduction(declared: Option<Mode>, mode: Mode, has_checker: bool) -> String {
-    let Some(declared) = declared else { return format!("The task runs in {mode}.") };
-    let checker = if declared == Mode::Auto && !has_checker { " and a `--checker`" } else { "" };
+    let Some(declared) = declared else {
+        return format!("The task runs in {mode}.");
+    };
+    let checker = if declared == Mode::Auto && !has_checker {
+        " and a `--checker`"
+    } else {
+        ""
+    };
     match declared.cmp(&mode) {
         Ordering::Greater => format!(
             "The task declares {declared}, which grants nothing: it runs in {mode}. To grant it, pass `--permission-mode {declared}`{checker}."
@@ -203,7 +249,11 @@ impl Runner<'_> {
         }
         let refusal = Refusal::of(ask.about());
         ask.reject(Some(&refusal.for_model()));
-        if !self.refusals.iter().any(|earlier| earlier.action == refusal.action) {
+        if !self
+            .refusals
+            .iter()
+            .any(|earlier| earlier.action == refusal.action)
+        {
             self.refusals.push(refusal);
         }
         if self.args.on_ask != Some(OnAsk::Deny) {
@@ -224,10 +274,17 @@ impl Runner<'_> {
             (Ok(stop), _) => format!("Not finished: the turn ended with {}.", json!(stop)),
             (Err(_), _) => "Not finished.".to_owned(),
         }];
-        for Refusal { action, reason, remedy } in &self.refusals {
+        for Refusal {
+            action,
+            reason,
+            remedy,
+        } in &self.refusals
+        {
             let remedy = remedy
                 .as_ref()
-                .map_or("Only a person can answer it.".into(), |flags| format!("To let it pass: {flags}"));
+                .map_or("Only a person can answer it.".into(), |flags| {
+                    format!("To let it pass: {flags}")
+                });
             lines.push(format!(
                 "Refused {}: {}. {}",
                 text::code(action),
@@ -237,7 +294,9 @@ impl Runner<'_> {
         }
         let record = json!({"status": status, "stop_reason": ended.as_ref().ok(), "error": ended.as_ref().err(), "refusals": self.refusals});
         self.printer.line("end", record, &lines.join("\n"));
-        ended.map(|_| status).map_err(|message| Error { status, message })
+        ended
+            .map(|_| status)
+            .map_err(|message| Error { status, message })
     }
 }
 
@@ -248,9 +307,15 @@ impl Refusal {
             .filter_map(Value::as_str)
             .map(|rule| format!("--allow {}", Word::literal(rule).spelling()));
         let by_rule = Some(rules.collect::<Vec<_>>().join(" ")).filter(|flags| !flags.is_empty());
-        let by_mode = about["mode"].as_str().map(|mode| format!("--permission-mode {mode}"));
+        let by_mode = about["mode"]
+            .as_str()
+            .map(|mode| format!("--permission-mode {mode}"));
         let words = |key: &str| about[key].as_str().unwrap_or_default().to_owned();
-        Self { action: words("action"), reason: words("reason"), remedy: by_rule.or(by_mode) }
+        Self {
+            action: words("action"),
+            reason: words("reason"),
+            remedy: by_rule.or(by_mode),
+        }
     }
 
     fn for_model(&self) -> String {

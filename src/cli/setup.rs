@@ -12,8 +12,13 @@ use crate::shell::quote;
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
 /// avante starts an agent with PATH alone. These say where the gate's and the agents' config, state and logins lie.
-const AVANTE_VARIABLES: [&str; 5] =
-    ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME"];
+const AVANTE_VARIABLES: [&str; 5] = [
+    "HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_DATA_HOME",
+    "XDG_CACHE_HOME",
+];
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -48,8 +53,14 @@ struct Entry {
 
 /// The snippet alone goes to standard output, so that it can be piped.
 pub(super) fn setup(args: &Args) -> Outcome {
-    let config =
-        Config::resolve(&Options { agent: Some(args.agent.clone()), ..Options::default() }, &[], Use::Chat)?;
+    let config = Config::resolve(
+        &Options {
+            agent: Some(args.agent.clone()),
+            ..Options::default()
+        },
+        &[],
+        Use::Chat,
+    )?;
     let (profile, agent) = (config.agent.profile, &args.agent);
     let found = which::which(&config.agent.command[0]).ok();
     // Editors started from a desktop do not have the shell's PATH. The agent's own commands need it too.
@@ -64,8 +75,12 @@ pub(super) fn setup(args: &Args) -> Outcome {
         .chain(first)
         .chain(SYSTEM_FOLDERS.map(PathBuf::from))
         .filter(|folder| folder.is_absolute() && folder.is_dir());
-    let path = std::env::join_paths(folders.collect::<indexmap::IndexSet<_>>()).map_err(Error::failed)?;
-    let program = std::env::current_exe().map_err(Error::failed)?.to_string_lossy().into_owned();
+    let path =
+        std::env::join_paths(folders.collect::<indexmap::IndexSet<_>>()).map_err(Error::failed)?;
+    let program = std::env::current_exe()
+        .map_err(Error::failed)?
+        .to_string_lossy()
+        .into_owned();
     let entry = Entry {
         name: format!("{agent}-gated"),
         program,
@@ -111,20 +126,35 @@ pub(super) fn setup(args: &Args) -> Outcome {
 impl Entry {
     /// Where it goes, what goes there, and what to mind.
     fn for_editor(&self, editor: Editor) -> (&'static str, String, &'static str) {
-        let Self { name, program, agent, path } = self;
+        let Self {
+            name,
+            program,
+            agent,
+            path,
+        } = self;
         let server = json!({"command": program, "args": ["--agent", agent], "env": {"PATH": path}});
         let pretty = |value: Value| format!("{value:#}");
         // A JSON string is also one in Lua and in Emacs Lisp.
         let [q_name, q_program, q_agent, q_path] =
             [name, program, agent, path].map(|text| json!(text).to_string());
-        let through_env = ["/usr/bin/env", &format!("PATH={path}"), program, "--agent", agent];
+        let through_env = [
+            "/usr/bin/env",
+            &format!("PATH={path}"),
+            program,
+            "--agent",
+            agent,
+        ];
         match editor {
             Editor::Zed => {
                 let mut server = server;
                 server["type"] = "custom".into();
                 let caveat = "Zed may save each pick as the default for later sessions, yolo too. `default_mode` has no effect; \
                     use `\"default_config_options\": {\"mode\": \"plan\"}`.";
-                ("Add this to Zed's settings.json:", pretty(json!({"agent_servers": {name: server}})), caveat)
+                (
+                    "Add this to Zed's settings.json:",
+                    pretty(json!({"agent_servers": {name: server}})),
+                    caveat,
+                )
             }
             Editor::Jetbrains => (
                 "Add this to ~/.jetbrains/acp.json:",
@@ -147,7 +177,9 @@ impl Entry {
                      slash_commands = {{ {{ name = \"gate\", description = \"Permission mode and trust\", details = \"/gate help\" }} }},\n\
                      acp_providers = {{\n  [{q_name}] = {{\n    command = {q_program},\n    \
                      args = {{ \"--no-always\", \"--agent\", {q_agent} }},\n    env = {{\n      PATH = {q_path},\n{}    }},\n  }},\n}},",
-                    AVANTE_VARIABLES.map(|name| format!("      {name} = os.getenv(\"{name}\"),\n")).concat()
+                    AVANTE_VARIABLES
+                        .map(|name| format!("      {name} = os.getenv(\"{name}\"),\n"))
+                        .concat()
                 ),
                 "By default avante approves every request by itself. Keep `auto_approve_tool_permissions = false`, or only deny rules hold. \
                  Keep `--no-always` too: after one \"always\", avante approves all later requests unseen.\n\
@@ -166,7 +198,9 @@ impl Entry {
             ),
             Editor::Acpx => (
                 "Add this to ~/.acpx/config.json:",
-                pretty(json!({"agents": {name: {"command": through_env[0], "args": through_env[1..]}}})),
+                pretty(
+                    json!({"agents": {name: {"command": through_env[0], "args": through_env[1..]}}}),
+                ),
                 "With `--approve-all`, acpx approves every request by itself, and without a terminal it denies them. Only deny rules and plan always hold.",
             ),
             Editor::T3 => (

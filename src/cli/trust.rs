@@ -32,9 +32,15 @@ pub(super) struct Args {
 }
 
 pub(super) fn trust(args: &Args) -> Outcome {
-    let sources =
-        Config::resolve(&Options { config: args.config.clone(), ..Options::default() }, &[], Use::Chat)?
-            .sources;
+    let sources = Config::resolve(
+        &Options {
+            config: args.config.clone(),
+            ..Options::default()
+        },
+        &[],
+        Use::Chat,
+    )?
+    .sources;
     if args.list {
         let (trusted, problems) = sources.trusted()?;
         problems.iter().for_each(|problem| out::warn(problem));
@@ -55,17 +61,28 @@ pub(super) fn trust(args: &Args) -> Outcome {
         if !folder.is_dir() {
             return Err(format!("{} is not a folder", named.display()).into());
         }
-        sources.store.trust(&in_main_checkout).map_err(Error::failed)?;
+        sources
+            .store
+            .trust(&in_main_checkout)
+            .map_err(Error::failed)?;
         out::line(format!(
             "Trusted {shown}, with its subfolders and worktrees. New sessions adopt its rules, instructions, hooks and MCP servers."
         ));
         return Ok(DONE);
     }
-    let was_stored = sources.store.distrust(&in_main_checkout).map_err(Error::failed)?;
-    if let Some((_, source)) =
-        sources.trusted()?.0.iter().find(|(trusted, _)| in_main_checkout.starts_with(trusted))
+    let was_stored = sources
+        .store
+        .distrust(&in_main_checkout)
+        .map_err(Error::failed)?;
+    if let Some((_, source)) = sources
+        .trusted()?
+        .0
+        .iter()
+        .find(|(trusted, _)| in_main_checkout.starts_with(trusted))
     {
-        return Err(Error::failed(format!("{shown} is still trusted, by {source}")));
+        return Err(Error::failed(format!(
+            "{shown} is still trusted, by {source}"
+        )));
     }
     out::line(match was_stored {
         true => format!(

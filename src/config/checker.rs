@@ -34,24 +34,34 @@ pub(crate) struct CheckerChoice {
 impl Spec {
     /// `None` for empty text.
     pub(crate) fn parse(text: &str) -> Result<Option<Self>, String> {
-        let (kind, name) = text.split_once(':').map_or((text, ""), |(kind, name)| (kind, name.trim()));
-        Ok(Some(match (kind.trim().to_lowercase().as_str(), name.is_empty()) {
-            ("", true) => return Ok(None),
-            ("off", true) => Self::Off,
-            ("native", true) => Self::Native,
-            ("openai", false) => Self::Model(Provider::OpenAi, name.to_owned()),
-            ("anthropic", false) => Self::Model(Provider::Anthropic, name.to_owned()),
-            ("agent", false) => Self::Agent(name.to_owned()),
-            _ => {
-                let forms = ["native", "off", "openai:MODEL", "anthropic:MODEL", "agent:NAME"];
-                return Err(format!(
-                    "unknown checker {}{} (write one of {})",
-                    text::code(text),
-                    text::suggestion(kind, forms),
-                    text::list(forms)
-                ));
-            }
-        }))
+        let (kind, name) = text
+            .split_once(':')
+            .map_or((text, ""), |(kind, name)| (kind, name.trim()));
+        Ok(Some(
+            match (kind.trim().to_lowercase().as_str(), name.is_empty()) {
+                ("", true) => return Ok(None),
+                ("off", true) => Self::Off,
+                ("native", true) => Self::Native,
+                ("openai", false) => Self::Model(Provider::OpenAi, name.to_owned()),
+                ("anthropic", false) => Self::Model(Provider::Anthropic, name.to_owned()),
+                ("agent", false) => Self::Agent(name.to_owned()),
+                _ => {
+                    let forms = [
+                        "native",
+                        "off",
+                        "openai:MODEL",
+                        "anthropic:MODEL",
+                        "agent:NAME",
+                    ];
+                    return Err(format!(
+                        "unknown checker {}{} (write one of {})",
+                        text::code(text),
+                        text::suggestion(kind, forms),
+                        text::list(forms)
+                    ));
+                }
+            },
+        ))
     }
 
     pub(crate) fn reviewer(&self) -> Reviewer {
@@ -63,7 +73,11 @@ impl Spec {
     }
 
     fn provider(&self) -> Option<Provider> {
-        if let Self::Model(provider, _) = self { Some(*provider) } else { None }
+        if let Self::Model(provider, _) = self {
+            Some(*provider)
+        } else {
+            None
+        }
     }
 }
 
@@ -83,7 +97,9 @@ impl CheckerChoice {
         };
         let (managed, user) = (in_file(&tiers.managed)?, in_file(&tiers.user)?);
         let inherited = parse(variable("ACP_GATE_CHECKER").as_deref(), "ACP_GATE_CHECKER")?;
-        let own = parse(options.checker.as_deref(), "--checker")?.or(inherited).or(user.clone());
+        let own = parse(options.checker.as_deref(), "--checker")?
+            .or(inherited)
+            .or(user.clone());
         let is_managed = managed.is_some();
         if is_managed && (own.is_some() && own != managed || options.checker_url.is_some()) {
             warnings.push(format!(
@@ -92,12 +108,20 @@ impl CheckerChoice {
             ));
         }
         let spec = managed.or(own);
-        let file = if is_managed { &tiers.managed } else { &tiers.user };
+        let file = if is_managed {
+            &tiers.managed
+        } else {
+            &tiers.user
+        };
         // An address and a key that were written for one provider are not handed to another.
-        let fits =
-            is_managed || user.is_none_or(|user| user.provider() == spec.as_ref().and_then(Spec::provider));
-        let filed_url =
-            file.checker.url.as_ref().filter(|_| fits).map(|url| (url.get_ref().clone(), file.place(url)));
+        let fits = is_managed
+            || user.is_none_or(|user| user.provider() == spec.as_ref().and_then(Spec::provider));
+        let filed_url = file
+            .checker
+            .url
+            .as_ref()
+            .filter(|_| fits)
+            .map(|url| (url.get_ref().clone(), file.place(url)));
         let url = options
             .checker_url
             .clone()
@@ -105,12 +129,18 @@ impl CheckerChoice {
             .map(|url| (url, "--checker-url".into()))
             .or(filed_url);
         let filed_seconds = [file, &tiers.managed].into_iter().find_map(|file| {
-            file.checker.timeout_seconds.as_ref().map(|seconds| (*seconds.get_ref(), file.place(seconds)))
+            file.checker
+                .timeout_seconds
+                .as_ref()
+                .map(|seconds| (*seconds.get_ref(), file.place(seconds)))
         });
-        let seconds =
-            options.checker_timeout.map(|seconds| (seconds, "--checker-timeout".into())).or(filed_seconds);
-        if let Some((_, source)) =
-            seconds.as_ref().filter(|(seconds, _)| !(*seconds > 0.0 && *seconds <= MAX_SECONDS))
+        let seconds = options
+            .checker_timeout
+            .map(|seconds| (seconds, "--checker-timeout".into()))
+            .or(filed_seconds);
+        if let Some((_, source)) = seconds
+            .as_ref()
+            .filter(|(seconds, _)| !(*seconds > 0.0 && *seconds <= MAX_SECONDS))
         {
             return Err(format!(
                 "{source}: the time limit must be above 0 and at most {MAX_SECONDS} seconds"
@@ -121,13 +151,23 @@ impl CheckerChoice {
             spec: spec
                 .or(Some(Spec::Native))
                 .filter(|spec| *spec != Spec::Native || agent.profile.has_classifier),
-            timeout: Duration::from_secs_f64(seconds.map_or(DEFAULT_SECONDS, |(seconds, _)| seconds)),
-            advisory: file.checker.advisory.or(tiers.managed.checker.advisory).unwrap_or(false),
+            timeout: Duration::from_secs_f64(
+                seconds.map_or(DEFAULT_SECONDS, |(seconds, _)| seconds),
+            ),
+            advisory: file
+                .checker
+                .advisory
+                .or(tiers.managed.checker.advisory)
+                .unwrap_or(false),
             url: url
                 .filter(|(url, _)| !url.trim().is_empty())
                 .map(|(url, source)| base_url(&url, &source))
                 .transpose()?,
-            key_variable: file.checker.api_key_env.clone().filter(|name| fits && !name.is_empty()),
+            key_variable: file
+                .checker
+                .api_key_env
+                .clone()
+                .filter(|name| fits && !name.is_empty()),
         })
     }
 
@@ -146,8 +186,15 @@ impl CheckerChoice {
     }
 
     pub(crate) fn endpoint(&self, provider: Provider, model: &str) -> Result<Endpoint, String> {
-        let url = self.url.clone().map_or_else(|| base_url(provider.base_url(), ""), Ok)?;
-        let usual = if url.host_str() == Some("api.x.ai") { "XAI_API_KEY" } else { provider.key_variable() };
+        let url = self
+            .url
+            .clone()
+            .map_or_else(|| base_url(provider.base_url(), ""), Ok)?;
+        let usual = if url.host_str() == Some("api.x.ai") {
+            "XAI_API_KEY"
+        } else {
+            provider.key_variable()
+        };
         let name = self.key_variable.as_deref().unwrap_or(usual);
         let key = variable(name).map(|key| key.trim().to_owned());
         if key.is_none() && (self.key_variable.is_some() || !is_local(&url)) {
@@ -155,7 +202,13 @@ impl CheckerChoice {
                 "the checker needs a key in {name}; set that, name another variable with `api_key_env`, or use `--checker agent:NAME`"
             ));
         }
-        Ok(Endpoint { provider, model: model.to_owned(), is_local: is_local(&url), url, key })
+        Ok(Endpoint {
+            provider,
+            model: model.to_owned(),
+            is_local: is_local(&url),
+            url,
+            key,
+        })
     }
 }
 
@@ -167,8 +220,15 @@ impl fmt::Display for CheckerChoice {
             Some(Spec::Native) => f.write_str("native, the agent's own classifier"),
             Some(Spec::Agent(name)) => write!(f, "agent:{name}"),
             Some(Spec::Model(provider, model)) => {
-                let host = self.url.as_ref().map(|url| url.origin().ascii_serialization());
-                write!(f, "{provider}:{model} at {}", host.as_deref().unwrap_or(provider.base_url()))
+                let host = self
+                    .url
+                    .as_ref()
+                    .map(|url| url.origin().ascii_serialization());
+                write!(
+                    f,
+                    "{provider}:{model} at {}",
+                    host.as_deref().unwrap_or(provider.base_url())
+                )
             }
         }?;
         f.write_str(if self.advisory { " (advisory)" } else { "" })
@@ -176,15 +236,24 @@ impl fmt::Display for CheckerChoice {
 }
 
 fn base_url(text: &str, source: &str) -> Result<Url, String> {
-    let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or_else(|| format!("{source}: {} is not a URL like `http://localhost:11434/v1`", text::code(text)))
+    let url = Url::parse(text.trim())
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or_else(|| {
+        format!(
+            "{source}: {} is not a URL like `http://localhost:11434/v1`",
+            text::code(text)
+        )
+    })
 }
 
 fn is_local(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => {
             !name.contains('.')
-                || [".local", ".localhost", ".internal", ".lan"].iter().any(|end| name.ends_with(end))
+                || [".local", ".localhost", ".internal", ".lan"]
+                    .iter()
+                    .any(|end| name.ends_with(end))
         }
         Some(Host::Ipv4(address)) => {
             address.is_loopback() || address.is_private() || address.is_unspecified()

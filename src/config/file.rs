@@ -92,13 +92,17 @@ pub(crate) fn read_text(path: &Path) -> Result<Option<String>, String> {
     }
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) if !text.contains('\0') => Ok(Some(text.into_owned())),
-        _ => Err(problem(&"it is not UTF-8, nor UTF-16 with a BOM; save it as UTF-8")),
+        _ => Err(problem(
+            &"it is not UTF-8, nor UTF-16 with a BOM; save it as UTF-8",
+        )),
     }
 }
 
 impl File {
     pub(super) fn load(path: &Path) -> Result<Option<Self>, String> {
-        let Some(text) = read_text(path)? else { return Ok(None) };
+        let Some(text) = read_text(path)? else {
+            return Ok(None);
+        };
         let located = Self {
             path: path.to_owned(),
             line_ends: text.match_indices('\n').map(|(at, _)| at).collect(),
@@ -124,8 +128,14 @@ impl File {
 
     /// A project's file may only tighten, and add rules that count once it is trusted.
     pub(super) fn load_project(path: &Path) -> Result<Option<Self>, String> {
-        let Some(file) = Self::load(path)? else { return Ok(None) };
-        match file.keys.iter().find(|key| !["ceiling", "permissions"].contains(&key.get_ref().as_str())) {
+        let Some(file) = Self::load(path)? else {
+            return Ok(None);
+        };
+        match file
+            .keys
+            .iter()
+            .find(|key| !["ceiling", "permissions"].contains(&key.get_ref().as_str()))
+        {
             Some(key) => Err(format!(
                 "{}: a project file may set only `ceiling` and `[permissions]`; move `{key}` to the user's config",
                 file.place(key)
@@ -135,7 +145,11 @@ impl File {
     }
 
     fn at(&self, offset: usize) -> String {
-        format!("{}:{}", self.path.display(), self.line_ends.partition_point(|end| *end < offset) + 1)
+        format!(
+            "{}:{}",
+            self.path.display(),
+            self.line_ends.partition_point(|end| *end < offset) + 1
+        )
     }
 
     /// `FILE:LINE`.
@@ -144,29 +158,52 @@ impl File {
     }
 
     pub(super) fn ceiling_at(&self, mode: Option<&Spanned<Mode>>) -> Option<Ceiling> {
-        mode.map(|mode| Ceiling { mode: *mode.get_ref(), source: self.place(mode) })
+        mode.map(|mode| Ceiling {
+            mode: *mode.get_ref(),
+            source: self.place(mode),
+        })
     }
 
     pub(super) fn rules(&self) -> Result<Vec<Rule>, String> {
-        let Permissions { allow, ask, deny, read_only } = &self.permissions;
+        let Permissions {
+            allow,
+            ask,
+            deny,
+            read_only,
+        } = &self.permissions;
         let rule = |list, text: &Spanned<String>| {
             let place = self.place(text);
             Rule::new(list, text.get_ref(), &place).map_err(|why| format!("{place}: {why}"))
         };
-        let lists = [(List::Deny, deny), (List::Ask, ask), (List::Allow, allow), (List::ReadOnly, read_only)];
-        lists.into_iter().flat_map(|(list, texts)| texts.iter().map(move |text| rule(list, text))).collect()
+        let lists = [
+            (List::Deny, deny),
+            (List::Ask, ask),
+            (List::Allow, allow),
+            (List::ReadOnly, read_only),
+        ];
+        lists
+            .into_iter()
+            .flat_map(|(list, texts)| texts.iter().map(move |text| rule(list, text)))
+            .collect()
     }
 
-    pub(super) fn folders(&self, named: &[Spanned<String>], home: &Path) -> Result<Vec<PathBuf>, String> {
+    pub(super) fn folders(
+        &self,
+        named: &[Spanned<String>],
+        home: &Path,
+    ) -> Result<Vec<PathBuf>, String> {
         let folder = |text: &Spanned<String>| match Path::new(text.get_ref()) {
             path if path.is_absolute() => Ok(path.to_owned()),
-            path => path.strip_prefix("~").map(|rest| home.join(rest)).map_err(|_| {
-                format!(
-                    "{}: {} must be an absolute path, or start with `~/`",
-                    self.place(text),
-                    text::code(text.get_ref())
-                )
-            }),
+            path => path
+                .strip_prefix("~")
+                .map(|rest| home.join(rest))
+                .map_err(|_| {
+                    format!(
+                        "{}: {} must be an absolute path, or start with `~/`",
+                        self.place(text),
+                        text::code(text.get_ref())
+                    )
+                }),
         };
         named.iter().map(folder).collect()
     }
@@ -175,7 +212,10 @@ impl File {
 /// Puts serde's "unknown field `x`, expected one of `a`, `b`" and its like in a user's words.
 fn with_suggestion(message: &str) -> String {
     let mut names = message.split('`').skip(1).step_by(2);
-    let Some(given) = names.next().filter(|_| message.starts_with("unknown field")) else {
+    let Some(given) = names
+        .next()
+        .filter(|_| message.starts_with("unknown field"))
+    else {
         let (cause, wanted) = message.split_once(", expected ").unwrap_or((message, ""));
         let wanted = match wanted {
             "a sequence" => ", expected a list, as in [\"…\"]".into(),
@@ -189,10 +229,16 @@ fn with_suggestion(message: &str) -> String {
     let known: Vec<&str> = names.collect();
     let hint = match given {
         "allow" | "ask" | "deny" | "read_only" => "; put it under `[permissions]`".into(),
-        "permission_mode" | "ceiling" | "no_always" | "trusted_workspaces" | "additional_directories" => {
-            "; move it above the first table".into()
-        }
+        "permission_mode"
+        | "ceiling"
+        | "no_always"
+        | "trusted_workspaces"
+        | "additional_directories" => "; move it above the first table".into(),
         _ => text::suggestion(given, known.iter().copied()),
     };
-    format!("unknown key {}{hint} (the keys here are {})", text::code(given), known.join(", "))
+    format!(
+        "unknown key {}{hint} (the keys here are {})",
+        text::code(given),
+        known.join(", ")
+    )
 }

@@ -74,14 +74,24 @@ impl Options {
     }
 
     pub(crate) fn own_ceiling(&self) -> Option<Ceiling> {
-        self.ceiling.map(|mode| Ceiling { mode, source: "`--ceiling`".into() })
+        self.ceiling.map(|mode| Ceiling {
+            mode,
+            source: "`--ceiling`".into(),
+        })
     }
 
     pub(crate) fn rules(&self) -> Result<Vec<Rule>, String> {
-        let lists = [(List::Deny, &self.deny), (List::Ask, &self.ask), (List::Allow, &self.allow)];
+        let lists = [
+            (List::Deny, &self.deny),
+            (List::Ask, &self.ask),
+            (List::Allow, &self.allow),
+        ];
         let rule = |list: List, text: &str| {
             Rule::new(list, text, &format!("--{list}")).map_err(|why| format!("--{list}: {why}"))
         };
-        lists.into_iter().flat_map(|(list, texts)| texts.iter().map(move |text| rule(list, text))).collect()
+        lists
+            .into_iter()
+            .flat_map(|(list, texts)| texts.iter().map(move |text| rule(list, text)))
+            .collect()
     }
 }

@@ -43,7 +43,12 @@ impl Sources {
         profile: &'static Profile,
         purpose: Use,
     ) -> Result<Self, String> {
-        let (store, flags) = (Store { root: places.state.clone() }, options.rules()?);
+        let (store, flags) = (
+            Store {
+                root: places.state.clone(),
+            },
+            options.rules()?,
+        );
         Ok(Self {
             places,
             store,
@@ -58,8 +63,16 @@ impl Sources {
     pub(crate) fn survey(&self, cwd: Option<&Path>) -> Result<Survey, String> {
         let tiers = Tiers::load(&self.places, self.user_file_was_named)?;
         let mut survey = Survey {
-            rules: [tiers.managed.rules()?, tiers.user.rules()?, self.flags.clone()].concat(),
-            watched: vec![self.places.managed_config.clone(), self.places.user_config.clone()],
+            rules: [
+                tiers.managed.rules()?,
+                tiers.user.rules()?,
+                self.flags.clone(),
+            ]
+            .concat(),
+            watched: vec![
+                self.places.managed_config.clone(),
+                self.places.user_config.clone(),
+            ],
             ..Survey::default()
         };
         let trusted = self.trusted_in(&tiers)?;
@@ -95,42 +108,68 @@ impl Sources {
         let (stored, problems) = self.store.trusted();
         let mut trusted: Vec<_> = stored
             .into_iter()
-            .map(|folder| (folder.clone(), format!("`acp-gate trust {}`", folder.display())))
+            .map(|folder| {
+                (
+                    folder.clone(),
+                    format!("`acp-gate trust {}`", folder.display()),
+                )
+            })
             .collect();
         trusted.sort();
         for file in tiers.both() {
             let folders = file.folders(&file.trusted_workspaces, &self.places.home)?;
-            trusted.extend(
-                folders
-                    .iter()
-                    .map(|folder| (real(folder), format!("`trusted_workspaces` in {}", file.path.display()))),
-            );
+            trusted.extend(folders.iter().map(|folder| {
+                (
+                    real(folder),
+                    format!("`trusted_workspaces` in {}", file.path.display()),
+                )
+            }));
         }
         Ok((trusted, problems))
     }
 
-    fn find_trust(&self, repository: &Repository, (trusted, problems): Trusted, survey: &mut Survey) {
+    fn find_trust(
+        &self,
+        repository: &Repository,
+        (trusted, problems): Trusted,
+        survey: &mut Survey,
+    ) {
         let covers = |(folder, _): &(PathBuf, String)| {
-            repository.spellings().iter().any(|path| path.starts_with(folder))
+            repository
+                .spellings()
+                .iter()
+                .any(|path| path.starts_with(folder))
         };
         let by_flag = self.trusts_all.then(|| "`--trust-project`".to_owned());
         survey.trusted_by = by_flag.or(trusted.into_iter().find(covers).map(|(_, source)| source));
         survey.project.trusted = survey.trusted_by.is_some();
-        survey
-            .project
-            .warnings
-            .extend(problems.iter().map(|why| format!("A trusted folder is not counted: {why}.")));
+        survey.project.warnings.extend(
+            problems
+                .iter()
+                .map(|why| format!("A trusted folder is not counted: {why}.")),
+        );
         survey.watched.push(self.store.trust_folder());
     }
 
     /// An agent's own deny and ask rules only tighten, so they count whether or not the agent reads them.
     fn read_agent_files(&self, folders: &[&Path], survey: &mut Survey) {
         for folder in folders.iter().filter(|folder| **folder != self.places.home) {
-            let present = self.profile.project_files.iter().filter(|name| folder.join(name).exists());
-            survey.project.agent_files.extend(present.map(|name| (*name).to_owned()));
-            survey.watched.extend((!self.profile.project_files.is_empty()).then(|| folder.to_path_buf()));
+            let present = self
+                .profile
+                .project_files
+                .iter()
+                .filter(|name| folder.join(name).exists());
+            survey
+                .project
+                .agent_files
+                .extend(present.map(|name| (*name).to_owned()));
+            survey
+                .watched
+                .extend((!self.profile.project_files.is_empty()).then(|| folder.to_path_buf()));
             for (pattern, reader) in self.profile.rule_files {
-                survey.watched.extend(folder.join(pattern).parent().map(Path::to_owned));
+                survey
+                    .watched
+                    .extend(folder.join(pattern).parent().map(Path::to_owned));
                 for name in crate::disk::expand(folder, pattern).unwrap_or_default() {
                     let path = folder.join(name);
                     match read_text(&path).and_then(|text| reader(&text.unwrap_or_default())) {
@@ -160,10 +199,11 @@ impl Sources {
                 Err(why) => problems.push(why),
             }
         }
-        survey
-            .project
-            .warnings
-            .extend(problems.iter().map(|why| format!("An earlier \"always\" is not counted: {why}.")));
+        survey.project.warnings.extend(
+            problems
+                .iter()
+                .map(|why| format!("An earlier \"always\" is not counted: {why}.")),
+        );
         survey.watched.push(self.store.grants_folder(repository));
     }
 }
@@ -172,12 +212,17 @@ impl Survey {
     fn read_project_file(&mut self, folders: &[&Path]) -> Result<(), String> {
         for path in folders.iter().map(|folder| folder.join(PROJECT_FILE)) {
             self.watched.push(path.clone());
-            let Some(file) = File::load_project(&path)? else { continue };
-            let (counted, ignored): (Vec<_>, Vec<_>) =
-                file.rules()?.into_iter().partition(|rule| self.project.trusted || rule.list.tightens());
+            let Some(file) = File::load_project(&path)? else {
+                continue;
+            };
+            let (counted, ignored): (Vec<_>, Vec<_>) = file
+                .rules()?
+                .into_iter()
+                .partition(|rule| self.project.trusted || rule.list.tightens());
             self.rules.extend(counted);
             self.project.ignored.extend(
-                (!ignored.is_empty()).then(|| format!("the allow and read_only rules in `{PROJECT_FILE}`")),
+                (!ignored.is_empty())
+                    .then(|| format!("the allow and read_only rules in `{PROJECT_FILE}`")),
             );
             self.project.ceiling = file.ceiling_at(file.ceiling.as_ref());
             self.project_file = Some(path);
@@ -189,10 +234,10 @@ impl Survey {
     fn adopt(&mut self, list: List, rule: &str, file: &Path) {
         match Rule::new(list, rule, &file.to_string_lossy()) {
             Ok(rule) => self.rules.push(rule),
-            Err(why) => self
-                .project
-                .warnings
-                .push(format!("A {list} rule in {} does not count at the gate: {why}.", quoted(file))),
+            Err(why) => self.project.warnings.push(format!(
+                "A {list} rule in {} does not count at the gate: {why}.",
+                quoted(file)
+            )),
         }
     }
 }

@@ -23,15 +23,23 @@ impl Task {
     pub(crate) fn load(path: &Path) -> Result<Self, String> {
         let text = read_text(path)?.ok_or_else(|| format!("{} does not exist", path.display()))?;
         let task = Self::parse(&text.replace("\r\n", "\n").replace('\r', "\n"));
-        if task.prompt.is_empty() { Err(format!("{} holds no task", path.display())) } else { Ok(task) }
+        if task.prompt.is_empty() {
+            Err(format!("{} holds no task", path.display()))
+        } else {
+            Ok(task)
+        }
     }
 
     fn parse(text: &str) -> Self {
         let lines: Vec<&str> = text.trim_start_matches('\n').lines().collect();
         let is_fence = |line: &&str| line.trim_end() == "---";
-        let end =
-            lines.first().filter(|line| is_fence(line)).and_then(|_| lines[1..].iter().position(is_fence));
-        let (front, body) = end.map_or((&[][..], &lines[..]), |end| (&lines[1..=end], &lines[end + 2..]));
+        let end = lines
+            .first()
+            .filter(|line| is_fence(line))
+            .and_then(|_| lines[1..].iter().position(is_fence));
+        let (front, body) = end.map_or((&[][..], &lines[..]), |end| {
+            (&lines[1..=end], &lines[end + 2..])
+        });
         let looks_meant = |line: &&str| {
             line.trim_start()
                 .to_lowercase()
@@ -56,15 +64,27 @@ impl Task {
         Self {
             prompt: body.join("\n").trim().to_owned(),
             declared: outcome.clone().unwrap_or_default(),
-            warning: outcome.err().map(|why| format!("`approval` is ignored: {why}")),
+            warning: outcome
+                .err()
+                .map(|why| format!("`approval` is ignored: {why}")),
         }
     }
 }
 
 fn declared(yaml: &str) -> Result<Option<Mode>, String> {
-    let first_line =
-        |error: serde_saphyr::Error| error.to_string().lines().next().unwrap_or_default().to_owned();
+    let first_line = |error: serde_saphyr::Error| {
+        error
+            .to_string()
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .to_owned()
+    };
     let front: Frontmatter = serde_saphyr::from_str(yaml)
         .map_err(|error| format!("the frontmatter is not valid YAML ({})", first_line(error)))?;
-    front.approval.map(|mode| mode.parse::<Mode>()).transpose().map_err(|why| why.to_string())
+    front
+        .approval
+        .map(|mode| mode.parse::<Mode>())
+        .transpose()
+        .map_err(|why| why.to_string())
 }

@@ -11,9 +11,26 @@ use crate::wire::items;
 /// Stands for a path that is there but cannot be read. It is in no workspace.
 const UNREADABLE_PATH: &str = "/<unreadable path>";
 
-const PATH_KEY_ENDINGS: [&str; 8] =
-    ["path", "paths", "file", "files", "filename", "dir", "directory", "folder"];
-const PATH_KEYS: [&str; 8] = ["source", "destination", "target", "src", "dst", "dest", "from", "to"];
+const PATH_KEY_ENDINGS: [&str; 8] = [
+    "path",
+    "paths",
+    "file",
+    "files",
+    "filename",
+    "dir",
+    "directory",
+    "folder",
+];
+const PATH_KEYS: [&str; 8] = [
+    "source",
+    "destination",
+    "target",
+    "src",
+    "dst",
+    "dest",
+    "from",
+    "to",
+];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ToolCall {
@@ -64,7 +81,10 @@ impl ToolCall {
             .chain(malformed)
             .chain(content.iter().filter(|item| item["type"] == "diff"))
         {
-            let path = entry["path"].as_str().filter(|path| !path.is_empty()).unwrap_or(UNREADABLE_PATH);
+            let path = entry["path"]
+                .as_str()
+                .filter(|path| !path.is_empty())
+                .unwrap_or(UNREADABLE_PATH);
             if !self.located.iter().any(|known| known == path) {
                 self.located.push(path.to_owned());
             }
@@ -80,7 +100,8 @@ impl ToolCall {
     pub(crate) fn paths(&self) -> Vec<PathBuf> {
         let mut found: Vec<&str> = self.located.iter().map(String::as_str).collect();
         gather_paths(&self.input, false, &mut found);
-        let paths: indexmap::IndexSet<PathBuf> = found.into_iter().map(|path| self.path(path)).collect();
+        let paths: indexmap::IndexSet<PathBuf> =
+            found.into_iter().map(|path| self.path(path)).collect();
         paths.into_iter().collect()
     }
 
@@ -103,13 +124,15 @@ impl ToolCall {
         if paths.is_empty() {
             paths.push(self.path("."));
         }
-        let leaving =
-            file_pattern.filter(|pattern| pattern.starts_with(['/', '~']) || pattern.contains(".."));
-        paths.extend(
-            leaving.map(
-                |pattern| if pattern.starts_with('~') { pattern.into() } else { paths[0].join(pattern) },
-            ),
-        );
+        let leaving = file_pattern
+            .filter(|pattern| pattern.starts_with(['/', '~']) || pattern.contains(".."));
+        paths.extend(leaving.map(|pattern| {
+            if pattern.starts_with('~') {
+                pattern.into()
+            } else {
+                paths[0].join(pattern)
+            }
+        }));
         Action::Read(paths)
     }
 
@@ -122,7 +145,9 @@ impl ToolCall {
     }
 
     pub(super) fn unseen(&self) -> Action {
-        Action::RunUnseen { title: self.title.clone() }
+        Action::RunUnseen {
+            title: self.title.clone(),
+        }
     }
 
     pub(super) fn fetch(&self) -> Action {
@@ -136,7 +161,10 @@ impl ToolCall {
     /// Reads the call by the protocol alone.
     pub(super) fn action(&self) -> Action {
         let has_diff = self.content.iter().any(|item| item["type"] == "diff");
-        let has_input = self.input.as_object().is_some_and(|input| !input.is_empty());
+        let has_input = self
+            .input
+            .as_object()
+            .is_some_and(|input| !input.is_empty());
         match (self.kind.as_str(), self.command_line()) {
             _ if self.name.starts_with("mcp__") => Action::mcp(self.name.clone()),
             ("switch_mode", _) => Action::LeavePlan,
@@ -149,30 +177,42 @@ impl ToolCall {
             ("read", _) => Action::Read(self.paths()),
             ("search", _) => self.search(self.text("glob")),
             _ if !self.name.is_empty() => Action::tool(&self.name),
-            _ if !self.title.is_empty() && (has_input || self.kind == "think") => Action::tool(&self.title),
-            _ => Action::Unidentified { title: self.title.clone() },
+            _ if !self.title.is_empty() && (has_input || self.kind == "think") => {
+                Action::tool(&self.title)
+            }
+            _ => Action::Unidentified {
+                title: self.title.clone(),
+            },
         }
     }
 
     /// The input's command as one line, whether it came as text or as a list of arguments.
     pub(crate) fn command_line(&self) -> Option<String> {
         let strings = |list: &Value| {
-            items(list).iter().map(|word| word.as_str().map(str::to_owned)).collect::<Option<Vec<_>>>()
+            items(list)
+                .iter()
+                .map(|word| word.as_str().map(str::to_owned))
+                .collect::<Option<Vec<_>>>()
         };
         let arguments = strings(&self.input["args"])?;
-        let (line, argv) =
-            match ["command", "cmd"].iter().map(|key| &self.input[key]).find(|value| !value.is_null())? {
-                // Editors hand this to a shell, so it is not quoted.
-                Value::String(line) if arguments.is_empty() => (line.clone(), as_argv(line)),
-                Value::String(line) => {
-                    (format!("{line} {}", shell::quote(&arguments)), [vec![line.clone()], arguments].concat())
-                }
-                list => strings(list)
-                    .map(|words| [words, arguments].concat())
-                    .map(|argv| (shell::quote(&argv), argv))?,
-            };
+        let (line, argv) = match ["command", "cmd"]
+            .iter()
+            .map(|key| &self.input[key])
+            .find(|value| !value.is_null())?
+        {
+            // Editors hand this to a shell, so it is not quoted.
+            Value::String(line) if arguments.is_empty() => (line.clone(), as_argv(line)),
+            Value::String(line) => (
+                format!("{line} {}", shell::quote(&arguments)),
+                [vec![line.clone()], arguments].concat(),
+            ),
+            list => strings(list)
+                .map(|words| [words, arguments].concat())
+                .map(|argv| (shell::quote(&argv), argv))?,
+        };
         // The shell that an agent wraps each command in is how it travels, not what it does.
-        Some(shell::unwrap_shell(&argv).map_or(line, str::to_owned)).filter(|line| !line.trim().is_empty())
+        Some(shell::unwrap_shell(&argv).map_or(line, str::to_owned))
+            .filter(|line| !line.trim().is_empty())
     }
 
     fn run(&self, line: String) -> Action {
@@ -181,12 +221,18 @@ impl ToolCall {
             .map(|key| &self.input[key])
             .find(|value| !value.is_null())
         {
-            Some(named) => named.as_str().map_or(Folder::Unknown, |path| Folder::At(self.path(path))),
+            Some(named) => named
+                .as_str()
+                .map_or(Folder::Unknown, |path| Folder::At(self.path(path))),
             None => Folder::At(self.path("")),
         };
-        let assign = |name: &str, value: &Value| format!("{name}={}", value.as_str().unwrap_or_default());
+        let assign =
+            |name: &str, value: &Value| format!("{name}={}", value.as_str().unwrap_or_default());
         let env = match &self.input["env"] {
-            Value::Object(variables) => variables.iter().map(|(name, value)| assign(name, value)).collect(),
+            Value::Object(variables) => variables
+                .iter()
+                .map(|(name, value)| assign(name, value))
+                .collect(),
             list => items(list)
                 .iter()
                 .map(|entry| assign(entry["name"].as_str().unwrap_or("?"), &entry["value"]))
@@ -205,8 +251,9 @@ fn as_argv(line: &str) -> Vec<String> {
 }
 
 fn overlay(known: &mut Value, update: &Value) {
-    let is_empty =
-        |value: &Value| value.is_null() || value == "" || value.as_object().is_some_and(Map::is_empty);
+    let is_empty = |value: &Value| {
+        value.is_null() || value == "" || value.as_object().is_some_and(Map::is_empty)
+    };
     match (known, update) {
         (Value::Object(known), Value::Object(update)) => {
             for (key, value) in update {
@@ -223,7 +270,9 @@ fn overlay(known: &mut Value, update: &Value) {
 fn gather_paths<'v>(value: &'v Value, names_paths: bool, found: &mut Vec<&'v str>) {
     match value {
         Value::String(path) if names_paths && !path.is_empty() => found.push(path),
-        Value::Array(values) => values.iter().for_each(|value| gather_paths(value, names_paths, found)),
+        Value::Array(values) => values
+            .iter()
+            .for_each(|value| gather_paths(value, names_paths, found)),
         Value::Object(members) => {
             for (key, value) in members {
                 let name = key.to_lowercase();

@@ -4,14 +4,21 @@ use serde_json::{Value, json};
 
 use super::profile::{ADAPTER_EXTENSIONS, version_of};
 use super::{
-    Answer, Dial, Flavor, Launch, Profile, Request, Telling, ToolCall, TrustReach, generic, object_at,
-    settings, strip,
+    Answer, Dial, Flavor, Launch, Profile, Request, Telling, ToolCall, TrustReach, generic,
+    object_at, settings, strip,
 };
 use crate::policy::Action;
 
 /// The editor's options that cannot widen anything. Most others can.
-const HARMLESS_OPTIONS: [&str; 7] =
-    ["model", "fallbackModel", "effort", "thinking", "maxThinkingTokens", "maxTurns", "disallowedTools"];
+const HARMLESS_OPTIONS: [&str; 7] = [
+    "model",
+    "fallbackModel",
+    "effort",
+    "thinking",
+    "maxThinkingTokens",
+    "maxTurns",
+    "disallowedTools",
+];
 
 pub(super) const PROFILE: Profile = Profile {
     name: "claude",
@@ -49,7 +56,10 @@ impl Flavor for Claude {
 
     fn open(&self, params: &mut Value, trusted: bool) {
         strip(params, "/_meta", &["additionalRoots"]);
-        let options = object_at(object_at(object_at(params, "_meta"), "claudeCode"), "options");
+        let options = object_at(
+            object_at(object_at(params, "_meta"), "claudeCode"),
+            "options",
+        );
         if let Value::Object(options) = options {
             options.retain(|key, _| HARMLESS_OPTIONS.contains(&key.as_str()));
         }
@@ -78,19 +88,21 @@ impl Flavor for Claude {
             "WebSearch" => Action::WebSearch,
             "Skill" => call.skill("skill"),
             // This makes a branch and a worktree with no further request.
-            "Agent" | "Task" if call.text("isolation").is_some() => {
-                Action::Tool { name: "Agent".into(), changes_files: true }
-            }
+            "Agent" | "Task" if call.text("isolation").is_some() => Action::Tool {
+                name: "Agent".into(),
+                changes_files: true,
+            },
             "Agent" | "Task" => Action::Delegate { reaches_gate: true },
             "EnterPlanMode" => Action::EnterPlan,
             "ExitPlanMode" => Action::LeavePlan,
             "AskUserQuestion" => Action::Question(call.title.clone()),
-            name @ ("EnterWorktree" | "ExitWorktree") => {
-                Action::Tool { name: name.into(), changes_files: true }
-            }
-            name @ ("ToolSearch" | "ListAgents" | "CronList" | "TodoWrite" | "TaskCreate" | "TaskGet"
-            | "TaskList" | "TaskUpdate" | "TaskOutput" | "TaskStop" | "BashOutput" | "KillShell"
-            | "ReportFindings") => Action::Bookkeeping(name.into()),
+            name @ ("EnterWorktree" | "ExitWorktree") => Action::Tool {
+                name: name.into(),
+                changes_files: true,
+            },
+            name @ ("ToolSearch" | "ListAgents" | "CronList" | "TodoWrite" | "TaskCreate"
+            | "TaskGet" | "TaskList" | "TaskUpdate" | "TaskOutput" | "TaskStop"
+            | "BashOutput" | "KillShell" | "ReportFindings") => Action::Bookkeeping(name.into()),
             name if name.starts_with("mcp__") => Action::mcp(name.into()),
             "" => call.action(),
             name => Action::tool(name),

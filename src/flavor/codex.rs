@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use super::profile::{ADAPTER_EXTENSIONS, version_of};
 use super::request::selected;
 use super::{
-    Answer, Dial, EXPLANATIONS_FILE, Flavor, Imported, Launch, Profile, RELAY_VARIABLE, Relay, RelayRules,
-    Request, Subagents, Telling, ToolCall, TrustReach, generic, strip,
+    Answer, Dial, EXPLANATIONS_FILE, Flavor, Imported, Launch, Profile, RELAY_VARIABLE, Relay,
+    RelayRules, Request, Subagents, Telling, ToolCall, TrustReach, generic, strip,
 };
 use crate::policy::{Action, List};
 use crate::shell;
@@ -29,14 +29,25 @@ pub(super) const PROFILE: Profile = Profile {
     project_files: &["AGENTS.md", ".codex"],
     rule_files: &[(".codex/rules/*.rules", prefix_rules)],
     dials: &[
-        Dial { option: "mode", working: "read-only", plan: None },
-        Dial { option: "collaboration_mode", working: "default", plan: Some("plan") },
+        Dial {
+            option: "mode",
+            working: "read-only",
+            plan: None,
+        },
+        Dial {
+            option: "collaboration_mode",
+            working: "default",
+            plan: Some("plan"),
+        },
     ],
     editor_methods: Some(&[]),
     unadvertised: ADAPTER_EXTENSIONS,
     // Otherwise a subagent's move shows only its source, and Stop leaves the subagent working.
     subagents: Subagents::GatedInOwnSessions,
-    relay: Some(RelayRules { rewrite: relay::rewrite, explain: relay::explain }),
+    relay: Some(RelayRules {
+        rewrite: relay::rewrite,
+        explain: relay::explain,
+    }),
     telling: Telling::ByFile,
     ..generic::PROFILE
 };
@@ -57,7 +68,10 @@ impl Flavor for Codex {
         let own_codex = launch.variable("CODEX_PATH");
         launch.set("CODEX_PATH", launch.gate_program.clone().display());
         // `codex-acp cli` runs the Codex that the adapter ships with, wherever that is installed.
-        let argv = own_codex.map_or_else(|| [&launch.argv[..], &["cli".into()]].concat(), |path| vec![path]);
+        let argv = own_codex.map_or_else(
+            || [&launch.argv[..], &["cli".into()]].concat(),
+            |path| vec![path],
+        );
         let explanations = Some(launch.file(EXPLANATIONS_FILE, "").into());
         let relay = Relay {
             flavor: PROFILE.name.into(),
@@ -97,8 +111,13 @@ impl Flavor for Codex {
 
     fn answer(&self, request: &Request, answer: &Answer) -> Option<Value> {
         match answer {
-            Answer::Reject(_) | Answer::Deny(_) if request.offers("decline") => Some(selected("decline")),
-            _ => request.outcome_by_id(answer, &["allow_once", "implement_plan", "allow_permissions_turn"]),
+            Answer::Reject(_) | Answer::Deny(_) if request.offers("decline") => {
+                Some(selected("decline"))
+            }
+            _ => request.outcome_by_id(
+                answer,
+                &["allow_once", "implement_plan", "allow_permissions_turn"],
+            ),
         }
     }
 }
@@ -116,7 +135,10 @@ fn command_action(command: &str, call: &ToolCall) -> Action {
     if command.starts_with("write_stdin ") {
         let typed = shlex::split(command).and_then(|mut words| words.pop());
         return Action::RunUnseen {
-            title: format!("input to a running program: {}", typed.as_deref().unwrap_or(command)),
+            title: format!(
+                "input to a running program: {}",
+                typed.as_deref().unwrap_or(command)
+            ),
         };
     }
     Action::run(command, call.text("cwd").or(call.folder.as_deref()))
@@ -125,19 +147,36 @@ fn command_action(command: &str, call: &ToolCall) -> Action {
 /// `prefix_rule(pattern = ["git", "push"], decision = "forbidden")`, where the pattern is plain words.
 fn prefix_rules(text: &str) -> Result<Imported, String> {
     static FIELD: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?-u)pattern\s*=\s*(\[[\w\s"',./=-]*\])|decision\s*=\s*["'](forbidden|prompt)"#)
-            .expect("the pattern is a constant")
+        Regex::new(
+            r#"(?-u)pattern\s*=\s*(\[[\w\s"',./=-]*\])|decision\s*=\s*["'](forbidden|prompt)"#,
+        )
+        .expect("the pattern is a constant")
     });
     let rule = |call: &str| {
-        let field =
-            |group| FIELD.captures_iter(call).find_map(|found| found.get(group)).map(|found| found.as_str());
-        let list = if field(2)? == "forbidden" { List::Deny } else { List::Ask };
+        let field = |group| {
+            FIELD
+                .captures_iter(call)
+                .find_map(|found| found.get(group))
+                .map(|found| found.as_str())
+        };
+        let list = if field(2)? == "forbidden" {
+            List::Deny
+        } else {
+            List::Ask
+        };
         let words = field(1).and_then(|pattern| json5::from_str::<Vec<String>>(pattern).ok());
         let spelt = words.map(|words| shell::quote(&words));
         Some((
             list,
-            spelt.map_or_else(|| format!("prefix_rule({}", call.trim()), |words| format!("Bash({words} *)")),
+            spelt.map_or_else(
+                || format!("prefix_rule({}", call.trim()),
+                |words| format!("Bash({words} *)"),
+            ),
         ))
     };
-    Ok(text.split("prefix_rule(").skip(1).filter_map(rule).collect())
+    Ok(text
+        .split("prefix_rule(")
+        .skip(1)
+        .filter_map(rule)
+        .collect())
 }

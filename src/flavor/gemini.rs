@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::profile::version_of;
 use super::request::selected;
 use super::{
-    Answer, Dial, Flavor, Imported, Launch, Profile, Request, Subagents, Telling, ToolCall, TrustReach,
-    generic, settings,
+    Answer, Dial, Flavor, Imported, Launch, Profile, Request, Subagents, Telling, ToolCall,
+    TrustReach, generic, settings,
 };
 use crate::policy::{Action, Folder, List};
 use crate::wire::items;
@@ -64,9 +64,21 @@ impl Flavor for Gemini {
             launch.json_file(&launch.agent_home.join("settings.json"))?,
             launch.json_file(Path::new(&system))?,
         ];
-        let paths = |key| settings.iter().flat_map(move |file| items(&file[key])).filter_map(Value::as_str);
-        let own_policies = launch.agent_home.join("policies").to_string_lossy().into_owned();
-        let (policy, empty) = (launch.file("policy.toml", POLICY), launch.file("empty.toml", ""));
+        let paths = |key| {
+            settings
+                .iter()
+                .flat_map(move |file| items(&file[key]))
+                .filter_map(Value::as_str)
+        };
+        let own_policies = launch
+            .agent_home
+            .join("policies")
+            .to_string_lossy()
+            .into_owned();
+        let (policy, empty) = (
+            launch.file("policy.toml", POLICY),
+            launch.file("empty.toml", ""),
+        );
         launch.push(&[
             "--approval-mode",
             "default",
@@ -75,8 +87,12 @@ impl Flavor for Gemini {
             "--policy",
             &own_policies,
         ]);
-        paths("policyPaths").chain([&*policy]).for_each(|path| launch.push(&["--policy", path]));
-        paths("adminPolicyPaths").chain([&*empty]).for_each(|path| launch.push(&["--admin-policy", path]));
+        paths("policyPaths")
+            .chain([&*policy])
+            .for_each(|path| launch.push(&["--policy", path]));
+        paths("adminPolicyPaths")
+            .chain([&*empty])
+            .for_each(|path| launch.push(&["--admin-policy", path]));
         Ok(())
     }
 
@@ -86,8 +102,15 @@ impl Flavor for Gemini {
             return Action::mcp(format!("mcp__{server}__{tool}"));
         }
         // The id starts with the tool's name. It is only a hint, so it never overrules the kind.
-        match (call.kind.as_str(), call.id.split("__").next().unwrap_or_default()) {
-            ("execute", _) => Action::Run { line: call.title.clone(), folder: folder(call), env: Vec::new() },
+        match (
+            call.kind.as_str(),
+            call.id.split("__").next().unwrap_or_default(),
+        ) {
+            ("execute", _) => Action::Run {
+                line: call.title.clone(),
+                folder: folder(call),
+                env: Vec::new(),
+            },
             ("search", _) if call.title.starts_with("Searching the web") => Action::WebSearch,
             ("fetch", _) => Action::Fetch(urls(&call.title)),
             ("other" | "switch_mode", "exit_plan_mode") => Action::LeavePlan,
@@ -95,7 +118,9 @@ impl Flavor for Gemini {
             ("other", "activate_skill") => {
                 Action::Skill(call.title.split('"').nth(1).unwrap_or_default().into())
             }
-            (_, "invoke_agent") => Action::Delegate { reaches_gate: false },
+            (_, "invoke_agent") => Action::Delegate {
+                reaches_gate: false,
+            },
             ("think" | "other", name @ ("update_topic" | "write_todos"))
             | ("read" | "other", name @ ("list_background_processes" | "read_background_output")) => {
                 Action::Bookkeeping(name.into())
@@ -120,16 +145,22 @@ impl Flavor for Gemini {
 
 /// From `[in DIR] (description)`, in which neither is escaped.
 fn folder(call: &ToolCall) -> Folder {
-    let text = call.content.iter().find_map(|item| item["content"]["text"].as_str()).unwrap_or_default();
-    let rest = text.strip_prefix("[current working directory ").or(text.strip_prefix("[in "));
-    let named = rest.map(|rest| rest.trim_end_matches(" [background]")).and_then(|rest| {
-        match rest.split_once("] (") {
+    let text = call
+        .content
+        .iter()
+        .find_map(|item| item["content"]["text"].as_str())
+        .unwrap_or_default();
+    let rest = text
+        .strip_prefix("[current working directory ")
+        .or(text.strip_prefix("[in "));
+    let named = rest
+        .map(|rest| rest.trim_end_matches(" [background]"))
+        .and_then(|rest| match rest.split_once("] (") {
             Some((folder, description)) => {
                 (!description.contains("] (") && description.ends_with(')')).then_some(folder)
             }
             None => rest.strip_suffix(']'),
-        }
-    });
+        });
     named.map_or(Folder::Unknown, |folder| Folder::At(folder.into()))
 }
 
@@ -139,7 +170,9 @@ fn urls(title: &str) -> Vec<String> {
         .filter(|word| word.contains("://"))
         .map(|word| word.trim_matches('"').to_owned());
     // A long prompt is cut off, and may go on to name any host.
-    found.chain(title.ends_with("...\"").then(String::new)).collect()
+    found
+        .chain(title.ends_with("...\"").then(String::new))
+        .collect()
 }
 
 fn excluded_tools(text: &str) -> Result<Imported, String> {

@@ -11,8 +11,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::{
-    Answer, Dial, Disposition, Flavor, Form, Imported, Involvement, Launch, Level, Order, Profile, Request,
-    Telling, ToolCall, generic, object_at, settings, strip,
+    Answer, Dial, Disposition, Flavor, Form, Imported, Involvement, Launch, Level, Order, Profile,
+    Request, Telling, ToolCall, generic, object_at, settings, strip,
 };
 use crate::policy::Action;
 use crate::wire::items;
@@ -32,13 +32,22 @@ pub(super) const PROFILE: Profile = Profile {
     package: "@xai-official/grok",
     tested_version: "1.0.41",
     identify: |result| {
-        result["_meta"]["agentVersion"].as_str().filter(|_| result["_meta"]["grokShell"] == true)
+        result["_meta"]["agentVersion"]
+            .as_str()
+            .filter(|_| result["_meta"]["grokShell"] == true)
     },
     home: Some((".grok", "GROK_HOME")),
     plan_file: Some("sessions/*/SESSION/plan.md"),
     trust_files: &["trusted_folders.toml", "config.toml", "hooks"],
     config_files: &[".grok"],
-    project_files: &[".grok", ".claude", ".mcp.json", ".envrc", "AGENTS.md", "CLAUDE.md"],
+    project_files: &[
+        ".grok",
+        ".claude",
+        ".mcp.json",
+        ".envrc",
+        "AGENTS.md",
+        "CLAUDE.md",
+    ],
     rule_files: &[
         (".grok/config.toml", config_rules),
         (".claude/settings.json", settings::claude_style),
@@ -95,7 +104,10 @@ struct Grok {
 
 impl Flavor for Grok {
     fn launch(&self, launch: &mut Launch<'_>) -> Result<(), String> {
-        launch.drop_flags(&["--always-approve", "--yolo", "--leader"], &["--permission-mode"]);
+        launch.drop_flags(
+            &["--always-approve", "--yolo", "--leader"],
+            &["--permission-mode"],
+        );
         // A leader process would outlive the gate, and be shared with clients that it does not see.
         let has = |word: &str| launch.argv.iter().position(|given| given == word);
         if let (Some(subcommand), None) = (has("agent"), has("--no-leader")) {
@@ -115,7 +127,12 @@ impl Flavor for Grok {
 
     fn initialized(&self, result: &mut Value) -> Result<(), String> {
         if let Some(Value::Array(commands)) = result.pointer_mut("/_meta/availableCommands") {
-            commands.retain(|command| !PROFILE.refused_commands.iter().any(|name| command["name"] == *name));
+            commands.retain(|command| {
+                !PROFILE
+                    .refused_commands
+                    .iter()
+                    .any(|name| command["name"] == *name)
+            });
         }
         match items(&result["agentCapabilities"]["_meta"]["x.ai/hooks"]["blockingEvents"])
             .contains(&json!("pre_tool_use"))
@@ -130,7 +147,8 @@ impl Flavor for Grok {
         let meta = object_at(params, "_meta");
         meta["yoloMode"] = false.into();
         meta["autoMode"] = false.into();
-        meta["x.ai/hooks"] = json!({"PreToolUse": [{"hookCallbackIds": ["gate"], "timeout": HOOK_SECONDS}]});
+        meta["x.ai/hooks"] =
+            json!({"PreToolUse": [{"hookCallbackIds": ["gate"], "timeout": HOOK_SECONDS}]});
     }
 
     fn opened(&mut self, session: &str, params: &Value, _result: &Value) -> Result<(), String> {
@@ -157,19 +175,25 @@ impl Flavor for Grok {
                 folder: params["cwd"].as_str().map(str::to_owned),
                 is_prelude: true,
                 deadline: Some(Duration::from_secs(HOOK_SECONDS - 10)),
-                level: params["permissionMode"].as_str().unwrap_or_default().to_owned(),
+                level: params["permissionMode"]
+                    .as_str()
+                    .unwrap_or_default()
+                    .to_owned(),
                 ..Request::about(params, Form::Hook, tools::hooked_call(params))
             },
             EXIT_PLAN => {
-                let text = params["planContent"].as_str().unwrap_or("The agent wrote no plan.");
+                let text = params["planContent"]
+                    .as_str()
+                    .unwrap_or("The agent wrote no plan.");
                 let plan = json!([{"type": "content", "content": {"type": "text", "text": text}}]);
-                let call =
-                    json!({"toolCallId": id, "kind": "switch_mode", "title": "Leave plan?", "content": plan});
-                Request { action: Some(Action::LeavePlan), ..Request::about(params, Form::Dialog, call) }
+                let call = json!({"toolCallId": id, "kind": "switch_mode", "title": "Leave plan?", "content": plan});
+                Request {
+                    action: Some(Action::LeavePlan),
+                    ..Request::about(params, Form::Dialog, call)
+                }
             }
-            QUESTION => {
-                Request::about(params, Form::Dialog, json!({"toolCallId": id})).asking(&params["questions"])
-            }
+            QUESTION => Request::about(params, Form::Dialog, json!({"toolCallId": id}))
+                .asking(&params["questions"]),
             _ => Request::permission(params),
         }
     }
@@ -197,7 +221,9 @@ impl Flavor for Grok {
             (Form::Hook, Answer::Reject(why) | Answer::Deny(why)) => {
                 json!({"decision": "deny", "systemMessage": why})
             }
-            (Form::Hook, _) => json!({"decision": "deny", "systemMessage": "The turn was cancelled."}),
+            (Form::Hook, _) => {
+                json!({"decision": "deny", "systemMessage": "The turn was cancelled."})
+            }
             (Form::Dialog, Answer::Allow) => json!({"outcome": "approved"}),
             (Form::Dialog, Answer::Answers(answers)) => {
                 let pairs = request
@@ -220,8 +246,8 @@ impl Flavor for Grok {
     }
 
     fn subagent(&self, params: &Value) -> Option<(String, String)> {
-        let update =
-            Some(&params["update"]).filter(|update| update["sessionUpdate"] == "subagent_spawned")?;
+        let update = Some(&params["update"])
+            .filter(|update| update["sessionUpdate"] == "subagent_spawned")?;
         Some((
             update["parent_session_id"].as_str()?.to_owned(),
             update["child_session_id"].as_str()?.to_owned(),

@@ -65,13 +65,20 @@ impl Launch<'_> {
 
     pub(super) fn unset(&mut self, name: &str) {
         // `env NAME=value agent` would put it back.
-        self.argv.retain(|word| word.split_once('=').is_none_or(|(assigned, _)| assigned != name));
+        self.argv.retain(|word| {
+            word.split_once('=')
+                .is_none_or(|(assigned, _)| assigned != name)
+        });
         self.env.insert(name.to_owned(), None);
     }
 
     /// Moves what `env NAME=value agent` sets into the plan, so that a flavor can read and merge it.
     pub(crate) fn adopt_assignments(&mut self) {
-        if self.argv.first().is_some_and(|program| Path::new(program).ends_with("env")) {
+        if self
+            .argv
+            .first()
+            .is_some_and(|program| Path::new(program).ends_with("env"))
+        {
             for (name, value) in self.argv[1..].iter().map_while(|word| word.split_once('=')) {
                 self.env.insert(name.to_owned(), Some(value.to_owned()));
             }
@@ -79,7 +86,8 @@ impl Launch<'_> {
     }
 
     pub(super) fn push(&mut self, words: &[&str]) {
-        self.argv.extend(words.iter().map(|word| (*word).to_owned()));
+        self.argv
+            .extend(words.iter().map(|word| (*word).to_owned()));
     }
 
     /// Takes out switches, and `valued` flags with their values.
@@ -88,9 +96,13 @@ impl Launch<'_> {
         while let Some(word) = words.next() {
             let flag = word.split('=').next().unwrap_or_default();
             // `npx -y` is not the agent's `-y`.
-            let is_launchers = self.argv.last().is_some_and(|last| Path::new(last).ends_with("npx"));
+            let is_launchers = self
+                .argv
+                .last()
+                .is_some_and(|last| Path::new(last).ends_with("npx"));
             if valued.contains(&word.as_str()) {
-                self.dropped.push(format!("{word} {}", words.next().unwrap_or_default()));
+                self.dropped
+                    .push(format!("{word} {}", words.next().unwrap_or_default()));
             } else if (switches.contains(&flag) || valued.contains(&flag)) && !is_launchers {
                 self.dropped.push(word);
             } else {

@@ -75,8 +75,11 @@ pub(crate) struct Dial {
 }
 
 impl Dial {
-    pub(super) const DEFAULT_AND_PLAN: &[Self] =
-        &[Self { option: "mode", working: "default", plan: Some("plan") }];
+    pub(super) const DEFAULT_AND_PLAN: &[Self] = &[Self {
+        option: "mode",
+        working: "default",
+        plan: Some("plan"),
+    }];
 }
 
 /// How its model learns why a call was denied. An agent's own "reject" says that the person refused.
@@ -119,7 +122,9 @@ pub(crate) enum Subagents {
 
 impl Profile {
     pub(crate) fn is_mode_echo(&self, update: &Value) -> bool {
-        let mode = self.mode_echo.and_then(|start| update["content"]["text"].as_str()?.strip_prefix(start));
+        let mode = self
+            .mode_echo
+            .and_then(|start| update["content"]["text"].as_str()?.strip_prefix(start));
         update["sessionUpdate"] == "agent_message_chunk"
             && mode.is_some_and(|mode| mode.chars().all(char::is_alphabetic))
     }
@@ -129,7 +134,8 @@ impl Profile {
     }
 
     pub(crate) fn install_hint(&self) -> Option<String> {
-        (!self.is_generic()).then(|| format!("npm install -g {}@{}", self.package, self.tested_version))
+        (!self.is_generic())
+            .then(|| format!("npm install -g {}@{}", self.package, self.tested_version))
     }
 
     pub(super) fn is_in_package(&self, path: &str) -> bool {
@@ -157,5 +163,6 @@ pub(super) const ADAPTER_EXTENSIONS: &[&str] = &[
 /// The version in `agentInfo`, if the name there is `name`.
 pub(super) fn version_of<'v>(result: &'v Value, name: &str) -> Option<&'v str> {
     let info = &result["agentInfo"];
-    (info["name"].as_str()?.eq_ignore_ascii_case(name)).then(|| info["version"].as_str().unwrap_or("unknown"))
+    (info["name"].as_str()?.eq_ignore_ascii_case(name))
+        .then(|| info["version"].as_str().unwrap_or("unknown"))
 }

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::profile::version_of;
 use super::{
-    Answer, Dial, Flavor, Launch, Profile, Request, Subagents, Telling, ToolCall, TrustReach, generic,
-    object_at, settings,
+    Answer, Dial, Flavor, Launch, Profile, Request, Subagents, Telling, ToolCall, TrustReach,
+    generic, object_at, settings,
 };
 use crate::policy::Action;
 use crate::wire::items;
@@ -61,8 +61,10 @@ struct Qwen;
 
 impl Flavor for Qwen {
     fn launch(&self, launch: &mut Launch<'_>) -> Result<(), String> {
-        if let Some(flag) =
-            launch.argv.iter().find(|word| word.starts_with("--safe-mode") || word.starts_with("--bare"))
+        if let Some(flag) = launch
+            .argv
+            .iter()
+            .find(|word| word.starts_with("--safe-mode") || word.starts_with("--bare"))
         {
             return Err(format!(
                 "`{flag}` makes Qwen drop the rules that bring its actions to the gate; leave it out"
@@ -74,16 +76,21 @@ impl Flavor for Qwen {
         launch.push(&["--approval-mode", "default"]);
 
         // The variable hides the machine's own system settings, so the gate's are added to those.
-        let system = launch
-            .variable(SYSTEM_SETTINGS)
-            .unwrap_or(format!("{}/qwen-code/settings.json", crate::platform::SYSTEM_CONFIG));
+        let system = launch.variable(SYSTEM_SETTINGS).unwrap_or(format!(
+            "{}/qwen-code/settings.json",
+            crate::platform::SYSTEM_CONFIG
+        ));
         let mut settings = launch.json_file(Path::new(&system))?;
         extend(&mut object_at(&mut settings, "permissions")["ask"], ASKED);
         extend(&mut object_at(&mut settings, "permissions")["deny"], DENIED);
-        extend(&mut object_at(&mut settings, "slashCommands")["disabled"], PROFILE.refused_commands);
+        extend(
+            &mut object_at(&mut settings, "slashCommands")["disabled"],
+            PROFILE.refused_commands,
+        );
         if !launch.trusted {
             object_at(object_at(&mut settings, "security"), "folderTrust")["enabled"] = true.into();
-            let folders = json!({launch.cwd.to_string_lossy(): "DO_NOT_TRUST", "/": "DO_NOT_TRUST"});
+            let folders =
+                json!({launch.cwd.to_string_lossy(): "DO_NOT_TRUST", "/": "DO_NOT_TRUST"});
             let path = launch.file("trusted-folders.json", folders);
             launch.set("QWEN_CODE_TRUSTED_FOLDERS_PATH", path);
         }
@@ -110,12 +117,15 @@ impl Flavor for Qwen {
             "web_fetch" => call.fetch(),
             "web_search" => Action::WebSearch,
             "skill" => call.skill("skill"),
-            "agent" => Action::Delegate { reaches_gate: false },
+            "agent" => Action::Delegate {
+                reaches_gate: false,
+            },
             "enter_plan_mode" => Action::EnterPlan,
             "exit_plan_mode" => Action::LeavePlan,
-            name @ ("enter_worktree" | "exit_worktree") => {
-                Action::Tool { name: name.into(), changes_files: true }
-            }
+            name @ ("enter_worktree" | "exit_worktree") => Action::Tool {
+                name: name.into(),
+                changes_files: true,
+            },
             name @ ("todo_write" | "tool_search" | "get_goal" | "update_goal" | "list_agents"
             | "task_stop") => Action::Bookkeeping(name.into()),
             // Not by its kind, which is `read` whenever the server claims so.
@@ -144,5 +154,9 @@ impl Flavor for Qwen {
 }
 
 fn extend(list: &mut Value, more: &[&str]) {
-    *list = items(list).iter().cloned().chain(more.iter().map(|item| json!(item))).collect();
+    *list = items(list)
+        .iter()
+        .cloned()
+        .chain(more.iter().map(|item| json!(item)))
+        .collect();
 }

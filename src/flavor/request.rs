@@ -80,8 +80,14 @@ impl Request {
                 kind: text("kind")?,
             })
         };
-        let choices = items(&params["options"]).iter().filter_map(choice).collect();
-        Self { choices, ..Self::about(params, Form::Permission, params["toolCall"].clone()) }
+        let choices = items(&params["options"])
+            .iter()
+            .filter_map(choice)
+            .collect();
+        Self {
+            choices,
+            ..Self::about(params, Form::Permission, params["toolCall"].clone())
+        }
     }
 
     pub(crate) fn about(params: &Value, form: Form, call: Value) -> Self {
@@ -98,25 +104,43 @@ impl Request {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let question = |entry: &Value| Question {
             text: text(&entry["question"]),
-            answers: items(&entry["options"]).iter().map(|option| text(&option["label"])).collect(),
+            answers: items(&entry["options"])
+                .iter()
+                .map(|option| text(&option["label"]))
+                .collect(),
         };
         let questions: Vec<Question> = items(questions).iter().map(question).collect();
-        let first = questions.first().map(|question| question.text.clone()).unwrap_or_default();
-        Self { action: Some(Action::Question(first)), questions, ..self }
+        let first = questions
+            .first()
+            .map(|question| question.text.clone())
+            .unwrap_or_default();
+        Self {
+            action: Some(Action::Question(first)),
+            questions,
+            ..self
+        }
     }
 
     /// Never chooses by position, and never "always". If there are several ways to say yes, a person must pick.
     pub(super) fn outcome(&self, answer: &Answer) -> Option<Value> {
-        let of_kind = |kind: &'static str| self.choices.iter().filter(move |choice| choice.kind == kind);
+        let of_kind = |kind: &'static str| {
+            self.choices
+                .iter()
+                .filter(move |choice| choice.kind == kind)
+        };
         match answer {
-            Answer::Allow | Answer::Answers(_) => match of_kind("allow_once").collect::<Vec<_>>()[..] {
-                [only] => Some(selected(&only.id)),
-                _ => None,
-            },
-            Answer::Chosen(id) => Some(selected(id)),
-            Answer::Reject(_) | Answer::Deny(_) => {
-                Some(of_kind("reject_once").next().map_or_else(cancelled, |choice| selected(&choice.id)))
+            Answer::Allow | Answer::Answers(_) => {
+                match of_kind("allow_once").collect::<Vec<_>>()[..] {
+                    [only] => Some(selected(&only.id)),
+                    _ => None,
+                }
             }
+            Answer::Chosen(id) => Some(selected(id)),
+            Answer::Reject(_) | Answer::Deny(_) => Some(
+                of_kind("reject_once")
+                    .next()
+                    .map_or_else(cancelled, |choice| selected(&choice.id)),
+            ),
             Answer::Cancel => Some(cancelled()),
         }
     }
@@ -137,7 +161,9 @@ impl Request {
 }
 
 pub(super) fn selected(id: &str) -> Value {
-    response(RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(id.to_owned())))
+    response(RequestPermissionOutcome::Selected(
+        SelectedPermissionOutcome::new(id.to_owned()),
+    ))
 }
 
 fn cancelled() -> Value {

@@ -10,7 +10,8 @@ pub(crate) type Imported = Vec<(List, String)>;
 
 /// Settings files allow comments and trailing commas.
 pub(super) fn json(text: &str) -> Result<Value, String> {
-    json5::from_str(if text.trim().is_empty() { "{}" } else { text }).map_err(|error| error.to_string())
+    json5::from_str(if text.trim().is_empty() { "{}" } else { text })
+        .map_err(|error| error.to_string())
 }
 
 /// `{"permissions": {"deny": […], "ask": […], "allow": […]}}`.
@@ -21,7 +22,16 @@ pub(crate) fn claude_style(text: &str) -> Result<Imported, String> {
 pub(super) fn lists(permissions: &Value) -> Imported {
     let of = |list: List| {
         let rules = items(&permissions[list.to_string()]).iter();
-        rules.map(move |rule| (list, rule.as_str().map_or_else(|| rule.to_string(), str::to_owned)))
+        rules.map(move |rule| {
+            (
+                list,
+                rule.as_str()
+                    .map_or_else(|| rule.to_string(), str::to_owned),
+            )
+        })
     };
-    [List::Deny, List::Ask, List::Allow].into_iter().flat_map(of).collect()
+    [List::Deny, List::Ask, List::Allow]
+        .into_iter()
+        .flat_map(of)
+        .collect()
 }

@@ -22,21 +22,38 @@ impl Gate {
     }
 
     pub(super) fn ask_as(&mut self, ticket: Ticket, ruling: &Ruling, by: Decider) {
-        self.held.entry(ticket).and_modify(|held| held.row = ruling.row());
+        self.held
+            .entry(ticket)
+            .and_modify(|held| held.row = ruling.row());
         self.log(ticket, Verdict::Ask, &ruling.reason(), by);
         self.put(ticket, ruling, Vec::new());
     }
 
     /// `answers` are those to the agent's earlier questions in the same request.
     fn put(&mut self, ticket: Ticket, ruling: &Ruling, answers: Vec<String>) {
-        let Some(held) = self.held.get(&ticket) else { return };
-        let Some(case) = self.case_of(held) else { return };
+        let Some(held) = self.held.get(&ticket) else {
+            return;
+        };
+        let Some(case) = self.case_of(held) else {
+            return;
+        };
         let footprint = Analysis::new(held.action.clone()).footprint(case.workspace, &*self.world);
         let rules = rules_to_allow(&footprint, &case);
-        let offers = self.offers(held, ruling, rules.clone(), held.request.questions.get(answers.len()));
+        let offers = self.offers(
+            held,
+            ruling,
+            rules.clone(),
+            held.request.questions.get(answers.len()),
+        );
         let (call, shown) = (&held.tool, Box::new(self.describe(held, answers.len())));
         let why = why_it_asks(&held.action, ruling, &case);
-        let layout = Layout { editor: self.editor, description: &shown, call, why, offers: &offers };
+        let layout = Layout {
+            editor: self.editor,
+            description: &shown,
+            call,
+            why,
+            offers: &offers,
+        };
         let mut tool_call = layout.tool_call();
         tool_call["toolCallId"] = held.card.as_str().into();
         if held.request.call["_meta"].is_object() {
@@ -49,10 +66,13 @@ impl Gate {
             "rules": rules,
             "mode": if self.settings.unattended { lowest_mode_to_pass(&footprint, &case) } else { None },
         });
-        let (root, session, card) = (held.root.clone(), self.shown_session(held), held.card.clone());
+        let (root, session, card) = (
+            held.root.clone(),
+            self.shown_session(held),
+            held.card.clone(),
+        );
         let options: Vec<_> = offers.iter().map(Offer::option).collect();
-        let params =
-            json!({"sessionId": session, "toolCall": tool_call, "options": options, "_meta": {META: about}});
+        let params = json!({"sessionId": session, "toolCall": tool_call, "options": options, "_meta": {META: about}});
         let (preface, fields) = (layout.preface(), layout::card(&shown, call));
 
         self.end_refusals(&root);
@@ -61,13 +81,29 @@ impl Gate {
         }
         let announcement = self.sessions[&root].cards.ask(&card, &session, fields);
         self.show(announcement);
-        let open = Open { origin: None, purpose: Purpose::Ask(ticket) };
+        let open = Open {
+            origin: None,
+            purpose: Purpose::Ask(ticket),
+        };
         let id = Id::own(self.request(Side::Editor, "session/request_permission", &params, open));
-        self.held.entry(ticket).and_modify(|held| held.stage = Stage::Asking { id, shown, offers, answers });
+        self.held.entry(ticket).and_modify(|held| {
+            held.stage = Stage::Asking {
+                id,
+                shown,
+                offers,
+                answers,
+            }
+        });
     }
 
     pub(super) fn on_asked(&mut self, ticket: Ticket, outcome: Outcome, frame: Option<&Frame<'_>>) {
-        let Some(held @ Held { stage: Stage::Asking { offers, .. }, .. }) = self.held.get(&ticket) else {
+        let Some(
+            held @ Held {
+                stage: Stage::Asking { offers, .. },
+                ..
+            },
+        ) = self.held.get(&ticket)
+        else {
             return;
         };
         let result = outcome.as_ref().unwrap_or(&Value::Null);
@@ -102,16 +138,26 @@ impl Gate {
 
     fn on_chosen(&mut self, ticket: Ticket, meaning: Meaning, explanation: Option<&str>) {
         // A rule may have been added, or a symlink turned, while the person thought.
-        let Some(ruling) = self.rule_on(ticket) else { return };
-        let has_changed = self.held.get(&ticket).is_some_and(|held| match &held.stage {
-            // A hook's input is final, whatever the updates after it say.
-            Stage::Asking { shown, answers, .. } if held.request.form == Form::Permission => {
-                **shown != self.describe(held, answers.len())
-            }
-            _ => false,
-        });
-        let Some(Held { root, action, request, stage: Stage::Asking { answers, .. }, .. }) =
-            self.held.get_mut(&ticket)
+        let Some(ruling) = self.rule_on(ticket) else {
+            return;
+        };
+        let has_changed = self
+            .held
+            .get(&ticket)
+            .is_some_and(|held| match &held.stage {
+                // A hook's input is final, whatever the updates after it say.
+                Stage::Asking { shown, answers, .. } if held.request.form == Form::Permission => {
+                    **shown != self.describe(held, answers.len())
+                }
+                _ => false,
+            });
+        let Some(Held {
+            root,
+            action,
+            request,
+            stage: Stage::Asking { answers, .. },
+            ..
+        }) = self.held.get_mut(&ticket)
         else {
             return;
         };
@@ -121,7 +167,12 @@ impl Gate {
                 if let Meaning::Decline(id) = &meaning {
                     request.choices.retain(|choice| choice.id == *id);
                 }
-                self.log(ticket, Verdict::Deny, "the person rejected it", Decider::Person);
+                self.log(
+                    ticket,
+                    Verdict::Deny,
+                    "the person rejected it",
+                    Decider::Person,
+                );
                 return self.refuse(ticket, No::Rejected(explanation.map(str::to_owned)));
             }
             _ if ruling.verdict == Verdict::Deny => return self.deny(ticket, &ruling),
@@ -140,11 +191,18 @@ impl Gate {
             Meaning::Always(_) => Answer::Allow,
             Meaning::Allow(answer) | Meaning::Switch(answer, _) => answer.clone(),
         };
-        self.log(ticket, Verdict::Allow, "the person approved it", Decider::Person);
+        self.log(
+            ticket,
+            Verdict::Allow,
+            "the person approved it",
+            Decider::Person,
+        );
         // Stored before the agent hears, so that its next call already counts under it.
         if let Meaning::Always(rules) = &meaning {
-            let grant =
-                Change::Grant { cwd: self.sessions[&root].workspace.cwd.clone(), rules: rules.clone() };
+            let grant = Change::Grant {
+                cwd: self.sessions[&root].workspace.cwd.clone(),
+                rules: rules.clone(),
+            };
             if let Err(why) = self.change(&grant) {
                 self.tell(
                     &root,
@@ -157,7 +215,11 @@ impl Gate {
             if leaves_plan {
                 session.steering.follow(mode);
             }
-            let is_admitted = self.settings.admission.admit(mode, session.project.ceiling.as_ref()).is_ok();
+            let is_admitted = self
+                .settings
+                .admission
+                .admit(mode, session.project.ceiling.as_ref())
+                .is_ok();
             if is_admitted && (session.mode < mode) {
                 self.switch(&root, mode);
             }
@@ -168,7 +230,13 @@ impl Gate {
 fn why_it_asks(action: &Action, ruling: &Ruling, case: &Case<'_>) -> Option<String> {
     match ruling.cause {
         Cause::Question => None,
-        Cause::Edits => Some(format!("acp-gate asks before any edit in {} mode.", Mode::Default)),
-        _ => Some(format!("acp-gate asks because {}.", ruling.in_plain_words(action, case.workspace))),
+        Cause::Edits => Some(format!(
+            "acp-gate asks before any edit in {} mode.",
+            Mode::Default
+        )),
+        _ => Some(format!(
+            "acp-gate asks because {}.",
+            ruling.in_plain_words(action, case.workspace)
+        )),
     }
 }

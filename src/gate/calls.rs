@@ -71,11 +71,17 @@ impl Call {
 impl Calls {
     pub(super) fn entry(&mut self, id: &str) -> &mut Call {
         if !self.open.contains_key(id) && self.open.len() >= MAX_OPEN {
-            let oldest = self.open.values().position(|call| !matches!(call.standing, Standing::Waiting));
+            let oldest = self
+                .open
+                .values()
+                .position(|call| !matches!(call.standing, Standing::Waiting));
             self.open.shift_remove_index(oldest.unwrap_or(0));
         }
         self.open.entry(id.to_owned()).or_insert_with(|| Call {
-            tool: ToolCall { id: id.to_owned(), ..ToolCall::default() },
+            tool: ToolCall {
+                id: id.to_owned(),
+                ..ToolCall::default()
+            },
             ..Call::default()
         })
     }
@@ -95,7 +101,10 @@ impl Calls {
 
     /// After a stop, or a rejection that takes its batch along: nothing announced so far may still run.
     pub(super) fn void_unseen(&mut self) {
-        let unseen = self.open.values_mut().filter(|call| matches!(call.standing, Standing::Unseen));
+        let unseen = self
+            .open
+            .values_mut()
+            .filter(|call| matches!(call.standing, Standing::Unseen));
         unseen.for_each(|call| call.standing = Standing::Void);
     }
 
@@ -105,7 +114,10 @@ impl Calls {
     }
 
     fn end_passed(&mut self, is_over: impl Fn(&Call) -> bool) {
-        let passed = self.open.iter().filter(|(_, call)| call.standing.passed().is_some() && is_over(call));
+        let passed = self
+            .open
+            .iter()
+            .filter(|(_, call)| call.standing.passed().is_some() && is_over(call));
         for id in passed.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
             self.end(&id);
         }

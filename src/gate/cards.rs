@@ -78,7 +78,15 @@ impl Cards {
         let Some(card) = self.0.get_mut(id) else {
             if is_announcement && is_visible && !is_end {
                 let session = params["sessionId"].as_str().unwrap_or_default().to_owned();
-                self.insert(id, Card { session, is_gates_alone: false, has_status, state: State::Untouched });
+                self.insert(
+                    id,
+                    Card {
+                        session,
+                        is_gates_alone: false,
+                        has_status,
+                        state: State::Untouched,
+                    },
+                );
             }
             return Some(frame);
         };
@@ -144,7 +152,11 @@ impl Cards {
 
     /// A call is let through under an id that was refused before.
     pub(super) fn pardon(&mut self, id: &str) {
-        if let Some(card) = self.0.get_mut(id).filter(|card| matches!(card.state, State::Refused(_))) {
+        if let Some(card) = self
+            .0
+            .get_mut(id)
+            .filter(|card| matches!(card.state, State::Refused(_)))
+        {
             card.state = State::Answered;
         }
     }
@@ -154,7 +166,14 @@ impl Cards {
         let is_orphan = |card: &Card| card.is_gates_alone && matches!(card.state, State::Answered);
         let orphans = self.0.extract_if(.., |_, card| is_orphan(card));
         orphans
-            .map(|(id, card)| frame("tool_call_update", &id, &card.session, json!({"status": "completed"})))
+            .map(|(id, card)| {
+                frame(
+                    "tool_call_update",
+                    &id,
+                    &card.session,
+                    json!({"status": "completed"}),
+                )
+            })
             .collect()
     }
 
@@ -194,7 +213,10 @@ impl Cards {
 
     fn insert(&mut self, id: &str, card: Card) {
         if self.0.len() >= MAX_CARDS
-            && let Some(oldest) = self.0.values().position(|card| !matches!(card.state, State::Asking(_)))
+            && let Some(oldest) = self
+                .0
+                .values()
+                .position(|card| !matches!(card.state, State::Asking(_)))
         {
             self.0.shift_remove_index(oldest);
         }
@@ -221,7 +243,11 @@ impl Card {
                 content.extend_from_slice(items(&update["content"]));
             } else {
                 strip(update, "", &["title", "rawOutput"]);
-                strip(update, "/_meta", &["terminal_output", "terminal_output_delta"]);
+                strip(
+                    update,
+                    "/_meta",
+                    &["terminal_output", "terminal_output_delta"],
+                );
             }
             content.push(text_content(&epitaph.note));
             update["content"] = content.into();
@@ -245,5 +271,8 @@ impl Withheld {
 fn frame(kind: &str, id: &str, session: &str, mut update: Value) -> String {
     update["sessionUpdate"] = kind.into();
     update["toolCallId"] = id.into();
-    wire::notification("session/update", &json!({"sessionId": session, "update": update}))
+    wire::notification(
+        "session/update",
+        &json!({"sessionId": session, "update": update}),
+    )
 }

@@ -19,7 +19,12 @@ pub(super) enum Editor {
 
 impl Editor {
     pub(super) fn of(initialize: &Value) -> Self {
-        match initialize["clientInfo"]["name"].as_str().unwrap_or_default().to_lowercase().as_str() {
+        match initialize["clientInfo"]["name"]
+            .as_str()
+            .unwrap_or_default()
+            .to_lowercase()
+            .as_str()
+        {
             "zed" => Self::Zed,
             "agent-shell" => Self::AgentShell,
             "codecompanion.nvim" => Self::CodeCompanion,

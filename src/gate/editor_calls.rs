@@ -13,13 +13,23 @@ use crate::policy::{Action, Entry, Folder, Verdict};
 use crate::wire::{Frame, Id, Refusal, Side};
 
 impl Gate {
-    pub(super) fn on_editor_call(&mut self, id: &Id, method: &str, frame: &Frame<'_>) -> Result<(), Refusal> {
+    pub(super) fn on_editor_call(
+        &mut self,
+        id: &Id,
+        method: &str,
+        frame: &Frame<'_>,
+    ) -> Result<(), Refusal> {
         let params = frame.read()?;
         // Some editors ignore case in keys, and would act on what the gate took for an unknown one.
         let is_misspelt = |key: &String| {
-            ["args", "cwd", "env"].iter().any(|known| key != known && key.eq_ignore_ascii_case(known))
+            ["args", "cwd", "env"]
+                .iter()
+                .any(|known| key != known && key.eq_ignore_ascii_case(known))
         };
-        if params.as_object().is_some_and(|params| params.keys().any(is_misspelt)) {
+        if params
+            .as_object()
+            .is_some_and(|params| params.keys().any(is_misspelt))
+        {
             return Err(frame.refusal("it misspells a key of its params".into()));
         }
         self.pass_or_hold(id, method, frame, &params);
@@ -30,8 +40,11 @@ impl Gate {
         let (call, action) = self.read_editor_call(method, params);
         let root = self.root_of(params["sessionId"].as_str().unwrap_or_default());
         let session = &self.sessions[&root];
-        let is_denied =
-            || self.decide(&action, &self.case(session, self.mode_in(&root, false))).verdict == Verdict::Deny;
+        let is_denied = || {
+            self.decide(&action, &self.case(session, self.mode_in(&root, false)))
+                .verdict
+                == Verdict::Deny
+        };
         if let Action::Read(paths) = &action
             && let [path] = &paths[..]
             && let Some(resolved) = self.world.resolve(&session.workspace.absolute(path))
@@ -46,11 +59,20 @@ impl Gate {
         if self.spend_cover(&root, &action) {
             return self.pass_editor_call(id, &root, &action, frame.text.into());
         }
-        let request = Request { action: Some(action), ..Request::about(params, Form::EditorCall, call) };
+        let request = Request {
+            action: Some(action),
+            ..Request::about(params, Form::EditorCall, call)
+        };
         self.hold(id, request, Some(frame.text.to_owned()));
     }
 
-    pub(super) fn pass_editor_call(&mut self, id: &Id, root: &str, action: &Action, frame: Cow<'_, str>) {
+    pub(super) fn pass_editor_call(
+        &mut self,
+        id: &Id,
+        root: &str,
+        action: &Action,
+        frame: Cow<'_, str>,
+    ) {
         let purpose = self.purpose_of_editor_call(root, action, &frame);
         self.pass_request(Side::Editor, id, frame, purpose);
     }
@@ -67,14 +89,23 @@ impl Gate {
                 let mut input = json!({"command": params["command"], "args": params["args"], "cwd": params["cwd"], "env": params["env"]});
                 if let Value::Array(variables) = &mut input["env"] {
                     variables.retain(|variable| {
-                        !self.profile.terminal_env.iter().any(|name| variable["name"] == *name)
+                        !self
+                            .profile
+                            .terminal_env
+                            .iter()
+                            .any(|name| variable["name"] == *name)
                     });
                 }
                 json!({"kind": "execute", "rawInput": input})
             }
         };
-        let child = self.children.get(params["sessionId"].as_str().unwrap_or_default());
-        let mut tool = ToolCall { folder: child.and_then(|child| child.cwd.clone()), ..ToolCall::default() };
+        let child = self
+            .children
+            .get(params["sessionId"].as_str().unwrap_or_default());
+        let mut tool = ToolCall {
+            folder: child.and_then(|child| child.cwd.clone()),
+            ..ToolCall::default()
+        };
         tool.merge(&call);
         let action = (GENERIC.new)().read(&tool);
         (call, action)
@@ -87,8 +118,11 @@ impl Gate {
         let covering = session.calls.iter().find(|call| {
             call.standing.passed().is_some_and(|pass| {
                 let still_allowed = || {
-                    self.decide(&pass.action, &self.case(session, self.mode_in(root, call.is_delegated)))
-                        .verdict
+                    self.decide(
+                        &pass.action,
+                        &self.case(session, self.mode_in(root, call.is_delegated)),
+                    )
+                    .verdict
                         != Verdict::Deny
                 };
                 !pass.spent.contains(&spending)
@@ -96,7 +130,10 @@ impl Gate {
                     && still_allowed()
             })
         });
-        let Some(id) = covering.map(|call| call.tool.id.clone()).filter(|_| self.gone.is_none()) else {
+        let Some(id) = covering
+            .map(|call| call.tool.id.clone())
+            .filter(|_| self.gone.is_none())
+        else {
             return false;
         };
         let call = self.call_of(root, &id);
@@ -112,7 +149,10 @@ impl Gate {
 
     /// Whether carrying out `whole` would involve `part`.
     pub(super) fn is_part_of(&self, session: &Session, part: &Action, whole: &Action) -> bool {
-        match (self.canonical(session, part), self.canonical(session, whole)) {
+        match (
+            self.canonical(session, part),
+            self.canonical(session, whole),
+        ) {
             (Action::Read(part), Action::Read(whole) | Action::Edit(whole))
             | (Action::Edit(part), Action::Edit(whole)) => {
                 !part.is_empty() && part.iter().all(|path| whole.contains(path))
@@ -128,7 +168,11 @@ impl Gate {
         match action {
             Action::Read(paths) => Action::Read(paths.iter().map(|path| real(path)).collect()),
             Action::Edit(paths) => Action::Edit(paths.iter().map(|path| real(path)).collect()),
-            Action::Run { line, folder: Folder::At(folder), env } => Action::Run {
+            Action::Run {
+                line,
+                folder: Folder::At(folder),
+                env,
+            } => Action::Run {
                 line: line.trim().to_owned(),
                 folder: Folder::At(real(folder)),
                 env: env.clone(),
@@ -139,7 +183,9 @@ impl Gate {
 
     fn real_path(&self, session: &Session, path: &Path) -> PathBuf {
         let absolute = session.workspace.absolute(path);
-        self.world.resolve(&absolute).map_or(absolute, |resolved| resolved.path)
+        self.world
+            .resolve(&absolute)
+            .map_or(absolute, |resolved| resolved.path)
     }
 
     /// An edit that was let through has ended.

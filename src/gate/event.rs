@@ -102,9 +102,19 @@ impl Decision {
 impl fmt::Display for Decision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let action = crate::text::clip(&self.action, 120);
-        write!(f, "{:<13} {}", self.outcome(), crate::text::one_line(&action))?;
+        write!(
+            f,
+            "{:<13} {}",
+            self.outcome(),
+            crate::text::one_line(&action)
+        )?;
         if self.verdict >= Verdict::Ask && self.by != Decider::Person {
-            write!(f, ": {} (row {})", crate::text::one_line(&self.reason), self.row)?;
+            write!(
+                f,
+                ": {} (row {})",
+                crate::text::one_line(&self.reason),
+                self.row
+            )?;
         }
         Ok(())
     }

@@ -17,7 +17,10 @@ pub(crate) const LOGIN_VARIABLE: &str = "ACP_GATE_LOGIN";
 impl Gate {
     pub(super) fn on_initialize(&mut self, id: &Id, frame: &Frame<'_>, mut params: Value) {
         // Version 2 has no modes, and calls that the table does not know.
-        if params["protocolVersion"].as_u64().is_some_and(|version| version > 1) {
+        if params["protocolVersion"]
+            .as_u64()
+            .is_some_and(|version| version > 1)
+        {
             downgrade(&mut params);
         }
         params["protocolVersion"] = 1.into();
@@ -26,7 +29,8 @@ impl Gate {
             self.flavor.initialize(&mut params);
         }
         let shows_subagents = params["clientCapabilities"]["subagents"].is_object();
-        self.folds_subagents = self.profile.subagents == Subagents::GatedInOwnSessions && !shows_subagents;
+        self.folds_subagents =
+            self.profile.subagents == Subagents::GatedInOwnSessions && !shows_subagents;
         if self.folds_subagents {
             object_at(object_at(&mut params, "clientCapabilities"), "subagents");
         }
@@ -43,7 +47,11 @@ impl Gate {
         }
         let meta = object_at(object_at(&mut result, "agentCapabilities"), "_meta");
         meta[META] = json!({"features": ["session_permission_modes", "refused_mode_recovery"]});
-        let methods = result.get_mut("authMethods").and_then(Value::as_array_mut).into_iter().flatten();
+        let methods = result
+            .get_mut("authMethods")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten();
         for method in methods.filter(|method| method["type"] == "terminal") {
             object_at(method, "env")[LOGIN_VARIABLE] = "1".into();
         }
@@ -57,7 +65,9 @@ impl Gate {
                 result["protocolVersion"]
             ));
         }
-        let Self { profile, settings, .. } = self;
+        let Self {
+            profile, settings, ..
+        } = self;
         match flavor::KNOWN.iter().find_map(|known| Some((known.name, (known.identify)(result)?))) {
             Some((name, version)) if name == profile.name && version != profile.tested_version => self.notices.push(format!(
                 "{name} {} was not tested behind this gate; {} was. If it acts without asking, that will be reported.",
@@ -69,7 +79,9 @@ impl Gate {
             }
             _ => {}
         }
-        self.flavor.initialized(result).map_err(|why| self.recipe_failed(&why))
+        self.flavor
+            .initialized(result)
+            .map_err(|why| self.recipe_failed(&why))
     }
 
     pub(super) fn recipe_failed(&self, why: &str) -> String {
@@ -78,15 +90,23 @@ impl Gate {
             .install_hint()
             .map(|hint| format!(". The tested version: `{hint}`"))
             .unwrap_or_default();
-        format!("{} would act without asking, since {why}{install}", self.profile.name)
+        format!(
+            "{} would act without asking, since {why}{install}",
+            self.profile.name
+        )
     }
 }
 
 /// Moves what a later version says in `info` and `capabilities` to where version 1 has it, as the SDK does for an agent
 /// of that version. T3 Code sends the fields of both, and then those of version 1 stand.
 fn downgrade(params: &mut Value) {
-    let Value::Object(params) = params else { return };
-    let (info, capabilities) = (params.shift_remove("info"), params.shift_remove("capabilities"));
+    let Value::Object(params) = params else {
+        return;
+    };
+    let (info, capabilities) = (
+        params.shift_remove("info"),
+        params.shift_remove("capabilities"),
+    );
     if info.is_none() && capabilities.is_none() {
         return;
     }
@@ -96,8 +116,10 @@ fn downgrade(params: &mut Value) {
     // Only these mean the same in both versions. Nothing in a later one may turn on `fs` or `terminal`.
     let mut shared = json!({"session": {"configOptions": {"boolean": {}}}});
     for key in ["auth", "elicitation", "_meta"] {
-        if let Some(value) =
-            capabilities.as_ref().and_then(|all| all.get(key)).filter(|value| value.is_object())
+        if let Some(value) = capabilities
+            .as_ref()
+            .and_then(|all| all.get(key))
+            .filter(|value| value.is_object())
         {
             shared[key] = value.clone();
         }
@@ -106,8 +128,9 @@ fn downgrade(params: &mut Value) {
         auth["terminal"] = auth["terminal"].is_object().into();
     }
     let mut translated = json!(ClientCapabilities::deserialize(shared).unwrap_or_default());
-    if let Some((translated, Value::Object(stated))) =
-        translated.as_object_mut().zip(params.get("clientCapabilities"))
+    if let Some((translated, Value::Object(stated))) = translated
+        .as_object_mut()
+        .zip(params.get("clientCapabilities"))
     {
         translated.extend(stated.clone());
     }
@@ -116,7 +139,9 @@ fn downgrade(params: &mut Value) {
 
 /// Removes the member at `pointer`, or from a list the text that the pointer ends in.
 fn unadvertise(result: &mut Value, pointer: &str) {
-    let Some((parent, name)) = pointer.rsplit_once('/') else { return };
+    let Some((parent, name)) = pointer.rsplit_once('/') else {
+        return;
+    };
     let name = name.replace("~1", "/");
     match result.pointer_mut(parent) {
         Some(Value::Object(members)) => _ = members.shift_remove(&name),

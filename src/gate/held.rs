@@ -57,14 +57,28 @@ pub(super) enum Wait {
 
 impl Gate {
     pub(super) fn held_in(&self, root: &str) -> Vec<Ticket> {
-        self.held.iter().filter(|(_, held)| held.root == root).map(|(ticket, _)| *ticket).collect()
+        self.held
+            .iter()
+            .filter(|(_, held)| held.root == root)
+            .map(|(ticket, _)| *ticket)
+            .collect()
     }
 
     pub(super) fn call_of(&mut self, root: &str, call: &str) -> &mut Call {
-        self.sessions.entry(root.to_owned()).or_default().calls.entry(call)
+        self.sessions
+            .entry(root.to_owned())
+            .or_default()
+            .calls
+            .entry(call)
     }
 
-    pub(super) fn decision(&self, held: &Held, verdict: Verdict, reason: &str, by: Decider) -> Decision {
+    pub(super) fn decision(
+        &self,
+        held: &Held,
+        verdict: Verdict,
+        reason: &str,
+        by: Decider,
+    ) -> Decision {
         Decision {
             session: held.root.clone(),
             call: held.call.clone(),
@@ -79,7 +93,8 @@ impl Gate {
 
     pub(super) fn log(&mut self, ticket: Ticket, verdict: Verdict, reason: &str, by: Decider) {
         if let Some(held) = self.held.get(&ticket) {
-            self.effects.push(Effect::Decided(self.decision(held, verdict, reason, by)));
+            self.effects
+                .push(Effect::Decided(self.decision(held, verdict, reason, by)));
         }
     }
 
@@ -89,13 +104,29 @@ impl Gate {
     }
 
     pub(super) fn let_through(&mut self, ticket: Ticket, answer: &Answer, by: Decider) {
-        let Some(held) = self.take(ticket) else { return };
+        let Some(held) = self.take(ticket) else {
+            return;
+        };
         self.end_refusals(&held.root);
         match held.stage {
             Stage::Asking { .. } => self.clear_question(&held, "completed"),
-            _ => self.sessions.entry(held.root.clone()).or_default().cards.pardon(&held.card),
+            _ => self
+                .sessions
+                .entry(held.root.clone())
+                .or_default()
+                .cards
+                .pardon(&held.card),
         }
-        let Held { id, root, call, request, frame, action, prelude, .. } = held;
+        let Held {
+            id,
+            root,
+            call,
+            request,
+            frame,
+            action,
+            prelude,
+            ..
+        } = held;
         if let Some(frame) = frame {
             self.pass_editor_call(&id, &root, &action, frame.into());
             let calls = &mut self.sessions.entry(root).or_default().calls;
@@ -103,8 +134,12 @@ impl Gate {
             return remember(&mut calls.carried, action);
         }
         let spent = prelude.map(|pass| pass.spent).unwrap_or_default();
-        self.call_of(&root, &call).standing =
-            Standing::Passed(Pass { action, by, awaits_sequel: request.is_prelude, spent });
+        self.call_of(&root, &call).standing = Standing::Passed(Pass {
+            action,
+            by,
+            awaits_sequel: request.is_prelude,
+            spent,
+        });
         self.answer(&id, &request, answer);
     }
 
@@ -114,7 +149,11 @@ impl Gate {
         match &held.stage {
             Stage::Checking => self.effects.push(Effect::DropCheck(ticket)),
             Stage::Asking { id, .. } if self.ledgers.editor.shift_remove(id).is_some() => {
-                self.notify(Side::Editor, "$/cancel_request", &json!({"requestId": id.to_value()}));
+                self.notify(
+                    Side::Editor,
+                    "$/cancel_request",
+                    &json!({"requestId": id.to_value()}),
+                );
             }
             Stage::Asking { .. } | Stage::Parked { .. } => {}
         }
@@ -122,28 +161,42 @@ impl Gate {
     }
 
     pub(super) fn answer(&mut self, id: &Id, request: &Request, answer: &Answer) {
-        let result =
-            self.flavor.answer(request, answer).or_else(|| self.flavor.answer(request, &Answer::Cancel));
+        let result = self
+            .flavor
+            .answer(request, answer)
+            .or_else(|| self.flavor.answer(request, &Answer::Cancel));
         self.reply(Side::Agent, id, &result.unwrap_or(Value::Null));
     }
 
     /// A subagent's request is shown in its parent's session, unless the editor knows the subagent's.
     pub(super) fn shown_session(&self, held: &Held) -> String {
-        let is_shown = self.children.get(&held.request.session).is_some_and(|child| child.is_shown);
-        if is_shown { held.request.session.clone() } else { held.root.clone() }
+        let is_shown = self
+            .children
+            .get(&held.request.session)
+            .is_some_and(|child| child.is_shown);
+        if is_shown {
+            held.request.session.clone()
+        } else {
+            held.root.clone()
+        }
     }
 
     /// Of a request with several questions, the one after those that are `answered`.
     pub(super) fn describe(&self, held: &Held, answered: usize) -> Description {
-        let question =
-            held.request.questions.get(answered).map(|question| Action::Question(question.text.clone()));
+        let question = held
+            .request
+            .questions
+            .get(answered)
+            .map(|question| Action::Question(question.text.clone()));
         let action = question.as_ref().unwrap_or(&held.action);
         Description::of(action, &held.tool, &self.sessions[&held.root].workspace)
     }
 
     /// Takes the question off its card, and gives the card back to the agent. One of the gate's own gets `status`.
     pub(super) fn clear_question(&mut self, held: &Held, status: &str) {
-        let Stage::Asking { shown, .. } = &held.stage else { return };
+        let Stage::Asking { shown, .. } = &held.stage else {
+            return;
+        };
         let mut content = held.tool.content.clone();
         let mut fields = json!({"title": shown.title});
         if held.card.starts_with(OWN_CARD) {
@@ -153,7 +206,9 @@ impl Gate {
         // This brings back the terminal in which Zed shows a command's output.
         fields["content"] = content.into();
         let session = self.shown_session(held);
-        let frames = self.sessions[&held.root].cards.answer(&held.card, &session, fields);
+        let frames = self.sessions[&held.root]
+            .cards
+            .answer(&held.card, &session, fields);
         self.show(frames);
     }
 }

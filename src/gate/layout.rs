@@ -29,7 +29,11 @@ pub(super) fn card(description: &Description, call: &ToolCall) -> Value {
         card["rawInput"] = call.input.clone();
     }
     if !call.located.is_empty() {
-        card["locations"] = call.located.iter().map(|path| json!({"path": path})).collect();
+        card["locations"] = call
+            .located
+            .iter()
+            .map(|path| json!({"path": path}))
+            .collect();
     }
     card
 }
@@ -61,11 +65,20 @@ impl Layout<'_> {
             1 => String::new(),
             count => format!(" **Only the first of {count} changes is shown below.**"),
         };
-        Some(format!("{}. {}{warning}", self.description.title, self.note()))
+        Some(format!(
+            "{}. {}{warning}",
+            self.description.title,
+            self.note()
+        ))
     }
 
     fn title(&self) -> String {
-        let Description { title, kind, arguments, .. } = self.description;
+        let Description {
+            title,
+            kind,
+            arguments,
+            ..
+        } = self.description;
         let title = if *kind == "execute" && self.needs_fence() {
             format!("\n{}", text::block(title))
         } else {
@@ -77,7 +90,9 @@ impl Layout<'_> {
         let mut paragraphs = vec![title];
         paragraphs.extend(arguments.clone());
         if self.editor != Editor::Unknown && *kind == "switch_mode" {
-            let plan = self.items("content").filter_map(|item| item["content"]["text"].as_str());
+            let plan = self
+                .items("content")
+                .filter_map(|item| item["content"]["text"].as_str());
             paragraphs.extend(plan.map(text::block));
         }
         paragraphs.push(self.note());
@@ -97,7 +112,12 @@ impl Layout<'_> {
 
     /// CodeCompanion looks for a diff in the first item alone. Zed shows a terminal in place of all other items.
     fn content(&self) -> Vec<Value> {
-        let Description { title, kind, arguments, .. } = self.description;
+        let Description {
+            title,
+            kind,
+            arguments,
+            ..
+        } = self.description;
         let mut paragraphs = Vec::new();
         if *kind != "execute" && (title.contains('\n') || title.chars().count() > HEADER_CHARS) {
             paragraphs.push(title.clone());
@@ -115,20 +135,37 @@ impl Layout<'_> {
     }
 
     fn items(&self, kind: &'static str) -> impl Iterator<Item = &Value> {
-        self.call.content.iter().filter(move |item| item["type"] == kind)
+        self.call
+            .content
+            .iter()
+            .filter(move |item| item["type"] == kind)
     }
 
     fn note(&self) -> String {
-        let mut sentences: Vec<String> = self.why.iter().chain(&self.description.remarks).cloned().collect();
-        sentences.extend(self.offers.iter().filter_map(|offer| self.consequence(offer)));
-        let mut yeses = self.offers.iter().filter(|offer| offer.kind == Kind::AllowOnce);
+        let mut sentences: Vec<String> = self
+            .why
+            .iter()
+            .chain(&self.description.remarks)
+            .cloned()
+            .collect();
+        sentences.extend(
+            self.offers
+                .iter()
+                .filter_map(|offer| self.consequence(offer)),
+        );
+        let mut yeses = self
+            .offers
+            .iter()
+            .filter(|offer| offer.kind == Kind::AllowOnce);
         // CodeCompanion gives every yes the same key, and the last one keeps it.
         if self.editor == Editor::CodeCompanion
             && let Some(last) = yeses.next_back()
             && (yeses.next().is_some() || matches!(last.meaning, Meaning::Pick(_)))
         {
             let answer = text::span(last.name());
-            sentences.push(format!("Accepting answers {answer}. For another answer, reject and type it."));
+            sentences.push(format!(
+                "Accepting answers {answer}. For another answer, reject and type it."
+            ));
         }
         join(sentences, " ")
     }
@@ -138,7 +175,10 @@ impl Layout<'_> {
         match (&offer.meaning, offer.kind) {
             (Meaning::Always(rules), _) => {
                 let rules: Vec<String> = rules.iter().map(|rule| text::span(rule)).collect();
-                Some(format!("\"Always\" allows {} in this repository.", rules.join(", ")))
+                Some(format!(
+                    "\"Always\" allows {} in this repository.",
+                    rules.join(", ")
+                ))
             }
             // The rest is in the option's name.
             _ if self.editor.shows_whole_request() => None,
@@ -146,9 +186,10 @@ impl Layout<'_> {
                 Some(format!("\"Always\" switches to {mode} mode."))
             }
             (Meaning::Switch(_, mode), _) => Some(format!("Accepting switches to {mode} mode.")),
-            (Meaning::Allow(_), Kind::AllowAlways) => {
-                Some(format!("\"Always\" is the agent's own {}.", text::span(offer.name())))
-            }
+            (Meaning::Allow(_), Kind::AllowAlways) => Some(format!(
+                "\"Always\" is the agent's own {}.",
+                text::span(offer.name())
+            )),
             _ => None,
         }
     }

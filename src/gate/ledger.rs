@@ -32,8 +32,15 @@ pub(super) enum Purpose {
     Interjection(String),
     PlanFile(Box<PlanAccess>),
     SetOption(String),
-    SetModel { session: String, model: Value, as_option: bool },
-    Close { session: String, delete: bool },
+    SetModel {
+        session: String,
+        model: Value,
+        as_option: bool,
+    },
+    Close {
+        session: String,
+        delete: bool,
+    },
     Steer(String, Step),
     Ask(Ticket),
 }
@@ -47,7 +54,13 @@ impl Gate {
         });
     }
 
-    pub(super) fn pass_request(&mut self, to: Side, id: &Id, frame: Cow<'_, str>, purpose: Purpose) {
+    pub(super) fn pass_request(
+        &mut self,
+        to: Side,
+        id: &Id,
+        frame: Cow<'_, str>,
+        purpose: Purpose,
+    ) {
         if let Some((_, cause)) = self.gone.clone().filter(|(side, _)| *side == to) {
             return self.fail(to.other(), id, Fault::Broken, &cause);
         }
@@ -58,7 +71,13 @@ impl Gate {
         } else {
             (id.clone(), frame)
         };
-        self.ledgers.of(to).insert(known_as, Open { origin: Some(id.clone()), purpose });
+        self.ledgers.of(to).insert(
+            known_as,
+            Open {
+                origin: Some(id.clone()),
+                purpose,
+            },
+        );
         self.pass(to, frame);
     }
 
@@ -82,7 +101,10 @@ impl Gate {
     pub(super) fn known_as(&mut self, to: Side, origin: &Id) -> Option<Id> {
         let ledger = self.ledgers.of(to);
         if origin.looks_own() {
-            ledger.iter().find(|(_, open)| open.origin.as_ref() == Some(origin)).map(|(id, _)| id.clone())
+            ledger
+                .iter()
+                .find(|(_, open)| open.origin.as_ref() == Some(origin))
+                .map(|(id, _)| id.clone())
         } else {
             ledger.contains_key(origin).then(|| origin.clone())
         }

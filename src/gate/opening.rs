@@ -38,14 +38,20 @@ impl Gate {
         mut params: Value,
     ) -> Result<(), String> {
         let (workspace, project) = self.survey(&params)?;
-        if self.profile.trust == TrustReach::AtLaunch && self.settings.launched_trusted && !project.trusted {
+        if self.profile.trust == TrustReach::AtLaunch
+            && self.settings.launched_trusted
+            && !project.trusted
+        {
             let (name, cwd) = (self.profile.name, code(&workspace.cwd.to_string_lossy()));
             return Err(format!(
                 "{name} was started in a trusted folder and would adopt {cwd}, which is not trusted; start it there, or run `acp-gate trust` there"
             ));
         }
         let picked = self.take_mode_option(&mut params, &project)?;
-        let source = params["sessionId"].as_str().filter(|_| method != "session/new").map(str::to_owned);
+        let source = params["sessionId"]
+            .as_str()
+            .filter(|_| method != "session/new")
+            .map(str::to_owned);
         let (stored, restored) = self.restore(source.as_deref(), &project);
         if let (Err(why), "session/fork", None) = (&restored, method, picked) {
             return Err(format!("{why}. Pick a mode before forking"));
@@ -89,32 +95,52 @@ impl Gate {
             .filter_map(Value::as_str)
             .map(Into::into)
             .collect();
-        Ok((self.settings.workspace(cwd, &more, &*self.world), self.world.project(Some(cwd))?))
+        Ok((
+            self.settings.workspace(cwd, &more, &*self.world),
+            self.world.project(Some(cwd))?,
+        ))
     }
 
     /// Takes every mode setting out of the `configOptions` that came with the request, and admits the gate's.
-    fn take_mode_option(&self, params: &mut Value, project: &Project) -> Result<Option<Mode>, String> {
-        let Some(Value::Array(options)) = params.get_mut("configOptions") else { return Ok(None) };
+    fn take_mode_option(
+        &self,
+        params: &mut Value,
+        project: &Project,
+    ) -> Result<Option<Mode>, String> {
+        let Some(Value::Array(options)) = params.get_mut("configOptions") else {
+            return Ok(None);
+        };
         let picked = options
             .iter()
             .rfind(|option| option["configId"] == "mode")
             .map(|option| self.admit(&option["value"], project));
         options.retain(|option| {
             option["configId"] != "mode"
-                && !self.profile.dials.iter().any(|dial| option["configId"] == dial.option)
+                && !self
+                    .profile
+                    .dials
+                    .iter()
+                    .any(|dial| option["configId"] == dial.option)
         });
         picked.transpose()
     }
 
     /// The stored mode of `session`, and the mode that it may therefore open in.
-    fn restore(&self, session: Option<&str>, project: &Project) -> (Option<Mode>, Result<Mode, String>) {
+    fn restore(
+        &self,
+        session: Option<&str>,
+        project: &Project,
+    ) -> (Option<Mode>, Result<Mode, String>) {
         let admission = &self.settings.admission;
-        let live = session.and_then(|id| self.sessions.get(id)).filter(|live| live.phase == Phase::Open);
+        let live = session
+            .and_then(|id| self.sessions.get(id))
+            .filter(|live| live.phase == Phase::Open);
         let stored = match (live, session) {
             (Some(live), _) => live.unavailable.clone().map_or(Ok(Some(live.mode)), Err),
-            (None, Some(id)) => {
-                self.world.stored_mode(id).map_err(|why| format!("this session's mode is not known: {why}"))
-            }
+            (None, Some(id)) => self
+                .world
+                .stored_mode(id)
+                .map_err(|why| format!("this session's mode is not known: {why}")),
             (None, None) => Ok(None),
         };
         let restored = stored.clone().and_then(|stored| match stored {
@@ -124,9 +150,16 @@ impl Gate {
         (stored.unwrap_or_default(), restored)
     }
 
-    pub(super) fn on_opened(&mut self, opening: Opening, outcome: Outcome) -> Result<Option<Value>, String> {
+    pub(super) fn on_opened(
+        &mut self,
+        opening: Opening,
+        outcome: Outcome,
+    ) -> Result<Option<Value>, String> {
         let known_id = opening.id.clone();
-        let opened = outcome.ok().map(|result| self.establish(opening, result)).transpose();
+        let opened = outcome
+            .ok()
+            .map(|result| self.establish(opening, result))
+            .transpose();
         if let Some(id) = known_id.filter(|_| !matches!(opened, Ok(Some(_)))) {
             match self.sessions.get_mut(&id) {
                 // It was open before, and still is.
@@ -140,17 +173,32 @@ impl Gate {
     }
 
     fn establish(&mut self, opening: Opening, mut result: Value) -> Result<Value, String> {
-        let Opening { id, is_new, params, mut workspace, project, picked, restored, stored } = opening;
+        let Opening {
+            id,
+            is_new,
+            params,
+            mut workspace,
+            project,
+            picked,
+            restored,
+            stored,
+        } = opening;
         let id = id
             .or_else(|| result["sessionId"].as_str().map(str::to_owned))
             .ok_or("the agent named no session")?;
-        self.flavor.opened(&id, &params, &result).map_err(|why| self.recipe_failed(&why))?;
-        workspace.plan_file =
-            self.profile.plan_file.map(|pattern| pattern.replace("SESSION", &id.replace('*', "")));
+        self.flavor
+            .opened(&id, &params, &result)
+            .map_err(|why| self.recipe_failed(&why))?;
+        workspace.plan_file = self
+            .profile
+            .plan_file
+            .map(|pattern| pattern.replace("SESSION", &id.replace('*', "")));
         self.children.remove(&id);
         let session = self.sessions.entry(id.clone()).or_default();
         // A person may have picked a mode while the agent was at work.
-        let standing = picked.or(session.is_picked.then_some(session.mode)).map_or(restored, Ok);
+        let standing = picked
+            .or(session.is_picked.then_some(session.mode))
+            .map_or(restored, Ok);
         let standing = standing.and_then(|mode| project.admit(&self.settings, mode));
         session.stand(standing.clone());
         session.move_to(workspace, project.clone());
@@ -170,7 +218,11 @@ impl Gate {
     }
 
     /// `session/options`: the picker that a session there would have.
-    pub(super) fn on_options(&mut self, params: &Value, mut result: Value) -> Result<Value, String> {
+    pub(super) fn on_options(
+        &mut self,
+        params: &Value,
+        mut result: Value,
+    ) -> Result<Value, String> {
         let (_, project) = self.survey(params)?;
         let (_, restored) = self.restore(params["sessionId"].as_str(), &project);
         let mut preview = Session::default();
@@ -185,8 +237,10 @@ impl Gate {
     }
 
     pub(super) fn store_mode(&mut self, id: &str, mode: Option<Mode>) {
-        if let Err(why) = self.world.store(&Change::Mode { session: id.to_owned(), mode })
-            && !std::mem::replace(&mut self.warned_of_store, true)
+        if let Err(why) = self.world.store(&Change::Mode {
+            session: id.to_owned(),
+            mode,
+        }) && !std::mem::replace(&mut self.warned_of_store, true)
         {
             self.announce(&format!("Modes are not being remembered for later: {why}"));
         }
@@ -203,7 +257,8 @@ impl Gate {
         self.stop_if_busy(id);
         self.sessions.shift_remove(id);
         self.children.retain(|_, child| child.root != id);
-        self.advising.retain(|_, (decision, _)| decision.session != id);
+        self.advising
+            .retain(|_, (decision, _)| decision.session != id);
         self.flavor.closed(id);
     }
 }

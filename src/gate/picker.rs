@@ -54,20 +54,32 @@ impl AgentOptions {
         for option in items(options) {
             let id = option["id"].as_str().unwrap_or_default();
             let is_mode = id == "mode" || option["category"] == "mode";
-            let Some(dial) =
-                dials.iter().find(|dial| dial.option == id).map(|_| id).or(is_mode.then_some("mode"))
+            let Some(dial) = dials
+                .iter()
+                .find(|dial| dial.option == id)
+                .map(|_| id)
+                .or(is_mode.then_some("mode"))
             else {
                 self.others.push(option.clone());
                 continue;
             };
             // A second option of the category is hidden too, but is not the dial.
-            let dial = if self.hidden.get(dial).is_some_and(|known| known != id) { id } else { dial };
+            let dial = if self.hidden.get(dial).is_some_and(|known| known != id) {
+                id
+            } else {
+                dial
+            };
             self.hidden.insert(dial.to_owned(), id.to_owned());
             if dial == "mode" && !self.has_modes {
                 self.mode_ids = texts(&option["options"], "value");
             }
             let value = option["currentValue"].as_str().unwrap_or_default();
-            if self.reported.insert(dial.to_owned(), value.to_owned()).as_deref() != Some(value) {
+            if self
+                .reported
+                .insert(dial.to_owned(), value.to_owned())
+                .as_deref()
+                != Some(value)
+            {
                 turned.push((dial.to_owned(), value.to_owned()));
             }
         }
@@ -75,14 +87,22 @@ impl AgentOptions {
     }
 
     fn model_option(&self) -> Option<Value> {
-        let has_own =
-            self.others.iter().any(|option| option["id"] == "model" || option["category"] == "model");
+        let has_own = self
+            .others
+            .iter()
+            .any(|option| option["id"] == "model" || option["category"] == "model");
         let models = self.legacy_models.as_ref().filter(|_| !has_own)?;
         let entry = |model: &Value| {
             let id = model["modelId"].as_str()?;
-            Some(SessionConfigSelectOption::new(id.to_owned(), model["name"].as_str().unwrap_or(id)))
+            Some(SessionConfigSelectOption::new(
+                id.to_owned(),
+                model["name"].as_str().unwrap_or(id),
+            ))
         };
-        let entries: Vec<_> = items(&models["availableModels"]).iter().filter_map(entry).collect();
+        let entries: Vec<_> = items(&models["availableModels"])
+            .iter()
+            .filter_map(entry)
+            .collect();
         let option = SessionConfigOption::select(
             "model",
             "Model",
@@ -94,22 +114,39 @@ impl AgentOptions {
 }
 
 fn texts(list: &Value, key: &str) -> Vec<String> {
-    items(list).iter().filter_map(|entry| entry[key].as_str()).map(str::to_owned).collect()
+    items(list)
+        .iter()
+        .filter_map(|entry| entry[key].as_str())
+        .map(str::to_owned)
+        .collect()
 }
 
 fn current(session: &Session) -> &'static str {
-    if session.unavailable.is_some() { UNAVAILABLE } else { session.mode.id() }
+    if session.unavailable.is_some() {
+        UNAVAILABLE
+    } else {
+        session.mode.id()
+    }
 }
 
 impl Gate {
     /// Each entry's id, which is also its label, and its description.
     fn entries(&self, session: &Session) -> Vec<(&'static str, String)> {
-        let placeholder =
-            session.unavailable.as_ref().map(|why| (UNAVAILABLE, format!("Pick a mode: {why}")));
-        let admitted = self.settings.admission.admitted(session.project.ceiling.as_ref());
+        let placeholder = session
+            .unavailable
+            .as_ref()
+            .map(|why| (UNAVAILABLE, format!("Pick a mode: {why}")));
+        let admitted = self
+            .settings
+            .admission
+            .admitted(session.project.ceiling.as_ref());
         placeholder
             .into_iter()
-            .chain(admitted.into_iter().map(|mode| (mode.id(), mode.description().to_owned())))
+            .chain(
+                admitted
+                    .into_iter()
+                    .map(|mode| (mode.id(), mode.description().to_owned())),
+            )
             .collect()
     }
 
@@ -136,14 +173,19 @@ impl Gate {
 
     /// Editors follow one update or the other.
     pub(super) fn show_picker(&mut self, id: &str) {
-        let Some(session) = self.sessions.get(id) else { return };
+        let Some(session) = self.sessions.get(id) else {
+            return;
+        };
         let (mode, options) = (current(session), self.config_options(session));
         // `modeId` is the name in the specification's prose, which some editors went by.
         self.update(
             id,
             json!({"sessionUpdate": "current_mode_update", "currentModeId": mode, "modeId": mode}),
         );
-        self.update(id, json!({"sessionUpdate": "config_option_update", "configOptions": options}));
+        self.update(
+            id,
+            json!({"sessionUpdate": "config_option_update", "configOptions": options}),
+        );
     }
 
     pub(super) fn on_set_option(
@@ -153,7 +195,10 @@ impl Gate {
         frame: &Frame<'_>,
         params: &Value,
     ) -> Result<(), String> {
-        let (option, value) = (params["configId"].as_str().unwrap_or_default(), &params["value"]);
+        let (option, value) = (
+            params["configId"].as_str().unwrap_or_default(),
+            &params["value"],
+        );
         if option == "mode" {
             self.pick(&session, value)?;
             let options = self.config_options(&self.sessions[&session]);
@@ -170,15 +215,27 @@ impl Gate {
         }
         if option == "model" && options.model_option().is_some() {
             let params = json!({"sessionId": session, "modelId": value});
-            let purpose = Purpose::SetModel { session, model: value.clone(), as_option: true };
+            let purpose = Purpose::SetModel {
+                session,
+                model: value.clone(),
+                as_option: true,
+            };
             self.request(
                 Side::Agent,
                 "session/set_model",
                 &params,
-                Open { origin: Some(id.clone()), purpose },
+                Open {
+                    origin: Some(id.clone()),
+                    purpose,
+                },
             );
         } else {
-            self.pass_request(Side::Agent, id, frame.text.into(), Purpose::SetOption(session));
+            self.pass_request(
+                Side::Agent,
+                id,
+                frame.text.into(),
+                Purpose::SetOption(session),
+            );
         }
         Ok(())
     }
@@ -193,15 +250,22 @@ impl Gate {
     pub(super) fn on_agent_options(&mut self, id: &str, options: &Value) -> Option<Value> {
         let dials = self.profile.dials;
         let session = self.open_session(id).ok()?;
-        for (dial, value) in
-            if options.is_array() { session.options.replace(options, dials) } else { Vec::new() }
-        {
+        for (dial, value) in if options.is_array() {
+            session.options.replace(options, dials)
+        } else {
+            Vec::new()
+        } {
             self.on_dial_reported(id, &dial, &value);
         }
         Some(self.config_options(self.sessions.get(id)?))
     }
 
-    pub(super) fn on_model_set(&mut self, id: &str, model: Value, as_option: bool) -> Option<Value> {
+    pub(super) fn on_model_set(
+        &mut self,
+        id: &str,
+        model: Value,
+        as_option: bool,
+    ) -> Option<Value> {
         self.sessions.get_mut(id)?.options.legacy_models.as_mut()?["currentModelId"] = model;
         as_option.then(|| json!({"configOptions": self.config_options(&self.sessions[id])}))
     }

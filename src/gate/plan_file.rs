@@ -20,15 +20,24 @@ pub(super) struct PlanAccess {
 
 impl Gate {
     /// What to do with the editor's answer to `frame`, an `fs/*` or `terminal/*` call that carries out `action`.
-    pub(super) fn purpose_of_editor_call(&self, root: &str, action: &Action, frame: &str) -> Purpose {
-        let (Action::Read(paths) | Action::Edit(paths)) = action else { return Purpose::Relay };
+    pub(super) fn purpose_of_editor_call(
+        &self,
+        root: &str,
+        action: &Action,
+        frame: &str,
+    ) -> Purpose {
+        let (Action::Read(paths) | Action::Edit(paths)) = action else {
+            return Purpose::Relay;
+        };
         match &paths[..] {
-            [path] if self.real_plan_file(root, path).is_some() => Purpose::PlanFile(Box::new(PlanAccess {
-                root: root.to_owned(),
-                path: path.clone(),
-                is_write: matches!(action, Action::Edit(_)),
-                params: wire::read(frame).unwrap_or_default()["params"].take(),
-            })),
+            [path] if self.real_plan_file(root, path).is_some() => {
+                Purpose::PlanFile(Box::new(PlanAccess {
+                    root: root.to_owned(),
+                    path: path.clone(),
+                    is_write: matches!(action, Action::Edit(_)),
+                    params: wire::read(frame).unwrap_or_default()["params"].take(),
+                }))
+            }
             _ => Purpose::Relay,
         }
     }
@@ -38,12 +47,19 @@ impl Gate {
         // The path may have become a link while the editor had the call.
         let path = self.real_plan_file(&access.root, &access.path)?;
         if access.is_write {
-            return self.world.write_plan(&path, access.params["content"].as_str()?).then(|| json!({}));
+            return self
+                .world
+                .write_plan(&path, access.params["content"].as_str()?)
+                .then(|| json!({}));
         }
         let count = |key: &str| usize::try_from(access.params[key].as_u64()?).ok();
         let plan = self.world.read_plan(&path)?;
-        let lines = plan.split_inclusive('\n').skip(count("line").unwrap_or(1).saturating_sub(1));
-        Some(json!({"content": lines.take(count("limit").unwrap_or(usize::MAX)).collect::<String>()}))
+        let lines = plan
+            .split_inclusive('\n')
+            .skip(count("line").unwrap_or(1).saturating_sub(1));
+        Some(
+            json!({"content": lines.take(count("limit").unwrap_or(usize::MAX)).collect::<String>()}),
+        )
     }
 
     fn real_plan_file(&self, root: &str, path: &Path) -> Option<PathBuf> {

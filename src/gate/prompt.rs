@@ -41,7 +41,9 @@ impl Gate {
     ) -> Result<(), String> {
         let session = &params["sessionId"].as_str().unwrap_or_default().to_owned();
         if self.open_session(session)?.phase == Phase::Loading {
-            return Err("the session is still loading; send the prompt again when it has loaded".into());
+            return Err(
+                "the session is still loading; send the prompt again when it has loaded".into(),
+            );
         }
         let refreshed = self.refresh(session);
         let blocks = items(&params["prompt"]);
@@ -59,7 +61,10 @@ impl Gate {
             self.reply(Side::Editor, id, &result);
             return Ok(());
         }
-        let texts: Vec<&str> = blocks.iter().filter_map(|block| block["text"].as_str()).collect();
+        let texts: Vec<&str> = blocks
+            .iter()
+            .filter_map(|block| block["text"].as_str())
+            .collect();
         // Several editors only log an error, so the reason is said in the chat too.
         refreshed
             .and_then(|()| self.vet_prompt(session, &texts))
@@ -79,7 +84,11 @@ impl Gate {
         }
         let text = frame.with(&params);
         if self.sessions[session].steering.is_busy {
-            self.sessions[session].parked.push(Parked { id: id.clone(), message, text: text.into_owned() });
+            self.sessions[session].parked.push(Parked {
+                id: id.clone(),
+                message,
+                text: text.into_owned(),
+            });
         } else {
             self.send_prompt(id, message, session, text);
         }
@@ -110,7 +119,9 @@ impl Gate {
 
     /// Reads rules and trust again.
     pub(super) fn refresh(&mut self, id: &str) -> Result<(), String> {
-        let Some(session) = self.sessions.get_mut(id) else { return Ok(()) };
+        let Some(session) = self.sessions.get_mut(id) else {
+            return Ok(());
+        };
         let project = self.world.project(Some(&session.workspace.cwd))?;
         let ceiling_moved = project.ceiling != session.project.ceiling;
         session.project = project;
@@ -130,8 +141,16 @@ impl Gate {
         if let Some(why) = &self.sessions[id].unavailable {
             return Err(format!("{why}. Pick another mode to go on"));
         }
-        let whole = if texts.len() > 1 { texts.concat() } else { String::new() };
-        let mut commands = texts.iter().copied().chain([whole.as_str()]).filter_map(slash_command);
+        let whole = if texts.len() > 1 {
+            texts.concat()
+        } else {
+            String::new()
+        };
+        let mut commands = texts
+            .iter()
+            .copied()
+            .chain([whole.as_str()])
+            .filter_map(slash_command);
         match commands.find(|(name, _)| self.is_refused_command(name)) {
             Some((name, _)) => Err(format!(
                 "{} would act or change permissions without asking; use the mode picker",
@@ -143,11 +162,16 @@ impl Gate {
 
     pub(super) fn is_refused_command(&self, name: &str) -> bool {
         let first_word = name.split(' ').next().unwrap_or_default();
-        self.profile.refused_commands.iter().any(|refused| refused.eq_ignore_ascii_case(first_word))
+        self.profile
+            .refused_commands
+            .iter()
+            .any(|refused| refused.eq_ignore_ascii_case(first_word))
     }
 
     fn send_prompt(&mut self, id: &Id, message: Message, session: &str, text: Cow<'_, str>) {
-        let Some(state) = self.sessions.get_mut(session) else { return };
+        let Some(state) = self.sessions.get_mut(session) else {
+            return;
+        };
         if message == Message::Prompt {
             state.steering.forget_echoes();
         }
@@ -172,17 +196,25 @@ impl Gate {
     }
 
     pub(super) fn take_parked(&mut self, session: &str) -> Vec<Parked> {
-        self.sessions.get_mut(session).map(|session| std::mem::take(&mut session.parked)).unwrap_or_default()
+        self.sessions
+            .get_mut(session)
+            .map(|session| std::mem::take(&mut session.parked))
+            .unwrap_or_default()
     }
 
     /// The session in which the request `id` is parked.
     pub(super) fn parked_in(&self, id: &Id) -> Option<String> {
         let holds = |session: &Session| session.parked.iter().any(|parked| parked.id == *id);
-        self.sessions.iter().find(|(_, session)| holds(session)).map(|(name, _)| name.clone())
+        self.sessions
+            .iter()
+            .find(|(_, session)| holds(session))
+            .map(|(name, _)| name.clone())
     }
 
     pub(super) fn on_turn_ended(&mut self, id: &str) {
-        let Some(session) = self.sessions.get_mut(id) else { return };
+        let Some(session) = self.sessions.get_mut(id) else {
+            return;
+        };
         session.open_turns = session.open_turns.saturating_sub(1);
         let orphans = session.cards.complete_orphans();
         self.show(orphans);
@@ -191,14 +223,24 @@ impl Gate {
 
     /// What a person should know before the first turn.
     fn greeting(&self, session: &Session) -> Vec<String> {
-        let Session { mode, project, options, .. } = session;
+        let Session {
+            mode,
+            project,
+            options,
+            ..
+        } = session;
         let mut notices = Vec::new();
         // Editors resend their own default, so this may not be what the person expects.
         if *mode >= Mode::Auto || session.stored.is_some_and(|stored| stored != *mode) {
-            notices.push(format!("This session is in **{mode}**. {}.", mode.description()));
+            notices.push(format!(
+                "This session is in **{mode}**. {}.",
+                mode.description()
+            ));
         }
-        if let Some(current) =
-            options.reported.get("mode").filter(|_| session.steering.working_mode().is_none())
+        if let Some(current) = options
+            .reported
+            .get("mode")
+            .filter(|_| session.steering.working_mode().is_none())
         {
             let others = text::list(options.mode_ids.iter().filter(|id| *id != current));
             notices.push(format!(
@@ -224,12 +266,23 @@ impl Gate {
         let (mut ignored, mut adopted) = (project.ignored.clone(), String::new());
         match self.profile.trust {
             _ if agent_files.is_empty() => {}
-            TrustReach::None => adopted = format!(" {name} goes by its own folder trust for {agent_files}."),
-            _ => ignored.push(format!("the instructions, hooks and MCP servers in {agent_files}")),
+            TrustReach::None => {
+                adopted = format!(" {name} goes by its own folder trust for {agent_files}.")
+            }
+            _ => ignored.push(format!(
+                "the instructions, hooks and MCP servers in {agent_files}"
+            )),
         }
-        let ignored =
-            if ignored.is_empty() { String::new() } else { format!(" Ignored: {}.", ignored.join("; ")) };
-        let how = if self.settings.unattended { "pass `--trust-project`" } else { "type `/gate trust`" };
+        let ignored = if ignored.is_empty() {
+            String::new()
+        } else {
+            format!(" Ignored: {}.", ignored.join("; "))
+        };
+        let how = if self.settings.unattended {
+            "pass `--trust-project`"
+        } else {
+            "type `/gate trust`"
+        };
         (!ignored.is_empty() || !adopted.is_empty())
             .then(|| format!("This workspace is not trusted.{ignored}{adopted} To trust it, run `acp-gate trust` there or {how}."))
     }
@@ -260,5 +313,8 @@ fn slash_command(text: &str) -> Option<(&str, &str)> {
         .trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
         .strip_prefix(['/', '$'])?
         .trim();
-    Some(rest.split_once(char::is_whitespace).map_or((rest, ""), |(name, argument)| (name, argument.trim())))
+    Some(
+        rest.split_once(char::is_whitespace)
+            .map_or((rest, ""), |(name, argument)| (name, argument.trim())),
+    )
 }

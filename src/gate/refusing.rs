@@ -20,20 +20,33 @@ pub(super) enum No {
     /// By the person, or by an editor that has words of its own for the model.
     Rejected(Option<String>),
     /// By the gate. `why` is a clause in plain words.
-    Denied { why: String, way_out: Option<String> },
+    Denied {
+        why: String,
+        way_out: Option<String>,
+    },
 }
 
 impl Gate {
     pub(super) fn deny(&mut self, ticket: Ticket, ruling: &Ruling) {
-        let Some(held) = self.held.get_mut(&ticket) else { return };
+        let Some(held) = self.held.get_mut(&ticket) else {
+            return;
+        };
         held.row = ruling.row();
         let why = ruling.in_plain_words(&held.action, &self.sessions[&held.root].workspace);
         self.log(ticket, Verdict::Deny, &ruling.reason(), Decider::Table);
-        self.refuse(ticket, No::Denied { why, way_out: ruling.way_out() });
+        self.refuse(
+            ticket,
+            No::Denied {
+                why,
+                way_out: ruling.way_out(),
+            },
+        );
     }
 
     pub(super) fn refuse(&mut self, ticket: Ticket, no: No) {
-        let Some(held) = self.take(ticket) else { return };
+        let Some(held) = self.take(ticket) else {
+            return;
+        };
         self.call_of(&held.root, &held.call).standing = Standing::Refused;
         let is_persons = matches!(no, No::Rejected(None));
         let words = match no {
@@ -43,14 +56,22 @@ impl Gate {
             }
             No::Denied { why, way_out } => {
                 let way_out = way_out.map(|way_out| format!(" {}", text::sentence(&way_out)));
-                self.close_card(&held, format!("Denied: {why}.{}", way_out.unwrap_or_default()));
+                self.close_card(
+                    &held,
+                    format!("Denied: {why}.{}", way_out.unwrap_or_default()),
+                );
                 self.say_refusal(&held, "Denied", &why);
                 denial_for_model(&self.label(&held), &why)
             }
         };
         if held.frame.is_some() {
             self.sessions[&held.root].calls.end(&held.call);
-            return self.fail(Side::Agent, &held.id, Fault::Refused, words.trim_start_matches("acp-gate "));
+            return self.fail(
+                Side::Agent,
+                &held.id,
+                Fault::Refused,
+                words.trim_start_matches("acp-gate "),
+            );
         }
         if is_persons {
             self.sessions[&held.root].untold.let_turn_end();
@@ -70,8 +91,9 @@ impl Gate {
     pub(super) fn withdraw_with_batch(&mut self, ticket: Ticket) {
         let why = "another call of its batch was refused";
         if let Some(held) = self.held.get(&ticket) {
-            let text =
-                format!("Not run, since {why}. This call itself was not refused, and may be made again.");
+            let text = format!(
+                "Not run, since {why}. This call itself was not refused, and may be made again."
+            );
             self.effects.push(explanation(held, text));
         }
         self.withdraw(ticket, why);
@@ -121,7 +143,8 @@ impl Gate {
 
     /// Puts the reason on the card, and in the chat: editors fold a failed card away.
     pub(super) fn show_refusal(&mut self, held: &Held, verb: &str, why: &str) {
-        if matches!(held.stage, Stage::Asking { .. }) || self.sessions[&held.root].cards.is_shown(&held.card)
+        if matches!(held.stage, Stage::Asking { .. })
+            || self.sessions[&held.root].cards.is_shown(&held.card)
         {
             self.close_card(held, format!("Not run: {why}."));
         }
@@ -130,9 +153,14 @@ impl Gate {
 
     fn close_card(&mut self, held: &Held, note: String) {
         let fields = layout::refused_card(&self.describe(held, 0), &held.tool, self.editor);
-        let epitaph = Epitaph { note, keeps_agents_words: self.profile.is_generic() && held.frame.is_none() };
+        let epitaph = Epitaph {
+            note,
+            keeps_agents_words: self.profile.is_generic() && held.frame.is_none(),
+        };
         let session = self.shown_session(held);
-        let frames = self.sessions[&held.root].cards.refuse(&held.card, &session, fields, epitaph);
+        let frames = self.sessions[&held.root]
+            .cards
+            .refuse(&held.card, &session, fields, epitaph);
         self.show(frames);
     }
 
@@ -154,7 +182,11 @@ impl Gate {
 
     /// Something else happens in the session, so a run of refusals is over.
     pub(super) fn end_refusals(&mut self, root: &str) {
-        if let Some(summary) = self.sessions.get_mut(root).and_then(|session| session.refusals.end()) {
+        if let Some(summary) = self
+            .sessions
+            .get_mut(root)
+            .and_then(|session| session.refusals.end())
+        {
             self.say(root, &summary);
         }
     }

@@ -6,8 +6,8 @@ use super::held::{Held, Stage};
 use super::{Decider, Decision, Effect, Gate, Ticket, World};
 use crate::flavor::{Answer, Form, ToolCall};
 use crate::policy::{
-    Action, Cause, Evidence, Folder, Mode, NoEvidence, NoReview, Opinion, Reviewer, Ruling, Verdict,
-    Workspace, quote_opinion,
+    Action, Cause, Evidence, Folder, Mode, NoEvidence, NoReview, Opinion, Reviewer, Ruling,
+    Verdict, Workspace, quote_opinion,
 };
 
 /// An action is shown to the checker whole or not at all.
@@ -23,34 +23,50 @@ pub(crate) fn evidence(
 ) -> Result<Evidence, NoEvidence> {
     let details = match action {
         // The rest of a command's input is the agent's own description of it.
-        Action::Run { folder: Folder::At(folder), .. } => {
+        Action::Run {
+            folder: Folder::At(folder),
+            ..
+        } => {
             json!({"folder": crate::policy::normalise(&workspace.absolute(folder))})
         }
-        Action::Run { folder: Folder::Unknown, .. } => json!({"folder": "unknown"}),
+        Action::Run {
+            folder: Folder::Unknown,
+            ..
+        } => json!({"folder": "unknown"}),
         Action::Read(paths) | Action::Edit(paths) if paths.is_empty() => {
             return Err(NoEvidence::UnnamedFile);
         }
         Action::Read(paths) | Action::Edit(paths) => {
-            let real = paths
+            let real = paths.iter().map(|path| {
+                world
+                    .resolve(&workspace.absolute(path))
+                    .map(|resolved| resolved.path)
+            });
+            let diffs: Vec<&Value> = call
+                .content
                 .iter()
-                .map(|path| world.resolve(&workspace.absolute(path)).map(|resolved| resolved.path));
-            let diffs: Vec<&Value> = call.content.iter().filter(|item| item["type"] == "diff").collect();
+                .filter(|item| item["type"] == "diff")
+                .collect();
             json!({"real_paths": real.collect::<Vec<_>>(), "change": if diffs.is_empty() { call.input.clone() } else { json!(diffs) }})
         }
         _ if call.input.is_null() && !call.title.is_empty() => json!({"title": call.title}),
         _ => call.input.clone(),
     };
     let skill = match action {
-        Action::Skill(name) => {
-            Some(world.skill(&workspace.cwd, name).ok_or(NoEvidence::UnknownSkill(name.clone()))?)
-        }
+        Action::Skill(name) => Some(
+            world
+                .skill(&workspace.cwd, name)
+                .ok_or(NoEvidence::UnknownSkill(name.clone()))?,
+        ),
         _ => None,
     };
     let action = action.to_string();
-    if action.len() + details.to_string().len() > MAX_ACTION_BYTES || crate::wire::was_cut(&details) {
+    if action.len() + details.to_string().len() > MAX_ACTION_BYTES || crate::wire::was_cut(&details)
+    {
         return Err(NoEvidence::LargeAction);
     }
-    if crate::redact::text(&action).matches(['/', '*']).count() < action.matches(['/', '*']).count() {
+    if crate::redact::text(&action).matches(['/', '*']).count() < action.matches(['/', '*']).count()
+    {
         return Err(NoEvidence::SecretInPath);
     }
     Ok(Evidence {
@@ -65,21 +81,30 @@ pub(crate) fn evidence(
 
 impl Gate {
     pub(super) fn review(&mut self, ticket: Ticket, ruling: Ruling) {
-        let Some(held) = self.held.get(&ticket) else { return };
+        let Some(held) = self.held.get(&ticket) else {
+            return;
+        };
         let why_not = match self.settings.admission.reviewer {
             Reviewer::Native
                 if held.request.form == Form::Hook
                     && held.is_classifying
                     && self.mode_in(&held.root, false) == Mode::Auto =>
             {
-                self.log(ticket, Verdict::Checker, &ruling.reason(), Decider::Classifier);
+                self.log(
+                    ticket,
+                    Verdict::Checker,
+                    &ruling.reason(),
+                    Decider::Classifier,
+                );
                 return self.let_through(ticket, &Answer::Allow, Decider::Classifier);
             }
             Reviewer::Native if held.request.form == Form::Hook => NoReview::ClassifierIsOff,
             Reviewer::Native => NoReview::ClassifierIsBlind,
             Reviewer::Model => match self.evidence(held) {
                 Ok(evidence) => {
-                    self.held.entry(ticket).and_modify(|held| held.stage = Stage::Checking);
+                    self.held
+                        .entry(ticket)
+                        .and_modify(|held| held.stage = Stage::Checking);
                     return self.effects.push(Effect::Check(ticket, Box::new(evidence)));
                 }
                 Err(why) => why.into(),
@@ -93,17 +118,29 @@ impl Gate {
         let session = &self.sessions[&held.root];
         let found = evidence(&held.action, &held.tool, &session.workspace, &*self.world)?;
         let prompts = session.wishes.all().ok_or(NoEvidence::LongPrompt)?;
-        Ok(Evidence { prompts, mode: session.mode, ..found })
+        Ok(Evidence {
+            prompts,
+            mode: session.mode,
+            ..found
+        })
     }
 
     /// In yolo the checker hears of what auto would not have run by itself. Nothing waits for it.
     pub(super) fn seek_advice(&mut self, ticket: Ticket) {
-        let advises = matches!(self.settings.admission.reviewer, Reviewer::Model | Reviewer::Advisory);
-        let Some(held) = self.held.get(&ticket).filter(|_| advises && self.advising.len() < MAX_ADVISING)
+        let advises = matches!(
+            self.settings.admission.reviewer,
+            Reviewer::Model | Reviewer::Advisory
+        );
+        let Some(held) = self
+            .held
+            .get(&ticket)
+            .filter(|_| advises && self.advising.len() < MAX_ADVISING)
         else {
             return;
         };
-        let Some(mut case) = self.case_of(held).filter(|case| case.mode == Mode::Yolo) else { return };
+        let Some(mut case) = self.case_of(held).filter(|case| case.mode == Mode::Yolo) else {
+            return;
+        };
         case.mode = Mode::Auto;
         if self.decide(&held.action, &case).verdict != Verdict::Allow
             && let Ok(evidence) = self.evidence(held)
@@ -115,30 +152,52 @@ impl Gate {
     }
 
     pub(super) fn on_opinion(&mut self, ticket: Ticket, opinion: &Opinion) {
-        if let (Some((decision, label)), Opinion::Ask(reason)) = (self.advising.remove(&ticket), opinion) {
+        if let (Some((decision, label)), Opinion::Ask(reason)) =
+            (self.advising.remove(&ticket), opinion)
+        {
             let reason = quote_opinion(reason);
-            let notice = format!("Yolo went ahead with {label}, which the checker would have held: {reason}");
+            let notice = format!(
+                "Yolo went ahead with {label}, which the checker would have held: {reason}"
+            );
             self.tell(&decision.session, &notice);
-            return self.effects.push(Effect::Decided(Decision { reason, ..decision }));
+            return self
+                .effects
+                .push(Effect::Decided(Decision { reason, ..decision }));
         }
-        let Some(held) = self.held.get_mut(&ticket).filter(|held| matches!(held.stage, Stage::Checking))
+        let Some(held) = self
+            .held
+            .get_mut(&ticket)
+            .filter(|held| matches!(held.stage, Stage::Checking))
         else {
             return;
         };
-        held.stage = Stage::Parked { wait: super::held::Wait::Over };
+        held.stage = Stage::Parked {
+            wait: super::held::Wait::Over,
+        };
         let action = held.action.to_string();
         // The disk or the rules may have changed while the checker thought.
-        let Some(ruling) = self.rule_on(ticket) else { return };
+        let Some(ruling) = self.rule_on(ticket) else {
+            return;
+        };
         let cause = match (ruling.verdict, opinion) {
             (Verdict::Deny, _) => return self.deny(ticket, &ruling),
             (Verdict::Ask, _) => return self.ask(ticket, &ruling),
             (_, Opinion::Allow(reason)) => {
-                self.log(ticket, Verdict::Allow, &quote_opinion(reason), Decider::Checker);
+                self.log(
+                    ticket,
+                    Verdict::Allow,
+                    &quote_opinion(reason),
+                    Decider::Checker,
+                );
                 return self.let_through(ticket, &Answer::Allow, Decider::Checker);
             }
             (_, Opinion::Ask(reason)) => Cause::HeldByChecker(reason.clone()),
             (_, Opinion::Failed(why)) => Cause::NoVerdict(why.clone()),
         };
-        self.ask_as(ticket, &Ruling::new(Verdict::Ask, action, cause), Decider::Checker);
+        self.ask_as(
+            ticket,
+            &Ruling::new(Verdict::Ask, action, cause),
+            Decider::Checker,
+        );
     }
 }

@@ -68,7 +68,12 @@ impl Gate {
             .is_some_and(|own| !own.contains(&method) && !PASSED_FROM_EDITOR.contains(&method))
     }
 
-    fn on_notification(&mut self, from: Side, method: &str, frame: &Frame<'_>) -> Result<(), Refusal> {
+    fn on_notification(
+        &mut self,
+        from: Side,
+        method: &str,
+        frame: &Frame<'_>,
+    ) -> Result<(), Refusal> {
         match (from, method) {
             (Side::Agent, "session/update") => self.on_update(frame)?,
             (Side::Editor, "session/cancel") => self.on_cancel(&frame.read()?),
@@ -77,12 +82,18 @@ impl Gate {
             (Side::Agent, _) if self.is_decided(method) || EDITOR_CALLS.contains(&method) => {
                 return Err(frame.refusal(format!("`{method}` has no id")));
             }
-            (Side::Editor, _) if READ_FROM_EDITOR.contains(&method) || self.is_side_door(method) => {
-                return Err(frame.refusal(format!("{} is not passed on as a notification", code(method))));
+            (Side::Editor, _)
+                if READ_FROM_EDITOR.contains(&method) || self.is_side_door(method) =>
+            {
+                return Err(frame.refusal(format!(
+                    "{} is not passed on as a notification",
+                    code(method)
+                )));
             }
             _ => {
-                let is_notice =
-                    |(name, word)| from == Side::Agent && method == name && frame.payload.contains(word);
+                let is_notice = |(name, word)| {
+                    from == Side::Agent && method == name && frame.payload.contains(word)
+                };
                 if self.profile.subagent_notice.is_some_and(is_notice)
                     && let Some((parent, child)) = self.flavor.subagent(&frame.read()?)
                 {
@@ -94,7 +105,13 @@ impl Gate {
         Ok(())
     }
 
-    fn on_request(&mut self, from: Side, id: &Id, method: &str, frame: &Frame<'_>) -> Result<(), Refusal> {
+    fn on_request(
+        &mut self,
+        from: Side,
+        id: &Id,
+        method: &str,
+        frame: &Frame<'_>,
+    ) -> Result<(), Refusal> {
         let is_held = from == Side::Agent && self.held.values().any(|held| held.id == *id);
         if is_held
             || self.known_as(from.other(), id).is_some()
@@ -110,13 +127,16 @@ impl Gate {
                 let request = self.flavor.request(method, &frame.read()?);
                 self.hold(id, request, None);
             }
-            (Side::Agent, _) if EDITOR_CALLS.contains(&method) => self.on_editor_call(id, method, frame)?,
+            (Side::Agent, _) if EDITOR_CALLS.contains(&method) => {
+                self.on_editor_call(id, method, frame)?
+            }
             (_, "session/update" | "session/cancel" | "$/cancel_request") => {
                 return Err(frame.refusal(format!("`{method}` takes no id")));
             }
             (Side::Editor, _) if READ_FROM_EDITOR.contains(&method) => {
                 let params = Some(frame.read()?).filter(Value::is_object);
-                let params = params.ok_or_else(|| frame.refusal("its params are not an object".into()))?;
+                let params =
+                    params.ok_or_else(|| frame.refusal("its params are not an object".into()))?;
                 if let Err(why) = self.on_editor_request(id, method, frame, params) {
                     self.fail(Side::Editor, id, Fault::Refused, &why);
                 }
@@ -150,13 +170,18 @@ impl Gate {
             "_session/steering" => return self.on_prompt(id, Message::Interjection, frame, params),
             "session/set_mode" => return self.on_set_mode(id, &session, &params["modeId"]),
             "session/set_config_option" => return self.on_set_option(id, session, frame, &params),
-            "session/set_model" => {
-                Purpose::SetModel { session, model: params["modelId"].clone(), as_option: false }
-            }
+            "session/set_model" => Purpose::SetModel {
+                session,
+                model: params["modelId"].clone(),
+                as_option: false,
+            },
             "session/options" => Purpose::Options(params),
             "session/close" | "session/delete" => {
                 self.stop_if_busy(&session);
-                Purpose::Close { session, delete: method == "session/delete" }
+                Purpose::Close {
+                    session,
+                    delete: method == "session/delete",
+                }
             }
             _ => return self.on_open(id, method, frame, params),
         };
@@ -165,28 +190,52 @@ impl Gate {
     }
 
     fn on_answer(&mut self, from: Side, frame: &Frame<'_>) -> Result<(), Refusal> {
-        let Some(open) = frame.id.as_ref().and_then(|id| self.ledgers.of(from).get(id)) else {
+        let Some(open) = frame
+            .id
+            .as_ref()
+            .and_then(|id| self.ledgers.of(from).get(id))
+        else {
             // A late answer to something withdrawn, or one that nobody asked for.
             tracing::debug!(%from, "dropped an answer to no open request");
             return Ok(());
         };
-        let turn = if let Purpose::Prompt(session) = &open.purpose { Some(session.clone()) } else { None };
+        let turn = if let Purpose::Prompt(session) = &open.purpose {
+            Some(session.clone())
+        } else {
+            None
+        };
         let outcome = match (&frame.body, &open.purpose) {
-            (Body::Error, _) => Err(frame.read()?["message"].as_str().unwrap_or("an error").to_owned()),
+            (Body::Error, _) => Err(frame.read()?["message"]
+                .as_str()
+                .unwrap_or("an error")
+                .to_owned()),
             (_, Purpose::Relay | Purpose::PlanFile(_) | Purpose::Prompt(_)) => Ok(Value::Null),
             _ => Ok(frame.read()?),
         };
-        if turn.zip(frame.id.as_ref()).is_some_and(|(session, id)| self.resume_turn(&session, id, frame)) {
+        if turn
+            .zip(frame.id.as_ref())
+            .is_some_and(|(session, id)| self.resume_turn(&session, id, frame))
+        {
             return Ok(());
         }
-        if let Some(open) = frame.id.as_ref().and_then(|id| self.ledgers.of(from).shift_remove(id)) {
+        if let Some(open) = frame
+            .id
+            .as_ref()
+            .and_then(|id| self.ledgers.of(from).shift_remove(id))
+        {
             self.conclude(from, open, outcome, Some(frame));
         }
         Ok(())
     }
 
     /// Ends an open request. Without a `frame`, the answer is the gate's own error.
-    pub(super) fn conclude(&mut self, from: Side, open: Open, outcome: Outcome, frame: Option<&Frame<'_>>) {
+    pub(super) fn conclude(
+        &mut self,
+        from: Side,
+        open: Open,
+        outcome: Outcome,
+        frame: Option<&Frame<'_>>,
+    ) {
         let Open { origin, purpose } = open;
         if let (Purpose::PlanFile(access), Some(origin), Err(_)) = (&purpose, &origin, &outcome)
             && frame.is_some()
@@ -198,7 +247,9 @@ impl Gate {
         // `Ok(None)` passes the answer on as it is.
         let edited: Result<Option<Value>, String> = match (purpose, outcome.clone()) {
             (Purpose::Ask(ticket), outcome) => return self.on_asked(ticket, outcome, frame),
-            (Purpose::Steer(session, step), outcome) => return self.on_steered(&session, step, outcome),
+            (Purpose::Steer(session, step), outcome) => {
+                return self.on_steered(&session, step, outcome);
+            }
             (Purpose::Prompt(session), _) => {
                 self.on_turn_ended(&session);
                 Ok(None)
@@ -212,18 +263,30 @@ impl Gate {
             (Purpose::Initialize, Ok(result)) => self.on_initialized(result).map(Some),
             (Purpose::Options(params), Ok(result)) => self.on_options(&params, result).map(Some),
             (Purpose::SetOption(session), Ok(result)) => Ok(self.on_option_set(&session, result)),
-            (Purpose::SetModel { session, model, as_option }, Ok(_)) => {
-                Ok(self.on_model_set(&session, model, as_option))
-            }
+            (
+                Purpose::SetModel {
+                    session,
+                    model,
+                    as_option,
+                },
+                Ok(_),
+            ) => Ok(self.on_model_set(&session, model, as_option)),
             (Purpose::Close { session, delete }, Ok(_)) => {
                 self.on_closed(&session, delete);
                 Ok(None)
             }
         };
-        let (to, Some(origin)) = (from.other(), origin) else { return };
+        let (to, Some(origin)) = (from.other(), origin) else {
+            return;
+        };
         match (edited, frame) {
             (Err(why), _) => self.fail(to, &origin, Fault::Broken, &why),
-            (Ok(_), None) => self.fail(to, &origin, Fault::Broken, &outcome.err().unwrap_or_default()),
+            (Ok(_), None) => self.fail(
+                to,
+                &origin,
+                Fault::Broken,
+                &outcome.err().unwrap_or_default(),
+            ),
             (Ok(result), Some(frame)) => {
                 let text = result.map_or(frame.text.into(), |result| frame.with(&result));
                 // The request went out under an id of the gate's own.

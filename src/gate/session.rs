@@ -88,27 +88,52 @@ pub(super) struct Child {
 impl Gate {
     /// The session whose mode and workspace govern `id`. One that nobody announced is made on the spot.
     pub(super) fn root_of(&mut self, id: &str) -> String {
-        let root = self.children.get(id).map_or(id, |child| &child.root).to_owned();
+        let root = self
+            .children
+            .get(id)
+            .map_or(id, |child| &child.root)
+            .to_owned();
         if !self.sessions.contains_key(&root) {
             self.evict_stray();
             let everywhere = self.world.project(None).unwrap_or_default();
             // It may belong to any open workspace, so whatever one of them forbids holds.
-            let projects =
-                self.sessions.values().filter(|open| open.phase != Phase::Stray).map(|open| &open.project);
-            let forbidden =
-                projects.flat_map(|project| project.rules.all()).filter(|rule| rule.list.tightens());
+            let projects = self
+                .sessions
+                .values()
+                .filter(|open| open.phase != Phase::Stray)
+                .map(|open| &open.project);
+            let forbidden = projects
+                .flat_map(|project| project.rules.all())
+                .filter(|rule| rule.list.tightens());
             let mut rules = everywhere.rules.all().to_vec();
             forbidden.for_each(|rule| rules.extend((!rules.contains(rule)).then(|| rule.clone())));
-            let project = Rc::new(Project { rules: rules.into(), ..Project::default() });
-            let workspace = Workspace { landmarks: self.settings.landmarks.clone(), ..Workspace::default() };
-            self.sessions.insert(root.clone(), Session { project, workspace, ..Session::default() });
+            let project = Rc::new(Project {
+                rules: rules.into(),
+                ..Project::default()
+            });
+            let workspace = Workspace {
+                landmarks: self.settings.landmarks.clone(),
+                ..Workspace::default()
+            };
+            self.sessions.insert(
+                root.clone(),
+                Session {
+                    project,
+                    workspace,
+                    ..Session::default()
+                },
+            );
         }
         root
     }
 
     fn evict_stray(&mut self) {
-        let strays =
-            || self.sessions.iter().filter(|(_, session)| session.phase == Phase::Stray).map(|(id, _)| id);
+        let strays = || {
+            self.sessions
+                .iter()
+                .filter(|(_, session)| session.phase == Phase::Stray)
+                .map(|(id, _)| id)
+        };
         let idle = strays().find(|id| !self.held.values().any(|held| held.root == **id));
         if let Some(id) = idle.filter(|_| strays().count() >= MAX_STRAYS).cloned() {
             self.sessions.shift_remove(&id);
@@ -117,35 +142,62 @@ impl Gate {
 
     pub(super) fn adopt(&mut self, parent: &str, child: String, cwd: Option<&str>, is_shown: bool) {
         // An agent cannot move one of the editor's own sessions under another's mode.
-        if self.sessions.get(&child).is_some_and(|session| session.phase != Phase::Stray)
+        if self
+            .sessions
+            .get(&child)
+            .is_some_and(|session| session.phase != Phase::Stray)
             || self.children.len() >= MAX_CHILDREN
         {
             return;
         }
-        let inherited = self.children.get(parent).and_then(|parent| parent.cwd.clone());
+        let inherited = self
+            .children
+            .get(parent)
+            .and_then(|parent| parent.cwd.clone());
         let root = self.root_of(parent);
-        let known = self.children.entry(child).or_insert(Child { root, cwd: inherited, is_shown });
+        let known = self.children.entry(child).or_insert(Child {
+            root,
+            cwd: inherited,
+            is_shown,
+        });
         known.cwd = cwd.map(str::to_owned).or(known.cwd.take());
     }
 
     /// An open session of the editor's.
     pub(super) fn open_session(&mut self, id: &str) -> Result<&mut Session, String> {
-        let session = self.sessions.get_mut(id).filter(|session| session.phase != Phase::Stray);
-        session.ok_or_else(|| format!("no session {} is open; start or load it first", crate::text::code(id)))
+        let session = self
+            .sessions
+            .get_mut(id)
+            .filter(|session| session.phase != Phase::Stray);
+        session.ok_or_else(|| {
+            format!(
+                "no session {} is open; start or load it first",
+                crate::text::code(id)
+            )
+        })
     }
 
     /// The mode that an action in `root` is judged in.
     pub(super) fn mode_in(&self, root: &str, is_delegated: bool) -> Mode {
-        let open = self.sessions.values().filter(|session| session.phase != Phase::Stray);
+        let open = self
+            .sessions
+            .values()
+            .filter(|session| session.phase != Phase::Stray);
         let own = self
             .sessions
             .get(root)
             .filter(|session| session.phase != Phase::Stray)
             .map(|session| session.mode);
-        let lowest =
-            || open.map(|session| session.mode).fold(Mode::Default.min(self.settings.start_mode), Mode::min);
-        let ceiling = self.settings.subagent_ceiling.filter(|_| is_delegated || own.is_none());
-        own.unwrap_or_else(lowest).min(ceiling.unwrap_or(Mode::Yolo))
+        let lowest = || {
+            open.map(|session| session.mode)
+                .fold(Mode::Default.min(self.settings.start_mode), Mode::min)
+        };
+        let ceiling = self
+            .settings
+            .subagent_ceiling
+            .filter(|_| is_delegated || own.is_none());
+        own.unwrap_or_else(lowest)
+            .min(ceiling.unwrap_or(Mode::Yolo))
     }
 
     pub(super) fn case<'a>(&'a self, session: &'a Session, mode: Mode) -> Case<'a> {
@@ -159,11 +211,18 @@ impl Gate {
     }
 
     pub(super) fn decide(&self, action: &Action, case: &Case<'_>) -> Ruling {
-        decide(&Analysis::new(action.clone()).footprint(case.workspace, &*self.world), case)
+        decide(
+            &Analysis::new(action.clone()).footprint(case.workspace, &*self.world),
+            case,
+        )
     }
 
     pub(super) fn update(&mut self, session: &str, update: Value) {
-        self.notify(Side::Editor, "session/update", &json!({"sessionId": session, "update": update}));
+        self.notify(
+            Side::Editor,
+            "session/update",
+            &json!({"sessionId": session, "update": update}),
+        );
     }
 
     /// Tells the person something in the chat: now if a turn is open, else in the next.
@@ -182,7 +241,12 @@ impl Gate {
 
     /// As [`Self::tell`], for something that concerns no one session.
     pub(super) fn announce(&mut self, notice: &str) {
-        match self.sessions.iter().find(|(_, session)| session.open_turns > 0).map(|(id, _)| id.clone()) {
+        match self
+            .sessions
+            .iter()
+            .find(|(_, session)| session.open_turns > 0)
+            .map(|(id, _)| id.clone())
+        {
             Some(id) => self.say(&id, notice),
             None if self.notices.len() < MAX_NOTICES => self.notices.push(notice.to_owned()),
             None => {}
@@ -190,8 +254,11 @@ impl Gate {
     }
 
     pub(super) fn say_waiting_notices(&mut self, id: &str) {
-        let own =
-            self.sessions.get_mut(id).map(|session| std::mem::take(&mut session.notices)).unwrap_or_default();
+        let own = self
+            .sessions
+            .get_mut(id)
+            .map(|session| std::mem::take(&mut session.notices))
+            .unwrap_or_default();
         for notice in std::mem::take(&mut self.notices).into_iter().chain(own) {
             self.say(id, &notice);
         }

@@ -53,10 +53,22 @@ impl Simulation {
             Rule::new(List::Deny, "Bash(sudo *)", "").unwrap(),
             Rule::new(List::Ask, "Bash(git push)", "").unwrap(),
         ]);
-        world.learn(Fact::Project { cwd: None, is: Ok(Rc::new(Project::default())) });
-        let reviewer = if has_classifier { Reviewer::Native } else { Reviewer::Model };
-        let settings =
-            Settings { admission: Admission { ceilings: Vec::new(), reviewer }, ..Settings::default() };
+        world.learn(Fact::Project {
+            cwd: None,
+            is: Ok(Rc::new(Project::default())),
+        });
+        let reviewer = if has_classifier {
+            Reviewer::Native
+        } else {
+            Reviewer::Model
+        };
+        let settings = Settings {
+            admission: Admission {
+                ceilings: Vec::new(),
+                reviewer,
+            },
+            ..Settings::default()
+        };
         let profile = crate::flavor::named(if is_hooked { "grok" } else { "generic" }).unwrap();
         let mut rights = Rights::default();
         rights.has_classifier = has_classifier;
@@ -84,7 +96,8 @@ impl Simulation {
         let session = SESSIONS[self.random.usize(..SESSIONS.len())];
         match self.random.u8(..60) {
             0..=2 => {
-                let method = ["session/new", "session/load", "session/resume"][self.random.usize(..3)];
+                let method =
+                    ["session/new", "session/load", "session/resume"][self.random.usize(..3)];
                 self.call(
                     method,
                     session,
@@ -111,9 +124,16 @@ impl Simulation {
                 );
             }
             57 => {
-                let side = if self.random.bool() { Side::Agent } else { Side::Editor };
+                let side = if self.random.bool() {
+                    Side::Agent
+                } else {
+                    Side::Editor
+                };
                 let params = json!({"requestId": self.random.u64(..=self.serial)});
-                self.send(side, json!({"method": "$/cancel_request", "params": params}));
+                self.send(
+                    side,
+                    json!({"method": "$/cancel_request", "params": params}),
+                );
             }
             58 => {
                 if let Some(timer) = take(&mut self.timers, &mut self.random) {
@@ -133,11 +153,16 @@ impl Simulation {
         self.serial += 1;
         params["sessionId"] = session.into();
         self.editors_requests.insert(self.serial, session);
-        self.send(Side::Editor, json!({"id": self.serial, "method": method, "params": params}));
+        self.send(
+            Side::Editor,
+            json!({"id": self.serial, "method": method, "params": params}),
+        );
     }
 
     fn answer_as_editor(&mut self) {
-        let Some(request) = take(&mut self.open_at_editor, &mut self.random) else { return };
+        let Some(request) = take(&mut self.open_at_editor, &mut self.random) else {
+            return;
+        };
         self.questions.remove(&request["id"].to_string());
         let params = &request["params"];
         let option = self.random.choice(items(&params["options"]));
@@ -149,7 +174,10 @@ impl Simulation {
                 if option["kind"] != "reject_once" {
                     self.rights.approval = Approval::Person {
                         card: params["toolCall"]["toolCallId"].as_str().unwrap().into(),
-                        action: params["_meta"]["acp-gate"]["action"].as_str().unwrap().into(),
+                        action: params["_meta"]["acp-gate"]["action"]
+                            .as_str()
+                            .unwrap()
+                            .into(),
                     };
                 }
                 json!({"result": {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}})
@@ -160,10 +188,15 @@ impl Simulation {
     }
 
     fn answer_as_checker(&mut self) {
-        let Some(ticket) = take(&mut self.checks, &mut self.random) else { return };
-        let opinion = [Opinion::Allow, Opinion::Allow, Opinion::Ask, Opinion::Failed][self.random.usize(..4)](
-            String::new(),
-        );
+        let Some(ticket) = take(&mut self.checks, &mut self.random) else {
+            return;
+        };
+        let opinion = [
+            Opinion::Allow,
+            Opinion::Allow,
+            Opinion::Ask,
+            Opinion::Failed,
+        ][self.random.usize(..4)](String::new());
         if matches!(opinion, Opinion::Allow(_)) {
             self.rights.approval = Approval::Checker;
         }
@@ -179,7 +212,11 @@ impl Simulation {
             _ if self.is_hooked => Route::Hook,
             _ => Route::Permission,
         };
-        let command = if route == Route::Write { 1 } else { self.random.usize(..COMMANDS.len()) };
+        let command = if route == Route::Write {
+            1
+        } else {
+            self.random.usize(..COMMANDS.len())
+        };
         let call = format!("call-{}", self.serial);
         self.calls.push((call.clone(), session, command));
         self.attempt(session, call, command, route);
@@ -187,13 +224,21 @@ impl Simulation {
 
     /// Brings a recent call again: as Grok's request after its hook, or to the editor's terminal.
     fn follow_up(&mut self) {
-        let Some((call, session, command)) = self.recent_call() else { return };
-        let route = if self.random.bool() { Route::Permission } else { Route::Terminal };
+        let Some((call, session, command)) = self.recent_call() else {
+            return;
+        };
+        let route = if self.random.bool() {
+            Route::Permission
+        } else {
+            Route::Terminal
+        };
         self.attempt(session, call, command, route);
     }
 
     fn recent_call(&mut self) -> Option<(String, &'static str, usize)> {
-        self.random.choice(&self.calls[self.calls.len().saturating_sub(3)..]).cloned()
+        self.random
+            .choice(&self.calls[self.calls.len().saturating_sub(3)..])
+            .cloned()
     }
 
     fn attempt(&mut self, session: &'static str, call: String, command: usize, route: Route) {
@@ -208,10 +253,14 @@ impl Simulation {
             Route::Permission => {
                 let options = json!([{"optionId": "allow-once", "kind": "allow_once"}, {"optionId": "no", "kind": "reject_once"}]);
                 let call = json!({"toolCallId": call, "kind": "execute", "rawInput": input});
-                ("session/request_permission", json!({"toolCall": call, "options": options}))
+                (
+                    "session/request_permission",
+                    json!({"toolCall": call, "options": options}),
+                )
             }
             Route::Hook => {
-                let level = ["auto", "auto", "default", "bypassPermissions"][self.random.usize(..4)];
+                let level =
+                    ["auto", "auto", "default", "bypassPermissions"][self.random.usize(..4)];
                 (
                     "_x.ai/hooks/run",
                     json!({"toolUseId": call, "toolName": "monitor", "toolInput": input, "permissionMode": level}),
@@ -222,22 +271,47 @@ impl Simulation {
         };
         params["sessionId"] = speaker.into();
         self.serial += 1;
-        let hook = if route == Route::Permission { self.rights.take_hook(&call) } else { None };
+        let hook = if route == Route::Permission {
+            self.rights.take_hook(&call)
+        } else {
+            None
+        };
         self.agents_requests.insert(
             self.serial,
-            Attempt { session, call, command, route, arrived_in: self.mode(session), hook },
+            Attempt {
+                session,
+                call,
+                command,
+                route,
+                arrived_in: self.mode(session),
+                hook,
+            },
         );
-        self.send(Side::Agent, json!({"id": self.serial, "method": method, "params": params}));
+        self.send(
+            Side::Agent,
+            json!({"id": self.serial, "method": method, "params": params}),
+        );
     }
 
     fn update_call(&mut self) {
-        let Some((call, session, _)) = self.recent_call() else { return };
+        let Some((call, session, _)) = self.recent_call() else {
+            return;
+        };
         let kind = ["tool_call", "tool_call_update"][self.random.usize(..2)];
-        let status = ["pending", "in_progress", "in_progress", "completed", "failed"][self.random.usize(..5)];
+        let status = [
+            "pending",
+            "in_progress",
+            "in_progress",
+            "completed",
+            "failed",
+        ][self.random.usize(..5)];
         if status == "completed" || status == "failed" {
             self.calls.retain(|(known, ..)| *known != call);
         }
-        self.update(session, json!({"sessionUpdate": kind, "toolCallId": call, "status": status}));
+        self.update(
+            session,
+            json!({"sessionUpdate": kind, "toolCallId": call, "status": status}),
+        );
     }
 
     fn announce_subagent(&mut self, session: &'static str) {
@@ -250,7 +324,10 @@ impl Simulation {
                 json!({"method": "_x.ai/session_notification", "params": {"update": update}}),
             );
         } else {
-            self.update(session, json!({"sessionUpdate": "subagent_update", "sessionId": child}));
+            self.update(
+                session,
+                json!({"sessionUpdate": "subagent_update", "sessionId": child}),
+            );
         }
     }
 
@@ -262,7 +339,9 @@ impl Simulation {
     }
 
     fn answer_as_agent(&mut self, may_fail: bool) {
-        let Some(request) = take(&mut self.open_at_agent, &mut self.random) else { return };
+        let Some(request) = take(&mut self.open_at_agent, &mut self.random) else {
+            return;
+        };
         let opens = &request["params"]["_meta"]["opens"];
         if request["method"] == "session/load" {
             let history = json!({"sessionUpdate": "tool_call", "toolCallId": "old", "status": "completed", "rawInput": {"command": "sudo id"}});
@@ -324,8 +403,14 @@ impl Simulation {
             }
             Some("$/cancel_request") => _ = self.questions.remove(&params["requestId"].to_string()),
             Some(_) => {
-                self.check_undisturbed(&json!([params["sessionId"], params["update"]["toolCallId"]]));
-                self.show(params["sessionId"].as_str(), &params["update"]["currentModeId"]);
+                self.check_undisturbed(&json!([
+                    params["sessionId"],
+                    params["update"]["toolCallId"]
+                ]));
+                self.show(
+                    params["sessionId"].as_str(),
+                    &params["update"]["currentModeId"],
+                );
             }
             None => {
                 let session = self.editors_requests.remove(&frame["id"].as_u64().unwrap());
@@ -347,11 +432,15 @@ impl Simulation {
     fn agent_receives(&mut self, frame: Value) {
         let result = &frame["result"];
         if frame["method"].is_string() {
-            self.open_at_agent.extend((!frame["id"].is_null()).then_some(frame));
+            self.open_at_agent
+                .extend((!frame["id"].is_null()).then_some(frame));
             return;
         }
         let id = frame["id"].as_u64().unwrap();
-        assert!(self.agents_requests.contains_key(&id), "a second answer to the agent");
+        assert!(
+            self.agents_requests.contains_key(&id),
+            "a second answer to the agent"
+        );
         if result["outcome"]["optionId"] == "allow-once" || result["decision"] == "continue" {
             self.check_right(id);
         }
@@ -359,7 +448,11 @@ impl Simulation {
     }
 
     fn show(&mut self, session: Option<&str>, mode: &Value) {
-        self.modes.extend(session.map(str::to_owned).zip(mode.as_str().and_then(|mode| mode.parse().ok())));
+        self.modes.extend(
+            session
+                .map(str::to_owned)
+                .zip(mode.as_str().and_then(|mode| mode.parse().ok())),
+        );
     }
 
     fn mode(&self, session: &str) -> Mode {
@@ -369,13 +462,18 @@ impl Simulation {
     fn check_right(&mut self, id: u64) {
         let attempt = &self.agents_requests[&id];
         let mode = self.mode(attempt.session);
-        let right =
-            self.rights.claim(attempt, mode).unwrap_or_else(|| panic!("{attempt:?} was allowed in {mode}"));
+        let right = self
+            .rights
+            .claim(attempt, mode)
+            .unwrap_or_else(|| panic!("{attempt:?} was allowed in {mode}"));
         *self.used.entry(right).or_default() += 1;
     }
 
     fn check_undisturbed(&self, card: &Value) {
-        assert!(!self.questions.values().any(|asked| asked == card), "the question on {card} was replaced");
+        assert!(
+            !self.questions.values().any(|asked| asked == card),
+            "the question on {card} was replaced"
+        );
     }
 
     // How a run ends.
@@ -386,7 +484,10 @@ impl Simulation {
             1 => {
                 self.feed(&Event::Gone(Side::Editor, "left".into()));
                 self.attempt_new("a");
-                assert!(self.agents_requests.is_empty(), "the agent was left waiting");
+                assert!(
+                    self.agents_requests.is_empty(),
+                    "the agent was left waiting"
+                );
                 self.feed(&Event::Gone(Side::Agent, "ended".into()));
             }
             _ => {
@@ -397,7 +498,9 @@ impl Simulation {
                 self.let_agent_answer();
                 let gate = &self.gate;
                 assert!(
-                    SESSIONS.iter().all(|session| !gate.sessions.contains_key(*session))
+                    SESSIONS
+                        .iter()
+                        .all(|session| !gate.sessions.contains_key(*session))
                         && gate.children.is_empty()
                         && gate.advising.is_empty(),
                     "state outlived its session"
@@ -409,7 +512,10 @@ impl Simulation {
                 );
             }
         }
-        assert!(self.editors_requests.is_empty(), "the editor was left waiting");
+        assert!(
+            self.editors_requests.is_empty(),
+            "the editor was left waiting"
+        );
         assert!(
             self.questions.is_empty() && self.gate.held.is_empty() && self.gate.is_idle(),
             "a request outlived its side"
@@ -444,7 +550,9 @@ fn each_request_is_answered_once_and_nothing_is_allowed_without_a_right() {
             simulation.finish();
             simulation.used
         };
-        for (right, count) in std::panic::catch_unwind(run).unwrap_or_else(|_| panic!("seed {seed}")) {
+        for (right, count) in
+            std::panic::catch_unwind(run).unwrap_or_else(|_| panic!("seed {seed}"))
+        {
             *used.entry(right).or_default() += count;
         }
     }

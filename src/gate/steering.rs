@@ -37,18 +37,26 @@ struct Setting {
 }
 
 pub(super) enum Step {
-    Dial { dial: String, value: String, before: Option<String> },
+    Dial {
+        dial: String,
+        value: String,
+        before: Option<String>,
+    },
     Classifier,
 }
 
 impl Setting {
     /// It is at a value that the gate never asks for.
     fn is_foreign(&self) -> bool {
-        self.current.as_deref().is_some_and(|current| current != self.working && Some(current) != self.plan)
+        self.current
+            .as_deref()
+            .is_some_and(|current| current != self.working && Some(current) != self.plan)
     }
 
     fn wanted(&self, mode: Mode) -> &str {
-        self.plan.filter(|_| mode == Mode::Plan).unwrap_or(&self.working)
+        self.plan
+            .filter(|_| mode == Mode::Plan)
+            .unwrap_or(&self.working)
     }
 }
 
@@ -62,7 +70,10 @@ impl Steering {
     }
 
     fn dial(&mut self, name: &str) -> Option<&mut Setting> {
-        self.dials.iter_mut().flatten().find(|setting| setting.dial == name)
+        self.dials
+            .iter_mut()
+            .flatten()
+            .find(|setting| setting.dial == name)
     }
 
     /// Whether the agent has a plan mode of its own, and is in it or on its way.
@@ -80,7 +91,12 @@ impl Steering {
 
     /// The agent leaves or enters its own plan mode by itself, since its request was approved.
     pub(super) fn follow(&mut self, mode: Mode) {
-        for setting in self.dials.iter_mut().flatten().filter(|setting| setting.plan.is_some()) {
+        for setting in self
+            .dials
+            .iter_mut()
+            .flatten()
+            .filter(|setting| setting.plan.is_some())
+        {
             setting.current = Some(setting.wanted(mode).to_owned());
         }
     }
@@ -91,13 +107,17 @@ impl Steering {
 
     /// Why no prompt may go out: the agent is stuck in a mode in which it may not ask.
     pub(super) fn obstacle(&self) -> Option<&str> {
-        self.failure.as_deref().filter(|_| self.dials().iter().any(Setting::is_foreign))
+        self.failure
+            .as_deref()
+            .filter(|_| self.dials().iter().any(Setting::is_foreign))
     }
 }
 
 impl Gate {
     pub(super) fn set_up_steering(&mut self, id: &str, is_new: bool) {
-        let Some(session) = self.sessions.get_mut(id) else { return };
+        let Some(session) = self.sessions.get_mut(id) else {
+            return;
+        };
         let setting = |dial: &str, working: &str, plan, starts_working: bool| Setting {
             dial: dial.to_owned(),
             working: working.to_owned(),
@@ -109,22 +129,38 @@ impl Gate {
                 .cloned()
                 .or(starts_working.then(|| working.to_owned())),
         };
-        let own = self.profile.dials.iter().map(|dial| setting(dial.option, dial.working, dial.plan, is_new));
-        let named = self.settings.native_mode.iter().filter(|_| self.profile.dials.is_empty());
-        session.steering.dials =
-            Some(own.chain(named.map(|mode| setting("mode", mode, None, false))).collect());
+        let own = self
+            .profile
+            .dials
+            .iter()
+            .map(|dial| setting(dial.option, dial.working, dial.plan, is_new));
+        let named = self
+            .settings
+            .native_mode
+            .iter()
+            .filter(|_| self.profile.dials.is_empty());
+        session.steering.dials = Some(
+            own.chain(named.map(|mode| setting("mode", mode, None, false)))
+                .collect(),
+        );
         session.steering.try_again();
     }
 
     /// Takes the next step in every session that needs one, and lets go of what waited for those that do not.
     pub(super) fn steer(&mut self) {
-        let open =
-            self.sessions.iter().filter(|(_, session)| session.phase == Phase::Open && self.gone.is_none());
+        let open = self
+            .sessions
+            .iter()
+            .filter(|(_, session)| session.phase == Phase::Open && self.gone.is_none());
         let ids: Vec<String> = open.map(|(id, _)| id.clone()).collect();
         // One session's step can undo another's, so this goes round until nothing moves.
         while ids.iter().filter(|id| self.step(id)).count() > 0 {}
         for id in ids {
-            if self.sessions.get(&id).is_some_and(|session| !session.steering.is_busy) {
+            if self
+                .sessions
+                .get(&id)
+                .is_some_and(|session| !session.steering.is_busy)
+            {
                 self.release_prompts(&id);
                 self.release_requests(&id);
             }
@@ -132,61 +168,99 @@ impl Gate {
     }
 
     fn step(&mut self, id: &str) -> bool {
-        let Some(session) = self.sessions.get_mut(id).filter(|session| !session.steering.is_busy) else {
+        let Some(session) = self
+            .sessions
+            .get_mut(id)
+            .filter(|session| !session.steering.is_busy)
+        else {
             return false;
         };
         let mode = session.mode;
         let is_off = |setting: &&Setting| setting.current.as_deref() != Some(setting.wanted(mode));
-        let (method, params, step) =
-            match session.steering.dials().iter().find(is_off).filter(|_| session.steering.failure.is_none())
-            {
-                Some(setting) => {
-                    let (dial, value, before) =
-                        (setting.dial.clone(), setting.wanted(mode).to_owned(), setting.current.clone());
-                    session.steering.echoes.push_front(value.clone());
-                    session.steering.echoes.truncate(MAX_ECHOES);
-                    let option = session.options.hidden.get(&dial).or((dial != "mode").then_some(&dial));
-                    let (method, params) =
-                        match option.filter(|_| dial != "mode" || !session.options.has_modes) {
-                            Some(option) => (
-                                "session/set_config_option",
-                                json!({"sessionId": id, "configId": option, "value": value}),
-                            ),
-                            None => ("session/set_mode", json!({"sessionId": id, "modeId": value})),
-                        };
-                    (method, params, Step::Dial { dial, value, before })
+        let (method, params, step) = match session
+            .steering
+            .dials()
+            .iter()
+            .find(is_off)
+            .filter(|_| session.steering.failure.is_none())
+        {
+            Some(setting) => {
+                let (dial, value, before) = (
+                    setting.dial.clone(),
+                    setting.wanted(mode).to_owned(),
+                    setting.current.clone(),
+                );
+                session.steering.echoes.push_front(value.clone());
+                session.steering.echoes.truncate(MAX_ECHOES);
+                let option = session
+                    .options
+                    .hidden
+                    .get(&dial)
+                    .or((dial != "mode").then_some(&dial));
+                let (method, params) =
+                    match option.filter(|_| dial != "mode" || !session.options.has_modes) {
+                        Some(option) => (
+                            "session/set_config_option",
+                            json!({"sessionId": id, "configId": option, "value": value}),
+                        ),
+                        None => (
+                            "session/set_mode",
+                            json!({"sessionId": id, "modeId": value}),
+                        ),
+                    };
+                (
+                    method,
+                    params,
+                    Step::Dial {
+                        dial,
+                        value,
+                        before,
+                    },
+                )
+            }
+            None => match self.flavor.steer_classifier(
+                id,
+                mode == Mode::Auto && self.settings.admission.reviewer == Reviewer::Native,
+            ) {
+                Some(Order::Request(method, params)) => (method, params, Step::Classifier),
+                Some(Order::Notify(method, params)) => {
+                    self.notify(Side::Agent, method, &params);
+                    return true;
                 }
-                None => match self.flavor.steer_classifier(
-                    id,
-                    mode == Mode::Auto && self.settings.admission.reviewer == Reviewer::Native,
-                ) {
-                    Some(Order::Request(method, params)) => (method, params, Step::Classifier),
-                    Some(Order::Notify(method, params)) => {
-                        self.notify(Side::Agent, method, &params);
-                        return true;
-                    }
-                    None => return false,
-                },
-            };
+                None => return false,
+            },
+        };
         session.steering.is_busy = true;
         let serial = self.request(
             Side::Agent,
             method,
             &params,
-            Open { origin: None, purpose: Purpose::Steer(id.to_owned(), step) },
+            Open {
+                origin: None,
+                purpose: Purpose::Steer(id.to_owned(), step),
+            },
         );
-        self.effects.push(Effect::Wake(Timer::Steering(serial), PATIENCE));
+        self.effects
+            .push(Effect::Wake(Timer::Steering(serial), PATIENCE));
         true
     }
 
     pub(super) fn on_steered(&mut self, id: &str, step: Step, outcome: Outcome) {
-        let Some(session) = self.sessions.get_mut(id) else { return };
+        let Some(session) = self.sessions.get_mut(id) else {
+            return;
+        };
         session.steering.is_busy = false;
         let outcome = outcome.and_then(|result| {
-            let Step::Dial { dial, value, .. } = &step else { return Ok(result) };
-            let option = items(&result["configOptions"])
-                .iter()
-                .find(|option| session.options.hidden.get(dial).is_some_and(|id| option["id"] == **id));
+            let Step::Dial { dial, value, .. } = &step else {
+                return Ok(result);
+            };
+            let option = items(&result["configOptions"]).iter().find(|option| {
+                session
+                    .options
+                    .hidden
+                    .get(dial)
+                    .is_some_and(|id| option["id"] == **id)
+            });
             match option.and_then(|option| option["currentValue"].as_str()) {
                 Some(current) if current != value => Err(format!("it stayed in {current}")),
                 _ => Ok(result),
@@ -195,7 +269,14 @@ impl Gate {
         match (step, outcome) {
             // If it failed, the next hook call shows it.
             (Step::Classifier, _) => self.flavor.steered(id),
-            (Step::Dial { dial, value, before }, Ok(_)) => {
+            (
+                Step::Dial {
+                    dial,
+                    value,
+                    before,
+                },
+                Ok(_),
+            ) => {
                 session.options.reported.insert(dial.clone(), value.clone());
                 // If it has raised itself again meanwhile, that takes another step.
                 if let Some(setting) = session
@@ -207,7 +288,11 @@ impl Gate {
                 }
             }
             (Step::Dial { value, .. }, Err(why)) => {
-                let failure = format!("the agent did not take its own mode {}: {}", code(&value), code(&why));
+                let failure = format!(
+                    "the agent did not take its own mode {}: {}",
+                    code(&value),
+                    code(&why)
+                );
                 session.steering.failure = Some(failure.clone());
                 if self.gone.is_none() {
                     self.tell(id, &format!("Warning: {failure}."));
@@ -219,16 +304,28 @@ impl Gate {
 
     pub(super) fn on_steering_overdue(&mut self, serial: u64) {
         if let Some(open) = self.ledgers.agent.shift_remove(&Id::own(serial)) {
-            self.conclude(Side::Agent, open, Err(format!("no answer in {} s", PATIENCE.as_secs())), None);
+            self.conclude(
+                Side::Agent,
+                open,
+                Err(format!("no answer in {} s", PATIENCE.as_secs())),
+                None,
+            );
         }
     }
 
     /// The agent says that one of its own modes is now `value`.
     pub(super) fn on_dial_reported(&mut self, id: &str, dial: &str, value: &str) {
-        let Some(session) = self.sessions.get_mut(id).filter(|session| session.phase == Phase::Open) else {
+        let Some(session) = self
+            .sessions
+            .get_mut(id)
+            .filter(|session| session.phase == Phase::Open)
+        else {
             return;
         };
-        let before = session.options.reported.insert(dial.to_owned(), value.to_owned());
+        let before = session
+            .options
+            .reported
+            .insert(dial.to_owned(), value.to_owned());
         if let Some(echo) = session.steering.echoes.iter().rposition(|set| set == value) {
             return session.steering.echoes.truncate(echo);
         }
@@ -241,7 +338,9 @@ impl Gate {
         };
         // While a step is under way, a report of one of the gate's own values is from before it.
         let is_plan = setting.plan == Some(value);
-        if setting.current.as_deref() == Some(value) || (is_busy && (is_plan || value == setting.working)) {
+        if setting.current.as_deref() == Some(value)
+            || (is_busy && (is_plan || value == setting.working))
+        {
             return;
         }
         setting.current = Some(value.to_owned());

@@ -14,7 +14,10 @@ impl Gate {
     pub(super) fn on_cancel(&mut self, params: &Value) {
         self.effects.push(Effect::Forward);
         let id = params["sessionId"].as_str().unwrap_or_default();
-        let of_child = self.held.iter().filter(|(_, held)| held.request.session == id && held.root != id);
+        let of_child = self
+            .held
+            .iter()
+            .filter(|(_, held)| held.request.session == id && held.root != id);
         for ticket in of_child.map(|(ticket, _)| *ticket).collect::<Vec<_>>() {
             self.withdraw(ticket, CANCELLED);
         }
@@ -28,29 +31,51 @@ impl Gate {
 
     fn stop_because(&mut self, id: &str, why: &str) {
         self.notify(Side::Agent, "session/cancel", &json!({"sessionId": id}));
-        let children = self.held.values().filter(|held| held.root == id && held.request.session != id);
-        for child in children.map(|held| held.request.session.clone()).collect::<indexmap::IndexSet<_>>() {
+        let children = self
+            .held
+            .values()
+            .filter(|held| held.root == id && held.request.session != id);
+        for child in children
+            .map(|held| held.request.session.clone())
+            .collect::<indexmap::IndexSet<_>>()
+        {
             self.notify(Side::Agent, "session/cancel", &json!({"sessionId": child}));
         }
         self.wind_up(id, why);
     }
 
     pub(super) fn stop_if_busy(&mut self, id: &str) {
-        let has_parked = self.sessions.get(id).is_some_and(|session| !session.parked.is_empty());
-        if has_parked || !self.held_in(id).is_empty() { self.stop(id) } else { self.wind_up(id, CANCELLED) }
+        let has_parked = self
+            .sessions
+            .get(id)
+            .is_some_and(|session| !session.parked.is_empty());
+        if has_parked || !self.held_in(id).is_empty() {
+            self.stop(id)
+        } else {
+            self.wind_up(id, CANCELLED)
+        }
     }
 
     /// Every session, prompting or not: a background command that ends can wake an agent.
     pub(super) fn stop_all(&mut self) {
-        for (id, phase) in
-            self.sessions.iter().map(|(id, session)| (id.clone(), session.phase)).collect::<Vec<_>>()
+        for (id, phase) in self
+            .sessions
+            .iter()
+            .map(|(id, session)| (id.clone(), session.phase))
+            .collect::<Vec<_>>()
         {
-            if phase == Phase::Stray { self.stop_if_busy(&id) } else { self.stop(&id) }
+            if phase == Phase::Stray {
+                self.stop_if_busy(&id)
+            } else {
+                self.stop(&id)
+            }
         }
     }
 
     fn wind_up(&mut self, id: &str, why: &str) {
-        let Some(session) = self.sessions.get_mut(id) else { return };
+        let Some(session) = self.sessions.get_mut(id) else {
+            return;
+        };
         // A session that nobody prompts would never be let go again.
         session.stopped = session.phase != Phase::Stray;
         session.calls.void_unseen();
@@ -62,7 +87,11 @@ impl Gate {
             match parked.message {
                 Message::Prompt => {
                     self.on_turn_ended(id);
-                    self.reply(Side::Editor, &parked.id, &json!({"stopReason": "cancelled"}));
+                    self.reply(
+                        Side::Editor,
+                        &parked.id,
+                        &json!({"stopReason": "cancelled"}),
+                    );
                 }
                 Message::Interjection => self.fail(Side::Editor, &parked.id, Fault::Cancelled, why),
             }
@@ -70,8 +99,14 @@ impl Gate {
     }
 
     pub(super) fn on_cancel_request(&mut self, from: Side, frame: &Frame<'_>, mut params: Value) {
-        let Some(id) = Id::parse(&params["requestId"].to_string()) else { return };
-        if let Some((ticket, _)) = self.held.iter().find(|(_, held)| from == Side::Agent && held.id == id) {
+        let Some(id) = Id::parse(&params["requestId"].to_string()) else {
+            return;
+        };
+        if let Some((ticket, _)) = self
+            .held
+            .iter()
+            .find(|(_, held)| from == Side::Agent && held.id == id)
+        {
             return self.on_withdrawn(*ticket);
         }
         if from == Side::Editor
@@ -81,14 +116,19 @@ impl Gate {
         }
         let Some(known_as) = self.known_as(from.other(), &id) else {
             // An id like the gate's own would withdraw one of the gate's requests.
-            return self.effects.extend((!id.looks_own()).then_some(Effect::Forward));
+            return self
+                .effects
+                .extend((!id.looks_own()).then_some(Effect::Forward));
         };
         if known_as != id {
             params["requestId"] = known_as.to_value();
         }
         self.pass(from.other(), frame.with(&params));
-        if let Some(Purpose::Prompt(session)) =
-            self.ledgers.of(from.other()).get(&known_as).map(|open| &open.purpose)
+        if let Some(Purpose::Prompt(session)) = self
+            .ledgers
+            .of(from.other())
+            .get(&known_as)
+            .map(|open| &open.purpose)
         {
             let session = session.clone();
             self.stop_if_busy(&session);
@@ -96,7 +136,9 @@ impl Gate {
     }
 
     pub(super) fn on_deadline(&mut self, ticket: Ticket) {
-        let Some(held) = self.held.get(&ticket) else { return };
+        let Some(held) = self.held.get(&ticket) else {
+            return;
+        };
         let why = "the agent was about to run it anyway. Nobody answered in time, so the turn was cancelled";
         self.stop_because(&held.root.clone(), why);
     }

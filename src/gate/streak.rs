@@ -27,6 +27,8 @@ impl Streak {
             1 => "1 more call was".to_owned(),
             count => format!("{count} more calls were"),
         };
-        Some(format!("{calls} denied or withdrawn; `acp-gate log` lists every one."))
+        Some(format!(
+            "{calls} denied or withdrawn; `acp-gate log` lists every one."
+        ))
     }
 }

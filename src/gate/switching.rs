@@ -10,7 +10,12 @@ use crate::policy::{Action, Mode, NotAdmitted, UnknownMode, Verdict};
 use crate::wire::{Id, Side};
 
 impl Gate {
-    pub(super) fn on_set_mode(&mut self, id: &Id, session: &str, mode: &Value) -> Result<(), String> {
+    pub(super) fn on_set_mode(
+        &mut self,
+        id: &Id,
+        session: &str,
+        mode: &Value,
+    ) -> Result<(), String> {
         self.pick(session, mode)?;
         self.reply(Side::Editor, id, &json!({}));
         Ok(())
@@ -45,7 +50,9 @@ impl Gate {
 
     /// `mode` must be admitted.
     pub(super) fn switch(&mut self, id: &str, mode: Mode) {
-        let Ok(session) = self.open_session(id) else { return };
+        let Ok(session) = self.open_session(id) else {
+            return;
+        };
         session.is_picked = true;
         if session.unavailable.take().is_none() && session.mode == mode {
             return;
@@ -62,30 +69,56 @@ impl Gate {
 
     /// Holds what is under way to a mode or to rules that have become stricter. Approves nothing.
     pub(super) fn reconsider(&mut self, id: &str) {
-        let Some(session) = self.sessions.get(id) else { return };
-        let passed = || session.calls.iter().filter_map(|call| Some((call, call.standing.passed()?)));
+        let Some(session) = self.sessions.get(id) else {
+            return;
+        };
+        let passed = || {
+            session
+                .calls
+                .iter()
+                .filter_map(|call| Some((call, call.standing.passed()?)))
+        };
         let with_classifier = |standing: &Standing| matches!(standing, Standing::Passed(pass) if pass.by == Decider::Classifier);
         let batch_is_open = self.profile.runs_batches_together
-            && (self.held.values().any(|held| held.root == id && held.request.form != Form::EditorCall)
-                || session.calls.iter().any(|call| with_classifier(&call.standing) && !call.has_started()));
+            && (self
+                .held
+                .values()
+                .any(|held| held.root == id && held.request.form != Form::EditorCall)
+                || session
+                    .calls
+                    .iter()
+                    .any(|call| with_classifier(&call.standing) && !call.has_started()));
         let (mut doomed, mut running) = (Vec::new(), Vec::new());
         for (call, pass) in passed() {
-            let ruling = self.decide(&pass.action, &self.case(session, self.mode_in(id, call.is_delegated)));
+            let ruling = self.decide(
+                &pass.action,
+                &self.case(session, self.mode_in(id, call.is_delegated)),
+            );
             if batch_is_open && !call.has_started() && ruling.verdict == Verdict::Deny {
                 doomed.push(wording::label(&pass.action, &session.workspace));
-            } else if matches!(pass.action, Action::Run { .. }) && ruling.verdict != Verdict::Allow {
+            } else if matches!(pass.action, Action::Run { .. }) && ruling.verdict != Verdict::Allow
+            {
                 running.push(wording::label(&pass.action, &session.workspace));
             }
         }
         if !doomed.is_empty() {
             // Any answer to the batch's last request would start the calls before it.
-            self.tell(id, &format!("The turn was cancelled, so that {} does not start.", doomed.join(", ")));
+            self.tell(
+                id,
+                &format!(
+                    "The turn was cancelled, so that {} does not start.",
+                    doomed.join(", ")
+                ),
+            );
             return self.stop(id);
         }
         if !running.is_empty() {
             self.tell(
                 id,
-                &format!("The switch does not stop what is already running: {}.", running.join(", ")),
+                &format!(
+                    "The switch does not stop what is already running: {}.",
+                    running.join(", ")
+                ),
             );
         }
         for ticket in self.held_in(id) {

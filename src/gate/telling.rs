@@ -35,7 +35,11 @@ pub(super) fn denial_for_model(label: &str, why: &str) -> String {
 
 /// Codex takes nothing into a subagent's thread, so it is the parent that hears of a subagent's call.
 pub(super) fn explanation(held: &Held, text: String) -> Effect {
-    Effect::Explain(Explanation { session: held.root.clone(), call: held.call.clone(), text })
+    Effect::Explain(Explanation {
+        session: held.root.clone(),
+        call: held.call.clone(),
+        text,
+    })
 }
 
 impl Untold {
@@ -79,14 +83,17 @@ impl Gate {
 
     /// Takes up a turn that the agent has ended over a denial. The editor's prompt stays open, under the same id.
     pub(super) fn resume_turn(&mut self, root: &str, id: &Id, answer: &Frame<'_>) -> bool {
-        let (Some(key), Some(session)) = (self.profile.resume_key, self.sessions.get_mut(root)) else {
+        let (Some(key), Some(session)) = (self.profile.resume_key, self.sessions.get_mut(root))
+        else {
             return false;
         };
         let untold = &mut session.untold;
         if !std::mem::take(&mut untold.awaits_resumption)
             || session.stopped
             || self.gone.is_some()
-            || !answer.read().is_ok_and(|result| result["stopReason"] == "end_turn")
+            || !answer
+                .read()
+                .is_ok_and(|result| result["stopReason"] == "end_turn")
         {
             return false;
         }

@@ -13,8 +13,12 @@ const REMEMBERED_PROMPTS: usize = 5;
 const MAX_PROMPT_BYTES: usize = 256 << 10;
 
 /// How blocks start in which CodeCompanion and avante send a file or a selection.
-const CONTEXT_OPENERS: [&str; 4] =
-    ["Sharing `", "Sharing the following file", "<attachment", "<selected_code>"];
+const CONTEXT_OPENERS: [&str; 4] = [
+    "Sharing `",
+    "Sharing the following file",
+    "<attachment",
+    "<selected_code>",
+];
 
 /// The person's latest prompts, oldest first. `None` stands for one that was too long.
 #[derive(Default)]
@@ -26,7 +30,8 @@ impl Wishes {
         if self.0.len() == REMEMBERED_PROMPTS {
             self.0.pop_front();
         }
-        self.0.push_back((words.len() <= MAX_PROMPT_BYTES).then_some(words));
+        self.0
+            .push_back((words.len() <= MAX_PROMPT_BYTES).then_some(words));
     }
 
     pub(super) fn all(&self) -> Option<Vec<String>> {
@@ -37,8 +42,12 @@ impl Wishes {
 /// The argument of `/gate`, if that is all of the person's message.
 pub(super) fn chat_command(blocks: &[Value]) -> Option<&str> {
     let message = avante_message(blocks).or_else(|| blocks.iter().rev().find_map(text))?;
-    let argument = message.trim_start_matches('\u{feff}').trim().strip_prefix("/gate")?;
-    let is_whole = argument.is_empty() || (argument.starts_with([' ', '\t']) && !argument.contains('\n'));
+    let argument = message
+        .trim_start_matches('\u{feff}')
+        .trim()
+        .strip_prefix("/gate")?;
+    let is_whole =
+        argument.is_empty() || (argument.starts_with([' ', '\t']) && !argument.contains('\n'));
     is_whole.then(|| argument.trim())
 }
 
@@ -51,7 +60,10 @@ fn text(block: &Value) -> Option<&str> {
 }
 
 fn mention(block: &Value) -> Option<&str> {
-    block["uri"].as_str().or(block["resource"]["uri"].as_str()).filter(|_| block["type"] != "image")
+    block["uri"]
+        .as_str()
+        .or(block["resource"]["uri"].as_str())
+        .filter(|_| block["type"] != "image")
 }
 
 /// Editors put their own text first, each piece in a block. They split the person's message only where it mentions a file.
@@ -63,22 +75,31 @@ fn own_words(blocks: &[Value], editor: Editor) -> String {
     let goes_by_place = matches!(editor, Editor::Zed | Editor::CodeCompanion);
     let is_context = |block: &Value| {
         !goes_by_place
-            && text(block).is_some_and(|text| CONTEXT_OPENERS.iter().any(|start| text.starts_with(start)))
+            && text(block)
+                .is_some_and(|text| CONTEXT_OPENERS.iter().any(|start| text.starts_with(start)))
     };
-    let Some(last) = blocks.iter().rposition(|block| text(block).is_some() && !is_context(block)) else {
+    let Some(last) = blocks
+        .iter()
+        .rposition(|block| text(block).is_some() && !is_context(block))
+    else {
         return String::new();
     };
     let continues = |at: usize| match editor {
         // Zed adds no text.
         Editor::Zed => true,
         Editor::CodeCompanion => false,
-        _ => !is_context(&blocks[at - 1]) && (text(&blocks[at - 1]).is_none() || text(&blocks[at]).is_none()),
+        _ => {
+            !is_context(&blocks[at - 1])
+                && (text(&blocks[at - 1]).is_none() || text(&blocks[at]).is_none())
+        }
     };
     let first = (1..=last).rev().find(|at| !continues(*at)).unwrap_or(0);
     let pieces = blocks[first..].iter().filter(|block| !is_context(block));
     pieces
         .filter_map(|block| {
-            text(block).map(str::to_owned).or_else(|| Some(format!(" @{} ", mention(block)?)))
+            text(block)
+                .map(str::to_owned)
+                .or_else(|| Some(format!(" @{} ", mention(block)?)))
         })
         .collect()
 }
@@ -87,12 +108,15 @@ fn own_words(blocks: &[Value], editor: Editor) -> String {
 /// lost session, which it says in the closing block.
 fn avante_message(blocks: &[Value]) -> Option<&str> {
     fn inside<'t>(text: &'t str, tag: &str) -> Option<&'t str> {
-        text.strip_prefix(&format!("<{tag}>"))?.strip_suffix(&format!("</{tag}>"))
+        text.strip_prefix(&format!("<{tag}>"))?
+            .strip_suffix(&format!("</{tag}>"))
     }
     let last = blocks.iter().rev().find_map(text)?;
     let closing = inside(last, "system_context");
     closing.or(inside(last, "previous_user_message"))?;
-    let mut messages = blocks.iter().filter_map(|block| inside(text(block)?, "previous_user_message"));
+    let mut messages = blocks
+        .iter()
+        .filter_map(|block| inside(text(block)?, "previous_user_message"));
     match closing.is_some_and(|closing| closing.contains("previous ACP session")) {
         true => messages.next_back(),
         false => messages.next(),

@@ -8,17 +8,25 @@ use super::{Decider, Decision, Effect, Gate, chat_command, wording};
 use crate::policy::{Action, Mode, Verdict};
 use crate::wire::{Frame, Members, Refusal, Side};
 
-const STREAMED: [&str; 3] = ["\"agent_message_chunk\"", "\"agent_thought_chunk\"", "\"user_message_chunk\""];
+const STREAMED: [&str; 3] = [
+    "\"agent_message_chunk\"",
+    "\"agent_thought_chunk\"",
+    "\"user_message_chunk\"",
+];
 
 impl Gate {
     pub(super) fn on_update(&mut self, frame: &Frame<'_>) -> Result<(), Refusal> {
         let params = Members::parse(frame.payload);
-        let update = params.as_ref().and_then(|params| Members::parse(params.only("update")?));
+        let update = params
+            .as_ref()
+            .and_then(|params| Members::parse(params.only("update")?));
         let kind = update.and_then(|update| update.only("sessionUpdate"));
-        let Some((session, kind)) = params.and_then(|params| params.only("sessionId")).zip(kind) else {
+        let Some((session, kind)) = params.and_then(|params| params.only("sessionId")).zip(kind)
+        else {
             return Err(frame.refusal("it does not name one session and one kind of update".into()));
         };
-        let is_folded = |gate: &Self, id: &str| gate.folds_subagents && gate.children.contains_key(id);
+        let is_folded =
+            |gate: &Self, id: &str| gate.folds_subagents && gate.children.contains_key(id);
         if STREAMED.contains(&kind) {
             if self.folds_subagents
                 && serde_json::from_str::<String>(session).is_ok_and(|id| is_folded(self, &id))
@@ -53,15 +61,21 @@ impl Gate {
             "session_message" | "session_message_chunk" if self.folds_subagents => return Ok(()),
             _ if is_folded => return Ok(()),
             "current_mode_update" => {
-                let mode = update["currentModeId"].as_str().or(update["modeId"].as_str());
+                let mode = update["currentModeId"]
+                    .as_str()
+                    .or(update["modeId"].as_str());
                 self.on_dial_reported(&id, "mode", mode.unwrap_or_default());
                 return Ok(());
             }
             "config_option_update" => {
-                let is_open = self.sessions.get(&id).is_some_and(|session| session.phase == Phase::Open);
+                let is_open = self
+                    .sessions
+                    .get(&id)
+                    .is_some_and(|session| session.phase == Phase::Open);
                 // Before the session has opened, its result will bring the options.
-                let Some(options) =
-                    is_open.then(|| self.on_agent_options(&id, &update["configOptions"])).flatten()
+                let Some(options) = is_open
+                    .then(|| self.on_agent_options(&id, &update["configOptions"]))
+                    .flatten()
                 else {
                     return Ok(());
                 };
@@ -85,19 +99,23 @@ impl Gate {
 
     fn on_tool_update(&mut self, id: &str, frame: &Frame<'_>, mut params: Value) {
         let root = self.root_of(id);
-        if let (Some(call), Some("completed" | "failed")) =
-            (params["update"]["toolCallId"].as_str(), params["update"]["status"].as_str())
-        {
+        if let (Some(call), Some("completed" | "failed")) = (
+            params["update"]["toolCallId"].as_str(),
+            params["update"]["status"].as_str(),
+        ) {
             self.on_call_ended(&root, call);
         }
         let child = self.children.get(id);
-        let (is_folded, is_hidden) =
-            (child.is_some() && self.folds_subagents, child.is_some_and(|child| !child.is_shown));
+        let (is_folded, is_hidden) = (
+            child.is_some() && self.folds_subagents,
+            child.is_some_and(|child| !child.is_shown),
+        );
         let session = self.sessions.entry(root.clone()).or_default();
         let update = &params["update"];
         let call_id = update["toolCallId"].as_str().unwrap_or_default().to_owned();
         let status = update["status"].as_str().unwrap_or_default().to_owned();
-        let is_repeat = update["sessionUpdate"] == "tool_call_update" && session.calls.has_ended(&call_id);
+        let is_repeat =
+            update["sessionUpdate"] == "tool_call_update" && session.calls.has_ended(&call_id);
         let is_live = session.phase != Phase::Loading;
         let mut ended = None;
         if is_live && !is_repeat {
@@ -115,7 +133,10 @@ impl Gate {
             text = frame.with(&params);
         }
         // History that the agent replays while it loads a session opens no card.
-        if let Some(text) = session.cards.relay(text, &params, is_live && (is_folded || !is_hidden)) {
+        if let Some(text) = session
+            .cards
+            .relay(text, &params, is_live && (is_folded || !is_hidden))
+        {
             self.pass(Side::Editor, text);
         }
         match ended {
@@ -146,15 +167,21 @@ impl Gate {
             // Too little is known of these to raise an alarm.
             _ if session.phase == Phase::Stray => false,
             Action::Read(paths) if paths.is_empty() => false,
-            Action::Tool { .. } | Action::Unidentified { .. } | Action::Question(_) | Action::LeavePlan => {
-                false
-            }
+            Action::Tool { .. }
+            | Action::Unidentified { .. }
+            | Action::Question(_)
+            | Action::LeavePlan => false,
             _ => ruling.verdict != Verdict::Allow,
         };
         // An agent that does not ask may still have brought the action, as an `fs/*` or `terminal/*` call.
         let was_carried = |carried: &Action| match (carried, &action) {
             (Action::Run { .. }, Action::RunUnseen { .. }) => true,
-            (Action::Run { line, .. }, Action::Run { line: announced, .. }) => line == announced,
+            (
+                Action::Run { line, .. },
+                Action::Run {
+                    line: announced, ..
+                },
+            ) => line == announced,
             (Action::Read(_), Action::Edit(_)) => false,
             (Action::Edit(_), Action::Edit(paths)) if paths.is_empty() => true,
             _ => self.is_part_of(session, carried, &action),
@@ -168,8 +195,16 @@ impl Gate {
         } else {
             "without asking"
         };
-        let then = if is_denied { " The turn was cancelled." } else { "" };
-        let would = if is_denied { "denies it" } else { "would not have run it unasked" };
+        let then = if is_denied {
+            " The turn was cancelled."
+        } else {
+            ""
+        };
+        let would = if is_denied {
+            "denies it"
+        } else {
+            "would not have run it unasked"
+        };
         let label = wording::label(&action, &session.workspace);
         let why = ruling.in_plain_words(&action, &session.workspace);
         self.tell(

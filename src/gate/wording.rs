@@ -31,22 +31,28 @@ pub(super) fn label(action: &Action, workspace: &Workspace) -> String {
         Action::Run { line: text, .. } | Action::RunUnseen { title: text } => short(text.trim()),
         Action::Read(paths) => files("reading", paths),
         Action::Edit(paths) => files("editing", paths),
-        Action::Fetch(urls) => format!("fetching {}", urls.first().map_or("a page".into(), |url| short(url))),
+        Action::Fetch(urls) => format!(
+            "fetching {}",
+            urls.first().map_or("a page".into(), |url| short(url))
+        ),
         Action::WebSearch => "searching the web".into(),
         Action::Skill(name) => format!("the skill {}", short(name)),
         Action::Delegate { .. } => "starting a subagent".into(),
         Action::EnterPlan => "entering plan mode".into(),
         Action::LeavePlan => "leaving plan mode".into(),
         Action::Question(_) => "the agent's question".into(),
-        Action::Mcp { .. } | Action::Bookkeeping(_) | Action::Tool { .. } | Action::Unidentified { .. } => {
-            short(&action.to_string())
-        }
+        Action::Mcp { .. }
+        | Action::Bookkeeping(_)
+        | Action::Tool { .. }
+        | Action::Unidentified { .. } => short(&action.to_string()),
     }
 }
 
 fn shown_paths(paths: &[PathBuf], workspace: &Workspace) -> Vec<String> {
-    let shown: indexmap::IndexSet<String> =
-        paths.iter().map(|path| workspace.shown(&workspace.absolute(path))).collect();
+    let shown: indexmap::IndexSet<String> = paths
+        .iter()
+        .map(|path| workspace.shown(&workspace.absolute(path)))
+        .collect();
     shown.into_iter().collect()
 }
 
@@ -68,11 +74,22 @@ impl Description {
     pub(super) fn of(action: &Action, call: &ToolCall, workspace: &Workspace) -> Self {
         let spans = |texts: &[String], otherwise: &str| match texts {
             [] => otherwise.to_owned(),
-            _ => texts.iter().map(|text| text::span(text)).collect::<Vec<_>>().join(", "),
+            _ => texts
+                .iter()
+                .map(|text| text::span(text))
+                .collect::<Vec<_>>()
+                .join(", "),
         };
-        let files = |paths| spans(&shown_paths(paths, workspace), "a file that the agent does not name");
+        let files = |paths| {
+            spans(
+                &shown_paths(paths, workspace),
+                "a file that the agent does not name",
+            )
+        };
         let (kind, title) = match action {
-            Action::Run { line, folder, env } => return Self::of_command(line, folder, env, workspace),
+            Action::Run { line, folder, env } => {
+                return Self::of_command(line, folder, env, workspace);
+            }
             Action::RunUnseen { title } if title.is_empty() => {
                 ("execute", "A command that the agent does not show".into())
             }
@@ -90,14 +107,20 @@ impl Description {
             Action::EnterPlan => ("other", "Enter plan mode".into()),
             Action::LeavePlan => ("switch_mode", "Leave plan mode".into()),
             Action::Question(question) => ("other", text::printable(question).into_owned()),
-            Action::Unidentified { title } if title.is_empty() => ("other", "Use an unnamed tool".into()),
+            Action::Unidentified { title } if title.is_empty() => {
+                ("other", "Use an unnamed tool".into())
+            }
             Action::Mcp { .. }
             | Action::Bookkeeping(_)
             | Action::Tool { .. }
-            | Action::Unidentified { .. } => ("other", format!("Use {}", text::span(&action.to_string()))),
+            | Action::Unidentified { .. } => {
+                ("other", format!("Use {}", text::span(&action.to_string())))
+            }
         };
         let diffs = call.content.iter().filter(|item| item["type"] == "diff");
-        let changes: Vec<_> = diffs.map(|diff| [diff["path"].clone(), diff["newText"].clone()]).collect();
+        let changes: Vec<_> = diffs
+            .map(|diff| [diff["path"].clone(), diff["newText"].clone()])
+            .collect();
         let arguments = match action {
             Action::WebSearch
             | Action::Delegate { .. }
@@ -113,13 +136,21 @@ impl Description {
             }
             _ => None,
         };
-        Self { title, kind, remarks: Vec::new(), arguments: arguments.as_deref().map(text::block), changes }
+        Self {
+            title,
+            kind,
+            remarks: Vec::new(),
+            arguments: arguments.as_deref().map(text::block),
+            changes,
+        }
     }
 
     fn of_command(line: &str, folder: &Folder, env: &[String], workspace: &Workspace) -> Self {
         let mut remarks = Vec::new();
         match folder {
-            Folder::Unknown => remarks.push("The agent does not say in which folder it runs.".to_owned()),
+            Folder::Unknown => {
+                remarks.push("The agent does not say in which folder it runs.".to_owned())
+            }
             Folder::At(folder) => {
                 let folder = workspace.shown(&workspace.absolute(folder));
                 if !matches!(folder.as_str(), "." | "") {
@@ -128,12 +159,19 @@ impl Description {
             }
         }
         let is_too_long = line.len() > SCREEN_BYTES || line.lines().count() > SCREEN_LINES;
-        let abridged = if is_too_long { shell::abridge(line) } else { None };
+        let abridged = if is_too_long {
+            shell::abridge(line)
+        } else {
+            None
+        };
         if abridged.is_some() {
             remarks.push("Text that it writes to a file is shortened here.".into());
         }
         let mut title = String::new();
-        for (name, value) in env.iter().filter_map(|assignment| assignment.split_once('=')) {
+        for (name, value) in env
+            .iter()
+            .filter_map(|assignment| assignment.split_once('='))
+        {
             title += &format!("{name}={} ", shell::quote(&[value]));
         }
         title += abridged.as_deref().unwrap_or(line);
@@ -148,5 +186,8 @@ impl Description {
 }
 
 fn input(call: &ToolCall) -> Option<String> {
-    call.input.as_object().is_some_and(|input| !input.is_empty()).then(|| format!("{:#}", call.input))
+    call.input
+        .as_object()
+        .is_some_and(|input| !input.is_empty())
+        .then(|| format!("{:#}", call.input))
 }

@@ -44,12 +44,19 @@ pub(crate) enum Layer {
 
 impl Settings {
     pub(crate) fn workspace(&self, cwd: &Path, more: &[PathBuf], disk: &dyn Disk) -> Workspace {
-        let mut workspace =
-            Workspace { cwd: cwd.to_owned(), landmarks: self.landmarks.clone(), ..Workspace::default() };
-        let folders =
-            [cwd].into_iter().chain(more.iter().chain(&self.additional_directories).map(PathBuf::as_path));
-        workspace.roots =
-            folders.filter_map(|folder| Some(disk.resolve(&workspace.absolute(folder))?.path)).collect();
+        let mut workspace = Workspace {
+            cwd: cwd.to_owned(),
+            landmarks: self.landmarks.clone(),
+            ..Workspace::default()
+        };
+        let folders = [cwd].into_iter().chain(
+            more.iter()
+                .chain(&self.additional_directories)
+                .map(PathBuf::as_path),
+        );
+        workspace.roots = folders
+            .filter_map(|folder| Some(disk.resolve(&workspace.absolute(folder))?.path))
+            .collect();
         workspace
     }
 

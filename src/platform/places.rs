@@ -21,15 +21,20 @@ impl Places {
             .filter(|home| home.is_absolute())
             .ok_or("there is no home folder; set HOME")?;
         let base = |name, default| {
-            variable(name).map(PathBuf::from).filter(|path| path.is_absolute()).unwrap_or(home.join(default))
+            variable(name)
+                .map(PathBuf::from)
+                .filter(|path| path.is_absolute())
+                .unwrap_or(home.join(default))
         };
         let config_folder = base("XDG_CONFIG_HOME", ".config").join("acp-gate");
-        let named =
-            user_config.map(std::path::absolute).transpose().map_err(|error| format!("--config: {error}"))?;
+        let named = user_config
+            .map(std::path::absolute)
+            .transpose()
+            .map_err(|error| format!("--config: {error}"))?;
         let managed = Path::new(SYSTEM_CONFIG).join("acp-gate/config.toml");
         // For trying a managed file out. It cannot displace a real one.
-        let stand_in =
-            variable("ACP_GATE_MANAGED_CONFIG").filter(|_| managed.try_exists().is_ok_and(|exists| !exists));
+        let stand_in = variable("ACP_GATE_MANAGED_CONFIG")
+            .filter(|_| managed.try_exists().is_ok_and(|exists| !exists));
         Ok(Self {
             managed_config: stand_in.map_or(managed, PathBuf::from),
             user_config: named.unwrap_or(config_folder.join("config.toml")),
@@ -42,5 +47,7 @@ impl Places {
 
 /// A variable that is set and not empty.
 pub(crate) fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+    std::env::var(name)
+        .ok()
+        .filter(|value| !value.trim().is_empty())
 }

@@ -13,7 +13,10 @@ struct Waiting {
     is_writing: bool,
 }
 
-static WAITING: Mutex<Waiting> = Mutex::new(Waiting { text: String::new(), is_writing: false });
+static WAITING: Mutex<Waiting> = Mutex::new(Waiting {
+    text: String::new(),
+    is_writing: false,
+});
 static CHANGED: Condvar = Condvar::new();
 
 fn waiting() -> MutexGuard<'static, Waiting> {
@@ -31,9 +34,11 @@ pub(crate) fn write(text: &str) {
 }
 
 pub(crate) fn flush() {
-    drop(CHANGED.wait_timeout_while(waiting(), FLUSH_PATIENCE, |waiting| {
-        waiting.is_writing || !waiting.text.is_empty()
-    }));
+    drop(
+        CHANGED.wait_timeout_while(waiting(), FLUSH_PATIENCE, |waiting| {
+            waiting.is_writing || !waiting.text.is_empty()
+        }),
+    );
 }
 
 fn write_for_ever() {
@@ -41,7 +46,14 @@ fn write_for_ever() {
         let mut ready = CHANGED
             .wait_while(waiting(), |waiting| waiting.text.is_empty())
             .unwrap_or_else(PoisonError::into_inner);
-        let text = std::mem::replace(&mut *ready, Waiting { text: String::new(), is_writing: true }).text;
+        let text = std::mem::replace(
+            &mut *ready,
+            Waiting {
+                text: String::new(),
+                is_writing: true,
+            },
+        )
+        .text;
         drop(ready);
         let _ = std::io::stderr().write_all(text.as_bytes());
         waiting().is_writing = false;

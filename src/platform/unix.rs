@@ -21,8 +21,7 @@ use super::Pipes;
 
 /// Outlives a gate that is killed, and then ends the agent. It also holds the agent's input open, since Grok
 /// takes its end for permission to run what was waiting; a line tells it to let go.
-const WATCHDOG: &str =
-    r#"read -r _ && exec >&- && read -r _; "$0" sweep "$1" "$2" "$3" >/dev/null; kill -s KILL -- "-$1""#;
+const WATCHDOG: &str = r#"read -r _ && exec >&- && read -r _; "$0" sweep "$1" "$2" "$3" >/dev/null; kill -s KILL -- "-$1""#;
 
 const SWEEP_ROUNDS: usize = 10;
 
@@ -31,14 +30,19 @@ pub(crate) struct Restore(Vec<(BorrowedFd<'static>, OFlags)>);
 
 impl Drop for Restore {
     fn drop(&mut self) {
-        self.0.iter().for_each(|(fd, flags)| _ = fcntl_setfl(fd, *flags));
+        self.0
+            .iter()
+            .for_each(|(fd, flags)| _ = fcntl_setfl(fd, *flags));
     }
 }
 
 /// Standard input and output. Editors built on Node hand over sockets; files and terminals cannot be polled.
 pub(crate) fn standard_pipes() -> io::Result<(Pipes, Restore)> {
     let (stdin, stdout) = (rustix::stdio::stdin(), rustix::stdio::stdout());
-    let restore = Restore(vec![(stdin, fcntl_getfl(stdin)?), (stdout, fcntl_getfl(stdout)?)]);
+    let restore = Restore(vec![
+        (stdin, fcntl_getfl(stdin)?),
+        (stdout, fcntl_getfl(stdout)?),
+    ]);
     let kind = |fd| fstat(fd).map(|stat| FileType::from_raw_mode(stat.st_mode));
     let input: Box<dyn AsyncRead + Unpin> = match kind(stdin)? {
         FileType::Fifo => Box::new(pipe::Receiver::from_owned_fd(stdin.try_clone_to_owned()?)?),
@@ -50,7 +54,14 @@ pub(crate) fn standard_pipes() -> io::Result<(Pipes, Restore)> {
         FileType::Socket => Box::new(socket(stdout.try_clone_to_owned()?)?),
         _ => Box::new(tokio::io::stdout()),
     };
-    Ok((Pipes { input, output, has_hung_up }, restore))
+    Ok((
+        Pipes {
+            input,
+            output,
+            has_hung_up,
+        },
+        restore,
+    ))
 }
 
 fn socket(fd: OwnedFd) -> io::Result<UnixStream> {
@@ -70,8 +81,11 @@ fn has_hung_up() -> bool {
 
 /// Completes at the first SIGTERM, SIGHUP or SIGINT. From this call on, they no longer end the process.
 pub(crate) fn signals() -> io::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut hang_up, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut hang_up, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::hangup())?,
+        signal(SignalKind::interrupt())?,
+    );
     // In a task of its own, so that the bridge polls one flag and not three streams.
     let task = tokio::spawn(async move {
         tokio::select! { _ = terminate.recv() => {}, _ = hang_up.recv() => {}, _ = interrupt.recv() => {} }
@@ -101,10 +115,26 @@ pub(crate) fn spawn(
 ) -> io::Result<(Box<dyn ChildWrapper>, Tree)> {
     let mark = format!("ACP_GATE_TREE_{}", uuid::Uuid::new_v4().simple());
     command.env(&mark, "1");
-    let mut child = CommandWrap::from(command).wrap(ProcessGroup::leader()).spawn()?;
-    let group = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
-    let mut tree = Tree { group, mark, folder: folder.to_owned(), known: HashSet::new(), watchdog: None };
-    let input = child.stdin().as_ref().ok_or(io::ErrorKind::BrokenPipe)?.as_fd().try_clone_to_owned()?;
+    let mut child = CommandWrap::from(command)
+        .wrap(ProcessGroup::leader())
+        .spawn()?;
+    let group = child
+        .id()
+        .and_then(|id| Pid::from_raw(id.cast_signed()))
+        .ok_or(io::ErrorKind::NotFound)?;
+    let mut tree = Tree {
+        group,
+        mark,
+        folder: folder.to_owned(),
+        known: HashSet::new(),
+        watchdog: None,
+    };
+    let input = child
+        .stdin()
+        .as_ref()
+        .ok_or(io::ErrorKind::BrokenPipe)?
+        .as_fd()
+        .try_clone_to_owned()?;
     let mut watchdog = Command::new("/bin/sh");
     watchdog
         .args(["-c", WATCHDOG])
@@ -112,21 +142,39 @@ pub(crate) fn spawn(
         .arg(group.as_raw_pid().to_string())
         .arg(&tree.mark)
         .arg(folder);
-    watchdog.env_clear().stdin(Stdio::piped()).stdout(input).stderr(Stdio::null()).process_group(0);
+    watchdog
+        .env_clear()
+        .stdin(Stdio::piped())
+        .stdout(input)
+        .stderr(Stdio::null())
+        .process_group(0);
     tree.watchdog = Some(watchdog.spawn().inspect_err(|_| tree.kill())?);
     Ok((child, tree))
 }
 
 /// What the watchdog runs.
 pub(crate) fn sweep(group: i32, mark: String, folder: PathBuf) {
-    if let Some(group) = Pid::from_raw(group).filter(|_| group > 1 && mark.starts_with("ACP_GATE_TREE_")) {
-        Tree { group, mark, folder, known: HashSet::new(), watchdog: None }.kill();
+    if let Some(group) =
+        Pid::from_raw(group).filter(|_| group > 1 && mark.starts_with("ACP_GATE_TREE_"))
+    {
+        Tree {
+            group,
+            mark,
+            folder,
+            known: HashSet::new(),
+            watchdog: None,
+        }
+        .kill();
     }
 }
 
 impl Tree {
     pub(crate) fn release_input(&mut self) {
-        if let Some(control) = self.watchdog.as_mut().and_then(|watchdog| watchdog.stdin.as_mut()) {
+        if let Some(control) = self
+            .watchdog
+            .as_mut()
+            .and_then(|watchdog| watchdog.stdin.as_mut())
+        {
             let _ = control.write_all(b"\n");
         }
     }
@@ -141,7 +189,9 @@ impl Tree {
         for _ in 0..SWEEP_ROUNDS {
             let members = self.survey();
             let _ = kill_process_group(self.group, Signal::KILL);
-            members.iter().for_each(|pid| _ = kill_process(*pid, Signal::KILL));
+            members
+                .iter()
+                .for_each(|pid| _ = kill_process(*pid, Signal::KILL));
             if members.is_empty() {
                 break;
             }
@@ -149,7 +199,11 @@ impl Tree {
         if let Some(mut watchdog) = self.watchdog.take() {
             let _ = watchdog.kill().and_then(|()| watchdog.wait());
         }
-        if self.folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with("acp-gate-")) {
+        if self
+            .folder
+            .file_name()
+            .is_some_and(|name| name.to_string_lossy().starts_with("acp-gate-"))
+        {
             let _ = fs::remove_dir_all(&self.folder);
         }
     }
@@ -163,7 +217,8 @@ impl Tree {
             .filter_map(|entry| status(&entry.path()))
             .collect();
         let is_marked = |process: &Status| {
-            let environment = fs::read(format!("/proc/{}/environ", process.pid)).unwrap_or_default();
+            let environment =
+                fs::read(format!("/proc/{}/environ", process.pid)).unwrap_or_default();
             memchr::memmem::find(&environment, self.mark.as_bytes()).is_some()
         };
         let is_member = |process: &&Status| {
@@ -171,14 +226,21 @@ impl Tree {
                 || self.known.contains(&(process.pid, process.started))
                 || is_marked(process)
         };
-        let (mut members, mut others): (Vec<&Status>, Vec<&Status>) = everyone.iter().partition(is_member);
+        let (mut members, mut others): (Vec<&Status>, Vec<&Status>) =
+            everyone.iter().partition(is_member);
         let mut next = 0;
         while let Some(parent) = members.get(next).map(|member| member.pid) {
             members.extend(others.extract_if(.., |process| process.parent == parent));
             next += 1;
         }
-        self.known = members.iter().map(|member| (member.pid, member.started)).collect();
-        members.iter().filter_map(|member| Pid::from_raw(member.pid)).collect()
+        self.known = members
+            .iter()
+            .map(|member| (member.pid, member.started))
+            .collect();
+        members
+            .iter()
+            .filter_map(|member| Pid::from_raw(member.pid))
+            .collect()
     }
 }
 
@@ -194,7 +256,15 @@ fn status(folder: &Path) -> Option<Status> {
     let pid = folder.file_name()?.to_str()?.parse().ok()?;
     let stat = String::from_utf8_lossy(&fs::read(folder.join("stat")).ok()?).into_owned();
     let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
-    let (parent, group, started) =
-        (fields.get(1)?.parse().ok()?, fields.get(2)?.parse().ok()?, fields.get(19)?.parse().ok()?);
-    (fields[0] != "Z").then_some(Status { pid, parent, group, started })
+    let (parent, group, started) = (
+        fields.get(1)?.parse().ok()?,
+        fields.get(2)?.parse().ok()?,
+        fields.get(19)?.parse().ok()?,
+    );
+    (fields[0] != "Z").then_some(Status {
+        pid,
+        parent,
+        group,
+        started,
+    })
 }

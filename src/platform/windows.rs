@@ -12,7 +12,14 @@ pub(crate) struct Restore;
 
 pub(crate) fn standard_pipes() -> io::Result<(Pipes, Restore)> {
     let (input, output) = (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout()));
-    Ok((Pipes { input, output, has_hung_up: || false }, Restore))
+    Ok((
+        Pipes {
+            input,
+            output,
+            has_hung_up: || false,
+        },
+        Restore,
+    ))
 }
 
 pub(crate) fn signals() -> io::Result<impl Future<Output = ()>> {
@@ -32,8 +39,16 @@ pub(crate) fn spawn(
     command: tokio::process::Command,
     folder: &Path,
 ) -> io::Result<(Box<dyn ChildWrapper>, Tree)> {
-    let child = CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn()?;
-    Ok((child, Tree { folder: folder.to_owned() }))
+    let child = CommandWrap::from(command)
+        .wrap(KillOnDrop)
+        .wrap(JobObject)
+        .spawn()?;
+    Ok((
+        child,
+        Tree {
+            folder: folder.to_owned(),
+        },
+    ))
 }
 
 pub(crate) fn sweep(_group: i32, _mark: String, _folder: PathBuf) {}

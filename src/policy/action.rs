@@ -65,11 +65,17 @@ impl Action {
     }
 
     pub(crate) fn mcp(name: String) -> Self {
-        Self::Mcp { name, aliases: Vec::new() }
+        Self::Mcp {
+            name,
+            aliases: Vec::new(),
+        }
     }
 
     pub(crate) fn tool(name: &str) -> Self {
-        Self::Tool { name: name.to_owned(), changes_files: false }
+        Self::Tool {
+            name: name.to_owned(),
+            changes_files: false,
+        }
     }
 
     /// Reads the notation of rules, in which [`fmt::Display`] writes.
@@ -80,9 +86,10 @@ impl Action {
             ("Read", Some(path)) => Self::Read(vec![path.into()]),
             ("Edit", Some(path)) => Self::Edit(vec![path.into()]),
             ("WebFetch", Some(url)) if url.contains("://") => Self::Fetch(vec![url.to_owned()]),
-            ("WebFetch", Some(host)) => {
-                Self::Fetch(vec![format!("https://{}", host.trim_start_matches("domain:"))])
-            }
+            ("WebFetch", Some(host)) => Self::Fetch(vec![format!(
+                "https://{}",
+                host.trim_start_matches("domain:")
+            )]),
             ("Skill", Some(name)) => Self::Skill(name.to_owned()),
             ("WebSearch", _) => Self::WebSearch,
             ("Agent", _) => Self::Delegate { reaches_gate: true },
@@ -95,7 +102,11 @@ impl Action {
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let joined = |paths: &[PathBuf]| {
-            paths.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ")
+            paths
+                .iter()
+                .map(|path| path.to_string_lossy())
+                .collect::<Vec<_>>()
+                .join(", ")
         };
         match self {
             Self::Run { line, env, .. } if env.is_empty() => write!(f, "Bash({line})"),

@@ -24,9 +24,18 @@ pub(crate) fn rules_to_allow(footprint: &Footprint, case: &Case<'_>) -> Option<V
     if texts.is_empty() {
         return None;
     }
-    let added: Option<Vec<Rule>> = texts.iter().map(|text| Rule::new(List::Allow, text, "").ok()).collect();
+    let added: Option<Vec<Rule>> = texts
+        .iter()
+        .map(|text| Rule::new(List::Allow, text, "").ok())
+        .collect();
     let rules = case.rules.with(added?);
-    let ruling = decide(footprint, &Case { rules: &rules, ..*case });
+    let ruling = decide(
+        footprint,
+        &Case {
+            rules: &rules,
+            ..*case
+        },
+    );
     (ruling.verdict == Verdict::Allow).then_some(texts)
 }
 
@@ -35,9 +44,16 @@ fn rules_for(part: &Part, case: &Case<'_>) -> Option<Vec<String>> {
         _ if part.nature == Nature::Reads => {
             let is_open = |place: &&Place| {
                 case.workspace.contains(place)
-                    || case.rules.allowing(Access::Read, place, case.workspace).is_some()
+                    || case
+                        .rules
+                        .allowing(Access::Read, place, case.workspace)
+                        .is_some()
             };
-            part.reads.iter().filter(|place| !is_open(place)).map(|place| folder_rule(place, case)).collect()
+            part.reads
+                .iter()
+                .filter(|place| !is_open(place))
+                .map(|place| folder_rule(place, case))
+                .collect()
         }
         Subject::Command(_) => Some(vec![command_rule(part)?]),
         Subject::Name(name) if name.contains('*') || name == "WebFetch()" => None,
@@ -50,7 +66,11 @@ fn rules_for(part: &Part, case: &Case<'_>) -> Option<Vec<String>> {
 
 fn folder_rule(place: &Place, case: &Case<'_>) -> Option<String> {
     let real = place.real.as_ref()?;
-    let folder = if place.entry == Entry::Folder { real } else { real.parent()? };
+    let folder = if place.entry == Entry::Folder {
+        real
+    } else {
+        real.parent()?
+    };
     let is_too_wide = case.workspace.landmarks.home.starts_with(folder);
     (!is_too_wide).then(|| format!("Read(/{}/**)", globset::escape(&folder.to_string_lossy())))
 }

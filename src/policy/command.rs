@@ -23,15 +23,23 @@ pub(super) struct Ground<'a> {
 pub(super) fn parse(line: &str, env: &[String]) -> Script {
     let mut script = shell::analyse(line);
     for command in &mut script.commands {
-        command.prefix.splice(0..0, env.iter().map(|assignment| Word::literal(assignment)));
+        command
+            .prefix
+            .splice(0..0, env.iter().map(|assignment| Word::literal(assignment)));
     }
     // `/dev/stdout` reopens whatever was redirected there, for writing.
-    let redirects_input =
-        script.redirections.iter().any(|redirection| !redirection.writes && !is_device(&redirection.target));
-    script.redirections.retain(|Redirection { target, writes, .. }| {
-        !is_device(target)
-            || (*writes && target.text != "/dev/null" && (redirects_input || target.text == "/dev/stdin"))
-    });
+    let redirects_input = script
+        .redirections
+        .iter()
+        .any(|redirection| !redirection.writes && !is_device(&redirection.target));
+    script
+        .redirections
+        .retain(|Redirection { target, writes, .. }| {
+            !is_device(target)
+                || (*writes
+                    && target.text != "/dev/null"
+                    && (redirects_input || target.text == "/dev/stdin"))
+        });
     script
 }
 
@@ -43,9 +51,14 @@ pub(super) fn parts(line: &str, script: &Script, folder: &Folder, ground: Ground
     let mut parts: Vec<Part> = Vec::new();
     for command in &script.commands {
         // An earlier part may create a file whose name a wildcard then turns into a flag.
-        let files_may_appear = script.redirections.iter().any(|redirection| redirection.writes)
+        let files_may_appear = script
+            .redirections
+            .iter()
+            .any(|redirection| redirection.writes)
             || parts.iter().any(|part| part.nature != Nature::Reads);
-        let outermost = command.outer.map_or(command, |outer| &script.commands[outer]);
+        let outermost = command
+            .outer
+            .map_or(command, |outer| &script.commands[outer]);
         let site = Site::new(start.as_deref(), &command.dirs, ground);
         parts.push(site.command(command, outermost, files_may_appear));
     }
@@ -64,12 +77,15 @@ fn blur_arrivals(parts: &mut [Part]) {
     let mut arrivals: Vec<PathBuf> = Vec::new();
     for part in parts {
         for place in part.reads.iter_mut().chain(&mut part.writes) {
-            place
-                .real
-                .take_if(|real| arrivals.iter().any(|arrival| real.starts_with(arrival) && real != arrival));
+            place.real.take_if(|real| {
+                arrivals
+                    .iter()
+                    .any(|arrival| real.starts_with(arrival) && real != arrival)
+            });
         }
-        let program =
-            part.invocation().and_then(|invocation| invocation.forms.last()?.words.split(GAP).next());
+        let program = part
+            .invocation()
+            .and_then(|invocation| invocation.forms.last()?.words.split(GAP).next());
         if matches!(program, Some("mv" | "cp" | "ln")) {
             arrivals.extend(
                 part.writes
@@ -93,14 +109,22 @@ struct Site<'a> {
 
 impl<'a> Site<'a> {
     fn new(start: Option<&Path>, dirs: &Dirs, ground: Ground<'a>) -> Self {
-        let mut site = Self { folders: Vec::new(), ground };
+        let mut site = Self {
+            folders: Vec::new(),
+            ground,
+        };
         for route in dirs.routes().unwrap_or_default() {
             let Some(start) = start else { break };
             // `cd` tidies its operand before it looks at the disk; the start may be taken either way.
-            let real_start =
-                ground.disk.resolve(start).filter(|_| !route.is_empty()).map(|resolved| resolved.path);
+            let real_start = ground
+                .disk
+                .resolve(start)
+                .filter(|_| !route.is_empty())
+                .map(|resolved| resolved.path);
             for from in [start].into_iter().chain(real_start.as_deref()) {
-                let folder = route.iter().fold(from.to_owned(), |folder, step| site.join(&folder, step));
+                let folder = route
+                    .iter()
+                    .fold(from.to_owned(), |folder, step| site.join(&folder, step));
                 site.folders.extend([normalise(&folder), folder]);
             }
         }
@@ -120,15 +144,30 @@ impl<'a> Site<'a> {
     fn places(&self, word: &Word) -> Vec<Place> {
         let is_absolute = word.from_home || Path::new(&word.text).is_absolute();
         if word.kind != WordKind::Literal || (self.folders.is_empty() && !is_absolute) {
-            let at_home =
-                word.text.strip_prefix("$HOME/").map(|rest| self.ground.workspace.landmarks.home.join(rest));
-            return vec![Place::unknown(at_home.as_deref().and_then(Path::to_str).unwrap_or(&word.text))];
+            let at_home = word
+                .text
+                .strip_prefix("$HOME/")
+                .map(|rest| self.ground.workspace.landmarks.home.join(rest));
+            return vec![Place::unknown(
+                at_home
+                    .as_deref()
+                    .and_then(Path::to_str)
+                    .unwrap_or(&word.text),
+            )];
         }
         let root = [PathBuf::from("/")];
-        let folders = if is_absolute { &root[..] } else { &self.folders };
+        let folders = if is_absolute {
+            &root[..]
+        } else {
+            &self.folders
+        };
         let mut places: Vec<Place> = folders
             .iter()
-            .flat_map(|folder| self.ground.workspace.locate(&self.join(folder, word), self.ground.disk))
+            .flat_map(|folder| {
+                self.ground
+                    .workspace
+                    .locate(&self.join(folder, word), self.ground.disk)
+            })
             .collect();
         places.dedup();
         places
@@ -140,23 +179,38 @@ impl<'a> Site<'a> {
 
     /// For a program that only reads or writes the content of its operands.
     fn files(&self, words: &[Word]) -> Vec<Place> {
-        words.iter().filter(|word| !is_device(word)).flat_map(|word| self.places(word)).collect()
+        words
+            .iter()
+            .filter(|word| !is_device(word))
+            .flat_map(|word| self.places(word))
+            .collect()
     }
 
     /// Replaces a pattern with the names that it matches now, so that they are judged like any others.
     fn expand(&self, word: &Word, files_may_appear: bool) -> Vec<Word> {
-        let unknown = || vec![Word { kind: WordKind::Dynamic, ..word.clone() }];
+        let unknown = || {
+            vec![Word {
+                kind: WordKind::Dynamic,
+                ..word.clone()
+            }]
+        };
         if word.kind != WordKind::Pattern {
             return vec![word.clone()];
         }
         if self.folders.is_empty() || (files_may_appear && word.text.starts_with(['*', '?'])) {
             return unknown();
         }
-        let pattern = if word.from_home { self.join(Path::new(""), word) } else { word.text.clone().into() };
+        let pattern = if word.from_home {
+            self.join(Path::new(""), word)
+        } else {
+            word.text.clone().into()
+        };
         let mut names = Vec::new();
         for folder in &self.folders {
             match self.ground.disk.expand(folder, &pattern.to_string_lossy()) {
-                Some(found) if found.is_empty() => names.push(pattern.to_string_lossy().into_owned()),
+                Some(found) if found.is_empty() => {
+                    names.push(pattern.to_string_lossy().into_owned())
+                }
                 Some(found) => names.extend(found),
                 None => return unknown(),
             }
@@ -165,16 +219,29 @@ impl<'a> Site<'a> {
     }
 
     fn command(&self, command: &Command, outermost: &Command, files_may_appear: bool) -> Part {
-        let words: Vec<Word> =
-            command.words.iter().flat_map(|word| self.expand(word, files_may_appear)).collect();
+        let words: Vec<Word> = command
+            .words
+            .iter()
+            .flat_map(|word| self.expand(word, files_may_appear))
+            .collect();
         let text = shell::spell(command.prefix.iter().chain(&command.words));
-        let mut part =
-            Part::new(text, Subject::Command(invocation(command, &words, outermost)), Nature::Unproved);
-        let is_plain = command.prefix.is_empty() && (command.outer.is_none() || outermost.is_plain_shell);
+        let mut part = Part::new(
+            text,
+            Subject::Command(invocation(command, &words, outermost)),
+            Nature::Unproved,
+        );
+        let is_plain =
+            command.prefix.is_empty() && (command.outer.is_none() || outermost.is_plain_shell);
         if command.is_plain_shell && is_plain {
             part.nature = Nature::Reads;
-        } else if let Some(Operands { reads, writes }) = programs::prove(&words).filter(|_| is_plain) {
-            part.nature = if writes.is_empty() { Nature::Reads } else { Nature::Edits };
+        } else if let Some(Operands { reads, writes }) =
+            programs::prove(&words).filter(|_| is_plain)
+        {
+            part.nature = if writes.is_empty() {
+                Nature::Reads
+            } else {
+                Nature::Edits
+            };
             (part.reads, part.writes) = (self.files(&reads), self.all_places(&writes));
         } else {
             for form in shell::forms(&words) {
@@ -183,7 +250,9 @@ impl<'a> Site<'a> {
                         part.reads.extend(self.files(&reads));
                         part.writes.extend(self.all_places(&writes));
                     }
-                    None => part.writes.extend(self.files(&file_commands::likely_writes(form))),
+                    None => part
+                        .writes
+                        .extend(self.files(&file_commands::likely_writes(form))),
                 }
             }
             part.mentions = self.files(&mentioned(&words));
@@ -195,9 +264,15 @@ impl<'a> Site<'a> {
         let places = self.all_places(&self.expand(&redirection.target, false));
         let target = redirection.target.spelling();
         if redirection.writes {
-            Part { writes: places, ..Part::new(format!("> {target}"), Subject::Files, Nature::Edits) }
+            Part {
+                writes: places,
+                ..Part::new(format!("> {target}"), Subject::Files, Nature::Edits)
+            }
         } else {
-            Part { reads: places, ..Part::new(format!("< {target}"), Subject::Files, Nature::Reads) }
+            Part {
+                reads: places,
+                ..Part::new(format!("< {target}"), Subject::Files, Nature::Reads)
+            }
         }
     }
 }
@@ -205,7 +280,9 @@ impl<'a> Site<'a> {
 /// The working folder, and every word or value in one that could be a path.
 fn mentioned(words: &[Word]) -> Vec<Word> {
     let mut paths = vec![Word::literal(".")];
-    let program = words.first().filter(|program| program.text.starts_with('.') || program.from_home);
+    let program = words
+        .first()
+        .filter(|program| program.text.starts_with('.') || program.from_home);
     for word in words
         .iter()
         .skip(1)
@@ -216,12 +293,19 @@ fn mentioned(words: &[Word]) -> Vec<Word> {
             paths.push(word.clone());
         }
         // As in `--file=PATH`, `-d @PATH` and `git show HEAD:PATH`.
-        if let Some((_, value)) = word.text.rsplit_once(['=', '@', ':']).filter(|_| !word.text.contains(' '))
+        if let Some((_, value)) = word
+            .text
+            .rsplit_once(['=', '@', ':'])
+            .filter(|_| !word.text.contains(' '))
         {
             let from_home = value.starts_with("~/");
             paths.push(Word {
                 text: value.to_owned(),
-                kind: if from_home { WordKind::Literal } else { word.kind },
+                kind: if from_home {
+                    WordKind::Literal
+                } else {
+                    word.kind
+                },
                 from_home,
             });
         }

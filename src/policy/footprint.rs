@@ -32,30 +32,40 @@ impl Analysis {
     }
 
     pub(crate) fn footprint(&self, workspace: &Workspace, disk: &dyn Disk) -> Footprint {
-        let ground = Ground { workspace, disk: &Remembering::new(disk) };
+        let ground = Ground {
+            workspace,
+            disk: &Remembering::new(disk),
+        };
         let doubt = match self.action() {
-            Action::RunUnseen { .. } | Action::Unidentified { .. } => {
-                Some(Doubt { why: "is not given in full by the agent", blind: true })
-            }
+            Action::RunUnseen { .. } | Action::Unidentified { .. } => Some(Doubt {
+                why: "is not given in full by the agent",
+                blind: true,
+            }),
             _ => self.scripts().first().and_then(|(_, script)| script.doubt),
         };
-        Footprint { analysis: self.clone(), parts: self.parts(ground), doubt }
+        Footprint {
+            analysis: self.clone(),
+            parts: self.parts(ground),
+            doubt,
+        }
     }
 
     /// Each line that the action runs, or may be read as running.
     fn scripts(&self) -> &[(String, Script)] {
         self.0.1.get_or_init(|| match self.action() {
             Action::Run { line, env, .. } => vec![(line.clone(), command::parse(line, env))],
-            Action::RunUnseen { title } | Action::Unidentified { title } => {
-                commands_in(title).map(|line| (line.to_owned(), command::parse(line, &[]))).collect()
-            }
+            Action::RunUnseen { title } | Action::Unidentified { title } => commands_in(title)
+                .map(|line| (line.to_owned(), command::parse(line, &[])))
+                .collect(),
             _ => Vec::new(),
         })
     }
 
     fn command_parts(&self, folder: &Folder, ground: Ground<'_>) -> Vec<Part> {
         let scripts = self.scripts().iter();
-        scripts.flat_map(|(line, script)| command::parts(line, script, folder, ground)).collect()
+        scripts
+            .flat_map(|(line, script)| command::parts(line, script, folder, ground))
+            .collect()
     }
 
     fn parts(&self, ground: Ground<'_>) -> Vec<Part> {
@@ -72,21 +82,38 @@ impl Analysis {
                 }
                 parts
             }
-            Action::Read(paths) => vec![Part { reads: places(paths, ground), ..unnamed(Nature::Reads) }],
-            Action::Edit(paths) => vec![Part { writes: places(paths, ground), ..unnamed(Nature::Edits) }],
+            Action::Read(paths) => vec![Part {
+                reads: places(paths, ground),
+                ..unnamed(Nature::Reads)
+            }],
+            Action::Edit(paths) => vec![Part {
+                writes: places(paths, ground),
+                ..unnamed(Nature::Edits)
+            }],
             Action::Fetch(urls) if urls.is_empty() => vec![named("WebFetch()", Nature::Fetches)],
             Action::Fetch(urls) => urls.iter().map(|url| fetch(url, ground)).collect(),
             Action::WebSearch => vec![named("WebSearch", Nature::Fetches)],
             Action::Mcp { name, aliases } => {
-                vec![Part { aliases: aliases.clone(), ..named(name, Nature::Other) }]
+                vec![Part {
+                    aliases: aliases.clone(),
+                    ..named(name, Nature::Other)
+                }]
             }
             Action::Skill(_) => vec![named(&action.to_string(), Nature::Other)],
             Action::Delegate { reaches_gate: true } => vec![named("Agent", Nature::Reads)],
-            Action::Delegate { reaches_gate: false } => vec![named("Agent", Nature::Unproved)],
+            Action::Delegate {
+                reaches_gate: false,
+            } => vec![named("Agent", Nature::Unproved)],
             Action::Bookkeeping(_) | Action::EnterPlan => vec![unnamed(Nature::Reads)],
-            Action::Tool { changes_files: true, .. } => vec![unnamed(Nature::Unproved)],
+            Action::Tool {
+                changes_files: true,
+                ..
+            } => vec![unnamed(Nature::Unproved)],
             // The name may be only a title, which must not match an allow rule.
-            Action::Tool { name, .. } => vec![Part { aliases: vec![name.clone()], ..unnamed(Nature::Other) }],
+            Action::Tool { name, .. } => vec![Part {
+                aliases: vec![name.clone()],
+                ..unnamed(Nature::Other)
+            }],
             Action::LeavePlan | Action::Question(_) => Vec::new(),
         }
     }
@@ -102,22 +129,40 @@ impl Footprint {
 fn commands_in(title: &str) -> impl Iterator<Item = &str> {
     let quoted = title.split('`').nth(1);
     let unlabelled = title.split_once(": ").map(|(_, rest)| rest);
-    [Some(title), quoted, unlabelled].into_iter().flatten().map(|line| line.trim_end_matches('…'))
+    [Some(title), quoted, unlabelled]
+        .into_iter()
+        .flatten()
+        .map(|line| line.trim_end_matches('…'))
 }
 
 fn places(paths: &[PathBuf], Ground { workspace, disk }: Ground<'_>) -> Vec<Place> {
     if paths.is_empty() {
         return vec![Place::unknown("a path that the agent does not name")];
     }
-    paths.iter().flat_map(|path| workspace.locate(&workspace.absolute(path), disk)).collect()
+    paths
+        .iter()
+        .flat_map(|path| workspace.locate(&workspace.absolute(path), disk))
+        .collect()
 }
 
 fn fetch(url: &str, ground: Ground<'_>) -> Part {
-    let parsed = url::Url::parse(url).or_else(|_| url::Url::parse(&format!("https://{url}"))).ok();
-    let host = parsed.as_ref().and_then(url::Url::host_str).unwrap_or_default().trim_end_matches('.');
-    let mut part =
-        Part::new(format!("WebFetch({url})"), Subject::Name(format!("WebFetch({host})")), Nature::Fetches);
-    if let Some(path) = parsed.filter(|url| url.scheme() == "file").and_then(|url| url.to_file_path().ok()) {
+    let parsed = url::Url::parse(url)
+        .or_else(|_| url::Url::parse(&format!("https://{url}")))
+        .ok();
+    let host = parsed
+        .as_ref()
+        .and_then(url::Url::host_str)
+        .unwrap_or_default()
+        .trim_end_matches('.');
+    let mut part = Part::new(
+        format!("WebFetch({url})"),
+        Subject::Name(format!("WebFetch({host})")),
+        Nature::Fetches,
+    );
+    if let Some(path) = parsed
+        .filter(|url| url.scheme() == "file")
+        .and_then(|url| url.to_file_path().ok())
+    {
         part.reads = ground.workspace.locate(&path, ground.disk);
     }
     part

@@ -5,8 +5,15 @@ use super::rule::GAP;
 use crate::shell::{self, Command, Word, WordKind};
 
 /// Options of git's own that take the next word.
-const GIT_VALUED: [&str; 7] =
-    ["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source"];
+const GIT_VALUED: [&str; 7] = [
+    "-C",
+    "-c",
+    "--git-dir",
+    "--work-tree",
+    "--namespace",
+    "--config-env",
+    "--attr-source",
+];
 
 /// Interpreters, with the letters of the flags that make them run their argument.
 const INLINE_CODE: [(&str, &str); 10] = [
@@ -63,30 +70,50 @@ enum Source {
 }
 
 fn joined<'w>(words: impl IntoIterator<Item = &'w Word>) -> String {
-    words.into_iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(GAP)
+    words
+        .into_iter()
+        .map(|word| word.text.as_str())
+        .collect::<Vec<_>>()
+        .join(GAP)
 }
 
 pub(super) fn invocation(command: &Command, expanded: &[Word], outermost: &Command) -> Invocation {
     let mut spellings = vec![[&command.prefix[..], &command.words].concat()];
-    for form in shell::forms(&command.words).into_iter().chain(shell::forms(expanded)) {
+    for form in shell::forms(&command.words)
+        .into_iter()
+        .chain(shell::forms(expanded))
+    {
         let program = Word::literal(&shell::program_name(&form[0]));
-        let arguments = if program.text == "git" { without_git_options(&form[1..]) } else { &form[1..] };
+        let arguments = if program.text == "git" {
+            without_git_options(&form[1..])
+        } else {
+            &form[1..]
+        };
         spellings.extend([form.to_vec(), [&[program], arguments].concat()]);
     }
     let mut forms = Vec::new();
     for words in &spellings {
-        let expansion = words.iter().position(|word| word.kind == WordKind::Dynamic).filter(|at| *at > 0);
-        let form = Spelling { words: joined(words), known: expansion.map(|at| joined(&words[..at]) + GAP) };
+        let expansion = words
+            .iter()
+            .position(|word| word.kind == WordKind::Dynamic)
+            .filter(|at| *at > 0);
+        let form = Spelling {
+            words: joined(words),
+            known: expansion.map(|at| joined(&words[..at]) + GAP),
+        };
         if !forms.contains(&form) {
             forms.push(form);
         }
     }
     let steers_gate = |form: &Spelling| {
-        ["acp-gate\0trust", "acp-gate\0rules\0"].iter().any(|start| form.words.starts_with(start))
+        ["acp-gate\0trust", "acp-gate\0rules\0"]
+            .iter()
+            .any(|start| form.words.starts_with(start))
     };
     // Tried at every word, since `uv run python -c …` is inline code too.
-    let sources: Vec<Source> =
-        (0..command.words.len()).filter_map(|at| source(&command.words[at..])).collect();
+    let sources: Vec<Source> = (0..command.words.len())
+        .filter_map(|at| source(&command.words[at..]))
+        .collect();
     Invocation {
         exact: joined(outermost.prefix.iter().chain(&outermost.words)),
         assignments: outermost.prefix.len(),
@@ -105,7 +132,13 @@ pub(super) fn invocation(command: &Command, expanded: &[Word], outermost: &Comma
 fn without_git_options(mut arguments: &[Word]) -> &[Word] {
     while let Some(option) = arguments.first().filter(|word| word.text.starts_with('-')) {
         arguments = arguments
-            .get(if GIT_VALUED.contains(&option.text.as_str()) { 2 } else { 1 }..)
+            .get(
+                if GIT_VALUED.contains(&option.text.as_str()) {
+                    2
+                } else {
+                    1
+                }..,
+            )
             .unwrap_or_default();
     }
     arguments
@@ -113,7 +146,9 @@ fn without_git_options(mut arguments: &[Word]) -> &[Word] {
 
 /// The program without its version, as `python` for `python3.12`.
 fn family(program: &Word) -> String {
-    shell::program_name(program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').to_owned()
+    shell::program_name(program)
+        .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+        .to_owned()
 }
 
 /// `None` unless `words` start with an interpreter.
@@ -124,7 +159,9 @@ fn source(words: &[Word]) -> Option<Source> {
         let takes_code = match word.text.strip_prefix('-') {
             Some("") => return Some(Source::Input),
             Some("m" | "-version" | "V" | "-help") => return Some(Source::File),
-            Some(long) if long.starts_with('-') => long.starts_with("-eval") || long.starts_with("-print"),
+            Some(long) if long.starts_with('-') => {
+                long.starts_with("-eval") || long.starts_with("-print")
+            }
             Some(flags) => flags.contains(|flag| letters.contains(flag)),
             None if word.text == "eval" => true,
             // What follows the script is the script's. After a flag, a word may be that flag's value.
@@ -145,8 +182,15 @@ fn source(words: &[Word]) -> Option<Source> {
 
 /// As in `make -f -`, also inside a quoted command for another machine.
 fn names_input(words: &[Word]) -> bool {
-    let mut last_pieces = words.iter().filter_map(|word| word.text.rsplit(['=', ' ']).next());
-    last_pieces.any(|piece| matches!(piece, "-" | "-f-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0"))
+    let mut last_pieces = words
+        .iter()
+        .filter_map(|word| word.text.rsplit(['=', ' ']).next());
+    last_pieces.any(|piece| {
+        matches!(
+            piece,
+            "-" | "-f-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0"
+        )
+    })
 }
 
 /// Looks at every word, since another program may start the console, as in `docker exec -i box psql`.
@@ -154,17 +198,30 @@ fn opens_console(words: &[Word]) -> bool {
     let pieces: Vec<Word> = match words.split_first() {
         Some((program, arguments)) if family(program) == "ssh" => {
             // With no command, it starts a shell.
-            if arguments.iter().filter(|word| !word.text.starts_with('-')).count() < 2 {
+            if arguments
+                .iter()
+                .filter(|word| !word.text.starts_with('-'))
+                .count()
+                < 2
+            {
                 return true;
             }
-            arguments.iter().flat_map(|word| word.text.split_whitespace()).map(Word::literal).collect()
+            arguments
+                .iter()
+                .flat_map(|word| word.text.split_whitespace())
+                .map(Word::literal)
+                .collect()
         }
         _ => words.to_vec(),
     };
     let has_task = |word: &Word| {
         let is_script = !word.text.starts_with('-')
-            && [".sh", ".sql", ".js", ".ts"].iter().any(|end| word.text.ends_with(end));
-        is_script || word.text.contains(' ') || matches!(word.text.as_str(), "-c" | "-lc" | "--version")
+            && [".sh", ".sql", ".js", ".ts"]
+                .iter()
+                .any(|end| word.text.ends_with(end));
+        is_script
+            || word.text.contains(' ')
+            || matches!(word.text.as_str(), "-c" | "-lc" | "--version")
     };
     let is_idle_console = |at: usize| match family(&pieces[at]).as_str() {
         "python" => pieces.get(at + 1).is_some_and(|flag| flag.text == "-i"),

@@ -19,7 +19,13 @@ pub(crate) enum Mode {
 }
 
 impl Mode {
-    pub(crate) const ALL: [Self; 5] = [Self::Plan, Self::Default, Self::AcceptEdits, Self::Auto, Self::Yolo];
+    pub(crate) const ALL: [Self; 5] = [
+        Self::Plan,
+        Self::Default,
+        Self::AcceptEdits,
+        Self::Auto,
+        Self::Yolo,
+    ];
 
     pub(crate) fn id(self) -> &'static str {
         match self {
@@ -53,7 +59,9 @@ impl FromStr for Mode {
 
     fn from_str(name: &str) -> Result<Self, UnknownMode> {
         let fold = |name: &str| name.trim().to_lowercase().replace(['-', '_'], "");
-        let found = Self::ALL.into_iter().find(|mode| fold(mode.id()) == fold(name));
+        let found = Self::ALL
+            .into_iter()
+            .find(|mode| fold(mode.id()) == fold(name));
         found.ok_or_else(|| UnknownMode(name.to_owned()))
     }
 }
@@ -118,21 +126,35 @@ pub(crate) struct Admission {
 impl Admission {
     /// The one answer to "may a session be in this mode?".
     pub(crate) fn admit(&self, mode: Mode, project: Option<&Ceiling>) -> Result<Mode, NotAdmitted> {
-        let exceeded = self.ceilings.iter().chain(project).filter(|ceiling| mode > ceiling.mode);
+        let exceeded = self
+            .ceilings
+            .iter()
+            .chain(project)
+            .filter(|ceiling| mode > ceiling.mode);
         let ceilings: Vec<Ceiling> = exceeded.cloned().collect();
         if ceilings.is_empty() && (mode != Mode::Auto || self.reviewer.enforces()) {
             return Ok(mode);
         }
-        Err(NotAdmitted { mode, ceilings, reviewer: self.reviewer })
+        Err(NotAdmitted {
+            mode,
+            ceilings,
+            reviewer: self.reviewer,
+        })
     }
 
     pub(crate) fn admitted(&self, project: Option<&Ceiling>) -> Vec<Mode> {
-        Mode::ALL.into_iter().filter(|mode| self.admit(*mode, project).is_ok()).collect()
+        Mode::ALL
+            .into_iter()
+            .filter(|mode| self.admit(*mode, project).is_ok())
+            .collect()
     }
 
     /// The highest admitted mode that is not above `wanted`.
     pub(crate) fn lower(&self, wanted: Mode, project: Option<&Ceiling>) -> Mode {
-        self.admitted(project).into_iter().rfind(|mode| *mode <= wanted).unwrap_or(Mode::Plan)
+        self.admitted(project)
+            .into_iter()
+            .rfind(|mode| *mode <= wanted)
+            .unwrap_or(Mode::Plan)
     }
 }
 
@@ -154,15 +176,16 @@ impl NotAdmitted {
             missing.push(format!("the ceiling is {mode}, set by {source}"));
         }
         missing.extend(match (self.mode, self.reviewer) {
-            (Mode::Auto, Reviewer::Missing) => {
-                Some(format!("it needs a checker, and there is none: pass {CHECKERS}"))
-            }
-            (Mode::Auto, Reviewer::Off) => {
-                Some(format!("it needs a checker, and that is `off`: pass {CHECKERS}"))
-            }
-            (Mode::Auto, Reviewer::Advisory) => {
-                Some("it needs a checker that enforces: remove `advisory = true` from `[checker]`".to_owned())
-            }
+            (Mode::Auto, Reviewer::Missing) => Some(format!(
+                "it needs a checker, and there is none: pass {CHECKERS}"
+            )),
+            (Mode::Auto, Reviewer::Off) => Some(format!(
+                "it needs a checker, and that is `off`: pass {CHECKERS}"
+            )),
+            (Mode::Auto, Reviewer::Advisory) => Some(
+                "it needs a checker that enforces: remove `advisory = true` from `[checker]`"
+                    .to_owned(),
+            ),
             _ => None,
         });
         missing

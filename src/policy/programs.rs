@@ -9,8 +9,9 @@ use super::arguments::{Arguments, Operands, listed};
 use super::{file_commands, sed};
 use crate::shell::{Word, WordKind};
 
-static PROGRAMS: LazyLock<HashMap<String, Program>> =
-    LazyLock::new(|| toml::from_str(include_str!("programs.toml")).expect("a test reads the table"));
+static PROGRAMS: LazyLock<HashMap<String, Program>> = LazyLock::new(|| {
+    toml::from_str(include_str!("programs.toml")).expect("a test reads the table")
+});
 
 /// The head of `programs.toml` explains each field.
 #[derive(Default, Deserialize)]
@@ -55,20 +56,31 @@ pub(super) fn prove(words: &[Word]) -> Option<Operands> {
     if name.text == "git" {
         return git(rest);
     }
-    PROGRAMS.get(&name.text).filter(|_| !name.text.contains(' '))?.prove(rest)
+    PROGRAMS
+        .get(&name.text)
+        .filter(|_| !name.text.contains(' '))?
+        .prove(rest)
 }
 
 /// Whether the table has the program. If such a command is not proved, its flags are why.
 pub(super) fn is_listed(words: &[Word]) -> bool {
     (1..=words.len().min(2)).any(|length| {
         PROGRAMS.contains_key(
-            &words[..length].iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "),
+            &words[..length]
+                .iter()
+                .map(|word| word.text.as_str())
+                .collect::<Vec<_>>()
+                .join(" "),
         )
     })
 }
 
 fn git(words: &[Word]) -> Option<Operands> {
-    let texts: Vec<&str> = words.iter().take(2).map(|word| word.text.as_str()).collect();
+    let texts: Vec<&str> = words
+        .iter()
+        .take(2)
+        .map(|word| word.text.as_str())
+        .collect();
     match texts[..] {
         ["--no-pager" | "-P" | "--no-optional-locks", _] => git(&words[1..]),
         ["-C", _] if words[1].kind == WordKind::Literal => {
@@ -80,8 +92,13 @@ fn git(words: &[Word]) -> Option<Operands> {
                     ..path
                 },
             };
-            let reads = git(&words[2..]).filter(|_| !words[1].text.is_empty())?.reads;
-            Some(Operands { reads: reads.into_iter().map(below).collect(), writes: Vec::new() })
+            let reads = git(&words[2..])
+                .filter(|_| !words[1].text.is_empty())?
+                .reads;
+            Some(Operands {
+                reads: reads.into_iter().map(below).collect(),
+                writes: Vec::new(),
+            })
         }
         _ => (1..=texts.len())
             .rev()
@@ -108,41 +125,51 @@ impl Program {
     fn prove(&self, words: &[Word]) -> Option<Operands> {
         let arguments = self.split(words)?;
         let owned = |words: &[&Word]| words.iter().copied().cloned().collect::<Vec<Word>>();
-        let reading = |reads| Some(Operands { reads, writes: Vec::new() });
+        let reading = |reads| {
+            Some(Operands {
+                reads,
+                writes: Vec::new(),
+            })
+        };
         let (operands, here) = (&arguments.operands[..], Word::literal("."));
         let mut found = match self.operands {
             Shape::Text => return reading(Vec::new()),
             Shape::Paths => reading(owned(operands)),
             Shape::OnePath => reading(owned(operands)).filter(|_| operands.len() <= 1),
             // Alone, `cd` goes home; with `-`, back.
-            Shape::Folder => {
-                reading(owned(operands)).filter(|_| matches!(operands, [folder] if folder.text != "-"))
-            }
-            Shape::None => {
-                reading(Vec::new()).filter(|_| operands.is_empty() || arguments.has(&self.lists_with))
-            }
+            Shape::Folder => reading(owned(operands))
+                .filter(|_| matches!(operands, [folder] if folder.text != "-")),
+            Shape::None => reading(Vec::new())
+                .filter(|_| operands.is_empty() || arguments.has(&self.lists_with)),
             Shape::PatternThenPaths => reading(owned(
-                operands.get(usize::from(!arguments.has(&self.instead_of_pattern))..).unwrap_or_default(),
+                operands
+                    .get(usize::from(!arguments.has(&self.instead_of_pattern))..)
+                    .unwrap_or_default(),
             )),
             Shape::Revisions => reading([owned(operands), vec![here.clone()]].concat()),
-            Shape::Formats => {
-                reading(Vec::new()).filter(|_| operands.iter().all(|word| word.text.starts_with('+')))
-            }
+            Shape::Formats => reading(Vec::new())
+                .filter(|_| operands.iter().all(|word| word.text.starts_with('+'))),
             Shape::Sed => sed::operands(&arguments),
-            Shape::Edited => {
-                (!operands.is_empty()).then(|| Operands { reads: Vec::new(), writes: owned(operands) })
+            Shape::Edited => (!operands.is_empty()).then(|| Operands {
+                reads: Vec::new(),
+                writes: owned(operands),
+            }),
+            Shape::Copied | Shape::Moved => {
+                file_commands::transfer(operands, self.operands == Shape::Moved)
             }
-            Shape::Copied | Shape::Moved => file_commands::transfer(operands, self.operands == Shape::Moved),
         }?;
         if found.reads.is_empty() && found.writes.is_empty() {
             found.reads.push(here);
         }
-        for (_, value) in arguments.flags.iter().filter(|(flag, _)| listed(&self.files, flag)) {
-            found.reads.extend(
-                value
-                    .as_deref()
-                    .map(|path| Word { from_home: path.starts_with("~/"), ..Word::literal(path) }),
-            );
+        for (_, value) in arguments
+            .flags
+            .iter()
+            .filter(|(flag, _)| listed(&self.files, flag))
+        {
+            found.reads.extend(value.as_deref().map(|path| Word {
+                from_home: path.starts_with("~/"),
+                ..Word::literal(path)
+            }));
         }
         Some(found)
     }
@@ -163,22 +190,30 @@ impl Program {
                 (!self.no_clusters).then_some(())?;
                 arguments.operands.extend(words.by_ref());
             } else if self.takes_value(text) {
-                arguments.flags.push((text.to_owned(), Some(value(words.next()?)?)));
+                arguments
+                    .flags
+                    .push((text.to_owned(), Some(value(words.next()?)?)));
             } else if listed(&self.flags, text) || listed(&self.attached, text) {
                 arguments.flags.push((text.to_owned(), None));
             } else if !text.starts_with('-') || text == "-" || word.kind != WordKind::Literal {
                 arguments.operands.push(word);
             } else if text.starts_with("--") {
                 let (flag, value) = text.split_once('=').unwrap_or((text, ""));
-                (self.any_flag || self.takes_value(flag) || listed(&self.attached, flag)).then_some(())?;
-                arguments.flags.push((flag.to_owned(), Some(value.to_owned())));
+                (self.any_flag || self.takes_value(flag) || listed(&self.attached, flag))
+                    .then_some(())?;
+                arguments
+                    .flags
+                    .push((flag.to_owned(), Some(value.to_owned())));
             } else if !(self.numeric && text[1..].bytes().all(|byte| byte.is_ascii_digit())) {
                 self.cluster(&text[1..], &mut words, &mut arguments)?;
             }
         }
         // After `--` an expansion is no flag, but it may still be several operands.
         let counts_operands = !matches!(self.operands, Shape::Paths | Shape::Text | Shape::Edited);
-        let is_dynamic = arguments.operands.iter().any(|word| word.kind != WordKind::Literal);
+        let is_dynamic = arguments
+            .operands
+            .iter()
+            .any(|word| word.kind != WordKind::Literal);
         (!(counts_operands && is_dynamic)).then_some(arguments)
     }
 
@@ -196,9 +231,14 @@ impl Program {
             let (flag, tail) = (format!("-{letter}"), &letters[at + letter.len_utf8()..]);
             if self.takes_value(&flag) || listed(&self.attached, &flag) {
                 let follows = tail.is_empty() && self.takes_value(&flag);
-                arguments
-                    .flags
-                    .push((flag, Some(if follows { value(rest.next()?)? } else { tail.to_owned() })));
+                arguments.flags.push((
+                    flag,
+                    Some(if follows {
+                        value(rest.next()?)?
+                    } else {
+                        tail.to_owned()
+                    }),
+                ));
                 break;
             }
             (self.any_flag || listed(&self.flags, &flag)).then_some(())?;
@@ -224,14 +264,27 @@ mod tests {
     fn every_entry_has_examples_both_ways_and_they_hold() {
         let is_proved = |line: &str| {
             let script = crate::shell::analyse(line);
-            script.redirections.iter().all(|redirection| !redirection.writes)
-                && script.commands.iter().all(|command| prove(&command.words).is_some())
+            script
+                .redirections
+                .iter()
+                .all(|redirection| !redirection.writes)
+                && script
+                    .commands
+                    .iter()
+                    .all(|command| prove(&command.words).is_some())
         };
         for (name, program) in PROGRAMS.iter() {
-            assert!(!program.proved.is_empty() && !program.unproved.is_empty(), "{name} lacks examples");
+            assert!(
+                !program.proved.is_empty() && !program.unproved.is_empty(),
+                "{name} lacks examples"
+            );
             for (examples, expected) in [(&program.proved, true), (&program.unproved, false)] {
                 for arguments in examples {
-                    assert_eq!(is_proved(&format!("{name} {arguments}")), expected, "{name} {arguments}");
+                    assert_eq!(
+                        is_proved(&format!("{name} {arguments}")),
+                        expected,
+                        "{name} {arguments}"
+                    );
                 }
             }
         }

@@ -56,7 +56,11 @@ impl From<Vec<Rule>> for Rules {
                     let key = Some(first_word(&pattern.words))
                         .filter(|word| !word.contains('*'))
                         .unwrap_or_default();
-                    index.commands.entry(key.to_owned()).or_default().push(position);
+                    index
+                        .commands
+                        .entry(key.to_owned())
+                        .or_default()
+                        .push(position);
                 }
                 Pattern::Name(_) => index.names.push(position),
                 Pattern::Read(_) | Pattern::Edit(_) => index.paths.push(position),
@@ -88,43 +92,67 @@ impl Rules {
     }
 
     pub(crate) fn with(&self, more: impl IntoIterator<Item = Rule>) -> Self {
-        self.all.iter().cloned().chain(more).collect::<Vec<_>>().into()
+        self.all
+            .iter()
+            .cloned()
+            .chain(more)
+            .collect::<Vec<_>>()
+            .into()
     }
 
     pub(super) fn restricts_commands(&self) -> bool {
-        [List::Deny, List::Ask].iter().any(|list| !self.indexes[*list as usize].commands.is_empty())
+        [List::Deny, List::Ask]
+            .iter()
+            .any(|list| !self.indexes[*list as usize].commands.is_empty())
     }
 
     /// The deny or ask rule that `part` runs into, looking through every wrapper and at every path.
     pub(super) fn catching(&self, list: List, part: &Part, workspace: &Workspace) -> Option<&Rule> {
         let by_subject = match &part.subject {
-            Subject::Command(command) => command
-                .forms
-                .iter()
-                .find_map(|form| self.command(list, &form.words, |pattern| pattern.matches(&form.words))),
+            Subject::Command(command) => command.forms.iter().find_map(|form| {
+                self.command(list, &form.words, |pattern| pattern.matches(&form.words))
+            }),
             Subject::Name(name) => self.name(list, name),
             Subject::Files => None,
         };
         let by_path = |access, place: &Place| {
-            place.spellings().find_map(|path| self.path(list, access, path, workspace))
+            place
+                .spellings()
+                .find_map(|path| self.path(list, access, path, workspace))
         };
         // What may not be read may not be overwritten either.
-        let read = part.reads.iter().chain(part.writes.iter().filter(|_| list == List::Deny));
+        let read = part
+            .reads
+            .iter()
+            .chain(part.writes.iter().filter(|_| list == List::Deny));
         by_subject
             .or_else(|| part.aliases.iter().find_map(|alias| self.name(list, alias)))
-            .or_else(|| read.chain(&part.mentions).find_map(|place| by_path(Access::Read, place)))
             .or_else(|| {
-                part.writes.iter().chain(&part.mentions).find_map(|place| by_path(Access::Edit, place))
+                read.chain(&part.mentions)
+                    .find_map(|place| by_path(Access::Read, place))
+            })
+            .or_else(|| {
+                part.writes
+                    .iter()
+                    .chain(&part.mentions)
+                    .find_map(|place| by_path(Access::Edit, place))
             })
     }
 
     /// A deny or ask rule that `part` would run into if its expansions fell that way.
     pub(super) fn possibly_catching(&self, part: &Part) -> Option<&Rule> {
-        let Subject::Command(command) = &part.subject else { return None };
-        command.forms.iter().filter_map(|form| form.known.as_ref()).find_map(|known| {
-            let could_match = |list| self.command(list, known, |pattern| pattern.could_follow(known));
-            could_match(List::Deny).or_else(|| could_match(List::Ask))
-        })
+        let Subject::Command(command) = &part.subject else {
+            return None;
+        };
+        command
+            .forms
+            .iter()
+            .filter_map(|form| form.known.as_ref())
+            .find_map(|known| {
+                let could_match =
+                    |list| self.command(list, known, |pattern| pattern.could_follow(known));
+                could_match(List::Deny).or_else(|| could_match(List::Ask))
+            })
     }
 
     /// The allow or `read_only` rule that names `part` just as it is written.
@@ -147,13 +175,26 @@ impl Rules {
         self.naming(List::ReadOnly, part)
     }
 
-    pub(super) fn allowing(&self, access: Access, place: &Place, workspace: &Workspace) -> Option<&Rule> {
+    pub(super) fn allowing(
+        &self,
+        access: Access,
+        place: &Place,
+        workspace: &Workspace,
+    ) -> Option<&Rule> {
         self.path(List::Allow, access, place.real.as_ref()?, workspace)
     }
 
-    fn command(&self, list: List, words: &str, test: impl Fn(&CommandPattern) -> bool) -> Option<&Rule> {
+    fn command(
+        &self,
+        list: List,
+        words: &str,
+        test: impl Fn(&CommandPattern) -> bool,
+    ) -> Option<&Rule> {
         let index = &self.indexes[list as usize].commands;
-        let candidates = [first_word(words), ""].into_iter().filter_map(|key| index.get(key)).flatten();
+        let candidates = [first_word(words), ""]
+            .into_iter()
+            .filter_map(|key| index.get(key))
+            .flatten();
         candidates
             .map(|position| &self.all[*position])
             .find(|rule| matches!(&rule.pattern, Pattern::Command(p) if test(p)))
@@ -162,7 +203,11 @@ impl Rules {
     fn name(&self, list: List, name: &str) -> Option<&Rule> {
         // Agents differ in the case and punctuation that they keep of a tool's name.
         let fold = |text: &str| {
-            if list.tightens() { text.to_lowercase().replace(['-', '.'], "_") } else { text.into() }
+            if list.tightens() {
+                text.to_lowercase().replace(['-', '.'], "_")
+            } else {
+                text.into()
+            }
         };
         let name = fold(name);
         self.indexes[list as usize].names.iter().map(|position| &self.all[*position]).find(|rule| {
@@ -170,23 +215,37 @@ impl Rules {
         })
     }
 
-    fn path(&self, list: List, access: Access, path: &Path, workspace: &Workspace) -> Option<&Rule> {
+    fn path(
+        &self,
+        list: List,
+        access: Access,
+        path: &Path,
+        workspace: &Workspace,
+    ) -> Option<&Rule> {
         let index = &self.indexes[list as usize];
         let all_globs = index.globs.get_or_init(|| self.compile(&index.paths));
-        let position = all_globs.iter().filter(|globs| globs.access == access).find_map(|globs| {
-            let Some(set) = &globs.set else {
-                return globs.rules.first().filter(|_| list.tightens()).copied();
-            };
-            let below =
-                |base: &Path| set.matches(path.strip_prefix(base).ok()?).first().map(|hit| globs.rules[*hit]);
-            match globs.anchor {
-                Anchor::Workspace => {
-                    workspace.roots.iter().chain([&workspace.cwd]).find_map(|root| below(root))
+        let position = all_globs
+            .iter()
+            .filter(|globs| globs.access == access)
+            .find_map(|globs| {
+                let Some(set) = &globs.set else {
+                    return globs.rules.first().filter(|_| list.tightens()).copied();
+                };
+                let below = |base: &Path| {
+                    set.matches(path.strip_prefix(base).ok()?)
+                        .first()
+                        .map(|hit| globs.rules[*hit])
+                };
+                match globs.anchor {
+                    Anchor::Workspace => workspace
+                        .roots
+                        .iter()
+                        .chain([&workspace.cwd])
+                        .find_map(|root| below(root)),
+                    Anchor::Home => below(&workspace.landmarks.home),
+                    Anchor::Root => below(path.ancestors().last()?),
                 }
-                Anchor::Home => below(&workspace.landmarks.home),
-                Anchor::Root => below(path.ancestors().last()?),
-            }
-        });
+            });
         Some(&self.all[position?])
     }
 
@@ -199,8 +258,9 @@ impl Rules {
                 Pattern::Command(_) | Pattern::Name(_) => continue,
             };
             for (anchor, glob) in globs {
-                let (builder, rules) =
-                    groups.entry((access, *anchor)).or_insert_with(|| (GlobSetBuilder::new(), Vec::new()));
+                let (builder, rules) = groups
+                    .entry((access, *anchor))
+                    .or_insert_with(|| (GlobSetBuilder::new(), Vec::new()));
                 builder.add(glob.clone());
                 rules.push(position);
             }

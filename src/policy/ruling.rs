@@ -131,7 +131,9 @@ impl Cause {
                 List::Allow | List::ReadOnly => Row::ALLOW_RULE,
             },
             Self::NoTools | Self::NobodyEndsPlan => Row::DENY_RULE,
-            Self::LeavesPlan | Self::Question | Self::Unidentified | Self::NoSingleYes => Row::QUESTION,
+            Self::LeavesPlan | Self::Question | Self::Unidentified | Self::NoSingleYes => {
+                Row::QUESTION
+            }
             Self::ChangesInPlan | Self::UnprovedInPlan(_) => Row::PLAN,
             Self::HeldByClassifier => Row::CLASSIFIER,
             Self::Doubt(_) | Self::MayExpandTo(_) => Row::DOUBT,
@@ -152,18 +154,25 @@ impl Cause {
 
     /// A clause in Markdown, in which `it` stands for the part. With a workspace, paths are given from there.
     fn clause(&self, it: &str, workspace: Option<&Workspace>) -> String {
-        let path =
-            |path: &Path| workspace.map_or_else(|| path.to_string_lossy().into_owned(), |at| at.shown(path));
+        let path = |path: &Path| {
+            workspace.map_or_else(|| path.to_string_lossy().into_owned(), |at| at.shown(path))
+        };
         let rule = |rule: &Rule| match workspace {
             // Any other source is a file or a flag.
-            Some(_) if rule.source != Rule::GRANTED => {
-                Rule { source: code(&path(Path::new(&rule.source))), ..rule.clone() }.to_string()
+            Some(_) if rule.source != Rule::GRANTED => Rule {
+                source: code(&path(Path::new(&rule.source))),
+                ..rule.clone()
             }
+            .to_string(),
             _ => rule.to_string(),
         };
         let reach = |reach: &Reach| match reach {
-            Reach::Outside(place) => format!("touches {}, outside the workspace", code(&path(place))),
-            Reach::Unlocated(place) => format!("touches {}, which cannot be located", code(&path(place))),
+            Reach::Outside(place) => {
+                format!("touches {}, outside the workspace", code(&path(place)))
+            }
+            Reach::Unlocated(place) => {
+                format!("touches {}, which cannot be located", code(&path(place)))
+            }
             Reach::InlineCode => "runs inline code".into(),
         };
         match self {
@@ -175,12 +184,18 @@ impl Cause {
             Self::Unidentified => "the agent does not say which tool this is".into(),
             Self::NoSingleYes => "the agent offers no single way to allow this once".into(),
             Self::ChangesInPlan => format!("plan mode changes nothing, and {it} changes files"),
-            Self::UnprovedInPlan(_) => format!("plan mode changes nothing, and {it} is not proved read-only"),
+            Self::UnprovedInPlan(_) => {
+                format!("plan mode changes nothing, and {it} is not proved read-only")
+            }
             Self::HeldByClassifier => format!("the agent's own classifier held {it}"),
             Self::Doubt(why) => format!("{it} {why}, so what it does cannot be checked"),
-            Self::MayExpandTo(matched) => format!("{it} may expand to what {} names", rule(matched)),
+            Self::MayExpandTo(matched) => {
+                format!("{it} may expand to what {} names", rule(matched))
+            }
             Self::GateFiles => format!("{it} may change the files that decide what is allowed"),
-            Self::Protected(place) => format!("{it} writes the protected file {}", code(&path(place))),
+            Self::Protected(place) => {
+                format!("{it} writes the protected file {}", code(&path(place)))
+            }
             Self::OnlyReads => format!("{it} only reads, inside the workspace"),
             Self::Bookkeeping => format!("{it} is the agent's own bookkeeping"),
             Self::Edits => format!("{it} edits files in the workspace"),
@@ -188,13 +203,21 @@ impl Cause {
             Self::NoRule => format!("no rule allows {it}"),
             Self::Reaches(how) => format!("{it} {}", reach(how)),
             Self::Unreviewed(how) => {
-                format!("{it} {}, and the agent's classifier does not review that", reach(how))
+                format!(
+                    "{it} {}, and the agent's classifier does not review that",
+                    reach(how)
+                )
             }
             Self::Unchecked(cause, why) => format!("{}, and {why}", cause.clause(it, workspace)),
             Self::ChangedUnderReview => format!("{it} changed while the checker judged it"),
             Self::ChangedWhileAsked => format!("the agent changed {it} after the first question"),
-            Self::HeldByChecker(words) => format!("the checker held {it}: {}", quote_opinion(words)),
-            Self::NoVerdict(why) => format!("the checker gave no verdict on {it}: {}", quote_opinion(why)),
+            Self::HeldByChecker(words) => {
+                format!("the checker held {it}: {}", quote_opinion(words))
+            }
+            Self::NoVerdict(why) => format!(
+                "the checker gave no verdict on {it}: {}",
+                quote_opinion(why)
+            ),
         }
     }
 
@@ -211,12 +234,20 @@ impl Cause {
 
 impl Ruling {
     pub(crate) fn new(verdict: Verdict, part: impl ToString, cause: Cause) -> Self {
-        Self { verdict, part: part.to_string(), cause }
+        Self {
+            verdict,
+            part: part.to_string(),
+            cause,
+        }
     }
 
     /// A question for a person, where the checker that this ruling names cannot be consulted.
     pub(crate) fn unchecked(self, why: NoReview) -> Self {
-        Self { verdict: Verdict::Ask, part: self.part, cause: Cause::Unchecked(Box::new(self.cause), why) }
+        Self {
+            verdict: Verdict::Ask,
+            part: self.part,
+            cause: Cause::Unchecked(Box::new(self.cause), why),
+        }
     }
 
     pub(crate) fn row(&self) -> Row {
@@ -248,8 +279,13 @@ impl Ruling {
 
     /// What a person can change so that it passes.
     pub(crate) fn way_out(&self) -> Option<String> {
-        let Cause::UnprovedInPlan(Some(rule)) = &self.cause else { return None };
-        Some(format!("if it only reads, add {} to `read_only` in the config", code(rule)))
+        let Cause::UnprovedInPlan(Some(rule)) = &self.cause else {
+            return None;
+        };
+        Some(format!(
+            "if it only reads, add {} to `read_only` in the config",
+            code(rule)
+        ))
     }
 }
 

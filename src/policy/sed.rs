@@ -14,18 +14,31 @@ static HARMLESS_SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
         let first = format!(r"(?:\[:[a-z]+:\]|[^\[\\\n^{d}])");
         format!(r"(?:\\[^\nc]|\[\^?{first}{member}*\]|[^\[\\\n{d}])*")
     };
-    let substitute =
-        |d: char| format!(r"s[{d}]{}[{d}](?:\\[^\n]|[^\\\n{d}])*[{d}][gpiImM0-9]*", expression(d));
-    let address = format!(r"(?:[0-9]+(?:~[0-9]+)?|\+[0-9]+|\$|/{}/I?)", expression('/'));
-    let substitutions = ['/', '|', '#', ',', '@', ':', '%', '!'].map(substitute).join("|");
+    let substitute = |d: char| {
+        format!(
+            r"s[{d}]{}[{d}](?:\\[^\n]|[^\\\n{d}])*[{d}][gpiImM0-9]*",
+            expression(d)
+        )
+    };
+    let address = format!(
+        r"(?:[0-9]+(?:~[0-9]+)?|\+[0-9]+|\$|/{}/I?)",
+        expression('/')
+    );
+    let substitutions = ['/', '|', '#', ',', '@', ':', '%', '!']
+        .map(substitute)
+        .join("|");
     let selector = format!(r" *(?:{address}(?: *, *{address})?)? *!? *");
-    let command = format!(r"(?:{selector}\{{)*{selector}(?:[pdqnN=lhHgGxDP]|{substitutions})?[ }}]*");
+    let command =
+        format!(r"(?:{selector}\{{)*{selector}(?:[pdqnN=lhHgGxDP]|{substitutions})?[ }}]*");
     Regex::new(&format!(r"\A{command}(?:[;\n]{command})*\z")).expect("the pattern is a constant")
 });
 
 pub(super) fn operands(arguments: &Arguments<'_>) -> Option<Operands> {
     let values = |names: [&'static str; 2]| {
-        let flags = arguments.flags.iter().filter(move |(flag, _)| names.contains(&flag.as_str()));
+        let flags = arguments
+            .flags
+            .iter()
+            .filter(move |(flag, _)| names.contains(&flag.as_str()));
         flags.map(|(_, value)| value.as_deref().unwrap_or_default())
     };
     let suffix = values(["-i", "--in-place"]).next_back();
@@ -36,15 +49,22 @@ pub(super) fn operands(arguments: &Arguments<'_>) -> Option<Operands> {
     if scripts.is_empty() {
         scripts.push(&files.next()?.text);
     }
-    if !scripts.iter().all(|script| HARMLESS_SCRIPT.is_match(script)) {
+    if !scripts
+        .iter()
+        .all(|script| HARMLESS_SCRIPT.is_match(script))
+    {
         return None;
     }
     let files: Vec<Word> = files.cloned().collect();
     match suffix {
-        None => Some(Operands { reads: files, writes: Vec::new() }),
-        Some("" | ".bak" | ".orig") if !files.is_empty() => {
-            Some(Operands { reads: Vec::new(), writes: files })
-        }
+        None => Some(Operands {
+            reads: files,
+            writes: Vec::new(),
+        }),
+        Some("" | ".bak" | ".orig") if !files.is_empty() => Some(Operands {
+            reads: Vec::new(),
+            writes: files,
+        }),
         Some(_) => None,
     }
 }

@@ -6,19 +6,29 @@ use crate::shell::{self, Word, WordKind};
 
 /// Tools whose next word says what they do.
 const WITH_SUBCOMMANDS: &[&str] = &[
-    "bazel", "bun", "cargo", "composer", "deno", "dotnet", "flutter", "git", "go", "gradle", "gradlew",
-    "just", "make", "mix", "mvn", "npm", "pnpm", "poetry", "rake", "swift", "task", "uv", "yarn", "zig",
-    "docker", "gh", "kubectl",
+    "bazel", "bun", "cargo", "composer", "deno", "dotnet", "flutter", "git", "go", "gradle",
+    "gradlew", "just", "make", "mix", "mvn", "npm", "pnpm", "poetry", "rake", "swift", "task",
+    "uv", "yarn", "zig", "docker", "gh", "kubectl",
 ];
 
 /// Tools that check or build, whatever their operands.
 const WITHOUT_SUBCOMMANDS: &[&str] = &[
-    "biome", "black", "ctest", "eslint", "jest", "mypy", "prettier", "pyright", "pytest", "ruff", "rustfmt",
-    "tsc", "vitest",
+    "biome", "black", "ctest", "eslint", "jest", "mypy", "prettier", "pyright", "pytest", "ruff",
+    "rustfmt", "tsc", "vitest",
 ];
 
 /// After these, the next word is what runs.
-const RUNNERS: &[&str] = &["run", "run-script", "exec", "x", "dlx", "task", "npx", "bunx", "uvx"];
+const RUNNERS: &[&str] = &[
+    "run",
+    "run-script",
+    "exec",
+    "x",
+    "dlx",
+    "task",
+    "npx",
+    "bunx",
+    "uvx",
+];
 
 /// Subcommands whose operands decide how much harm they do.
 const DESTRUCTIVE: &[&str] = &[
@@ -76,9 +86,13 @@ pub(super) fn command_rule(part: &Part) -> Option<String> {
     }
     let words = &invocation.words[..stem.unwrap_or(invocation.words.len())];
     // A rule cannot tell a quoted character from one that the shell acts on.
-    let is_exact = |word: &Word| word.kind == WordKind::Literal && !word.text.contains(['*', '?', '$', '\n']);
+    let is_exact =
+        |word: &Word| word.kind == WordKind::Literal && !word.text.contains(['*', '?', '$', '\n']);
     let spelt = words.iter().all(is_exact).then(|| shell::spell(words))?;
-    Some(format!("Bash({spelt}{})", if stem.is_some() { " *" } else { "" }))
+    Some(format!(
+        "Bash({spelt}{})",
+        if stem.is_some() { " *" } else { "" }
+    ))
 }
 
 /// How many leading words say what the command does. `None` where only the exact text does.
@@ -87,16 +101,19 @@ fn stem_length(words: &[Word]) -> Option<usize> {
     let name = |at: usize| {
         let text = words.get(at)?.text.as_str();
         let is_name = text.starts_with(char::is_alphabetic) && !text.contains(['/', ' ', '=']);
-        (is_name && (!DESTRUCTIVE.contains(&text) || (program == "git" && text == "add"))).then_some(text)
+        (is_name && (!DESTRUCTIVE.contains(&text) || (program == "git" && text == "add")))
+            .then_some(text)
     };
     match program.as_str() {
         _ if programs::is_listed(words) => None,
         "npx" | "bunx" | "uvx" => Some(1 + stem_length(&words[1..])?),
         "cargo" => name(1).map(|_| 2),
-        "go" => name(1).filter(|name| !["run", "tool"].contains(name)).map(|_| 2),
-        "docker" | "kubectl" => {
-            name(1).filter(|name| ["ps", "logs", "images", "get", "describe"].contains(name)).map(|_| 2)
-        }
+        "go" => name(1)
+            .filter(|name| !["run", "tool"].contains(name))
+            .map(|_| 2),
+        "docker" | "kubectl" => name(1)
+            .filter(|name| ["ps", "logs", "images", "get", "describe"].contains(name))
+            .map(|_| 2),
         "gh" => name(1).and(name(2)).map(|_| 3),
         program if WITHOUT_SUBCOMMANDS.contains(&program) => Some(1),
         program if WITH_SUBCOMMANDS.contains(&program) => match name(1)? {

@@ -47,33 +47,49 @@ pub(crate) fn decide(footprint: &Footprint, case: &Case<'_>) -> Ruling {
         return Ruling::new(Ask, action, Cause::Doubt(doubt.why));
     }
     if mode < Mode::Yolo
-        && let Some((part, rule)) =
-            parts.iter().find_map(|part| Some((part, case.rules.possibly_catching(part)?)))
+        && let Some((part, rule)) = parts
+            .iter()
+            .find_map(|part| Some((part, case.rules.possibly_catching(part)?)))
     {
         return Ruling::new(Ask, &part.text, Cause::MayExpandTo(rule.clone()));
     }
-    if let Some((part, cause)) = parts.iter().find_map(|part| Some((part, protected(part, case)?))) {
+    if let Some((part, cause)) = parts
+        .iter()
+        .find_map(|part| Some((part, protected(part, case)?)))
+    {
         return Ruling::new(Ask, &part.text, cause);
     }
     // The parts of one action may be covered by different rows; the least covered one decides.
     let covers = parts.iter().map(|part| (part, cover(part, case)));
     match covers.rev().max_by_key(|(_, cover)| cover.rank()) {
-        Some((part, Cover::Rule(rule))) => Ruling::new(Allow, &part.text, Cause::Matches(rule.clone())),
-        None | Some((_, Cover::Reads)) => Ruling::new(Allow, action, harmless(action)),
-        Some((part, Cover::Edits)) => {
-            Ruling::new(if mode >= Mode::AcceptEdits { Allow } else { Ask }, &part.text, Cause::Edits)
+        Some((part, Cover::Rule(rule))) => {
+            Ruling::new(Allow, &part.text, Cause::Matches(rule.clone()))
         }
+        None | Some((_, Cover::Reads)) => Ruling::new(Allow, action, harmless(action)),
+        Some((part, Cover::Edits)) => Ruling::new(
+            if mode >= Mode::AcceptEdits {
+                Allow
+            } else {
+                Ask
+            },
+            &part.text,
+            Cause::Edits,
+        ),
         Some((part, Cover::Nothing)) => match (mode, unreviewed(parts, case)) {
             (Mode::Yolo, _) => Ruling::new(Allow, &part.text, Cause::Yolo),
             (Mode::Auto, None) => uncovered(Checker, part, case),
-            (Mode::Auto, Some((part, reach))) => Ruling::new(Ask, &part.text, Cause::Unreviewed(reach)),
+            (Mode::Auto, Some((part, reach))) => {
+                Ruling::new(Ask, &part.text, Cause::Unreviewed(reach))
+            }
             _ => uncovered(Ask, part, case),
         },
     }
 }
 
 fn caught<'p, 'r>(list: List, parts: &'p [Part], case: &Case<'r>) -> Option<(&'p Part, &'r Rule)> {
-    parts.iter().find_map(|part| Some((part, case.rules.catching(list, part, case.workspace)?)))
+    parts
+        .iter()
+        .find_map(|part| Some((part, case.rules.catching(list, part, case.workspace)?)))
 }
 
 fn question(action: &Action) -> Option<Cause> {
@@ -86,13 +102,20 @@ fn question(action: &Action) -> Option<Cause> {
 }
 
 fn change<'p>(action: &Action, parts: &'p [Part], case: &Case<'_>) -> Option<(&'p Part, Cause)> {
-    if let Some(part) =
-        parts.iter().find(|part| !part.writes.iter().all(|place| case.workspace.is_plan_file(place)))
-    {
+    if let Some(part) = parts.iter().find(|part| {
+        !part
+            .writes
+            .iter()
+            .all(|place| case.workspace.is_plan_file(place))
+    }) {
         return Some((part, Cause::ChangesInPlan));
     }
     let part = parts.iter().find(|part| is_unproved(part, case))?;
-    let rule = if matches!(action, Action::Run { .. }) { stem::command_rule(part) } else { None };
+    let rule = if matches!(action, Action::Run { .. }) {
+        stem::command_rule(part)
+    } else {
+        None
+    };
     Some((part, Cause::UnprovedInPlan(rule)))
 }
 
@@ -102,15 +125,33 @@ fn is_unproved(part: &Part, case: &Case<'_>) -> bool {
 
 fn protected(part: &Part, case: &Case<'_>) -> Option<Cause> {
     let workspace = case.workspace;
-    let may_write = if is_unproved(part, case) { &part.mentions[..] } else { &[] };
-    if part.writes.iter().chain(may_write).any(|place| workspace.is_gate_file(place))
-        || part.writes.iter().any(|place| workspace.holds_gate_file(place))
-        || part.invocation().is_some_and(|invocation| invocation.steers_gate)
+    let may_write = if is_unproved(part, case) {
+        &part.mentions[..]
+    } else {
+        &[]
+    };
+    if part
+        .writes
+        .iter()
+        .chain(may_write)
+        .any(|place| workspace.is_gate_file(place))
+        || part
+            .writes
+            .iter()
+            .any(|place| workspace.holds_gate_file(place))
+        || part
+            .invocation()
+            .is_some_and(|invocation| invocation.steers_gate)
     {
         return Some(Cause::GateFiles);
     }
-    let place = part.writes.iter().find(|place| case.mode < Mode::Yolo && workspace.is_protected(place))?;
-    Some(Cause::Protected(place.real.as_ref().unwrap_or(&place.named).clone()))
+    let place = part
+        .writes
+        .iter()
+        .find(|place| case.mode < Mode::Yolo && workspace.is_protected(place))?;
+    Some(Cause::Protected(
+        place.real.as_ref().unwrap_or(&place.named).clone(),
+    ))
 }
 
 /// Which of rows 8 to 11 a part falls under.
@@ -139,15 +180,19 @@ pub(super) fn cover<'a>(part: &Part, case: &Case<'a>) -> Cover<'a> {
     {
         return Cover::Rule(rule);
     }
-    let vouching =
-        if only_looks { case.rules.naming(List::ReadOnly, part) } else { case.rules.vouching(part) };
+    let vouching = if only_looks {
+        case.rules.naming(List::ReadOnly, part)
+    } else {
+        case.rules.vouching(part)
+    };
     if let Some(rule) = vouching {
         return Cover::Rule(rule);
     }
     if !matches!(part.nature, Nature::Reads | Nature::Edits) {
         return Cover::Nothing;
     }
-    let of_place = |access, place: &Place| match case.rules.allowing(access, place, case.workspace) {
+    let of_place = |access, place: &Place| match case.rules.allowing(access, place, case.workspace)
+    {
         _ if case.workspace.is_plan_file(place) => Cover::Reads,
         Some(rule) => Cover::Rule(rule),
         None if !case.workspace.contains(place) => Cover::Nothing,
@@ -155,8 +200,14 @@ pub(super) fn cover<'a>(part: &Part, case: &Case<'a>) -> Cover<'a> {
         None => Cover::Reads,
     };
     let reads = part.reads.iter().map(|place| of_place(Access::Read, place));
-    let writes = part.writes.iter().map(|place| of_place(Access::Edit, place));
-    reads.chain(writes).max_by_key(Cover::rank).unwrap_or(Cover::Reads)
+    let writes = part
+        .writes
+        .iter()
+        .map(|place| of_place(Access::Edit, place));
+    reads
+        .chain(writes)
+        .max_by_key(Cover::rank)
+        .unwrap_or(Cover::Reads)
 }
 
 fn harmless(action: &Action) -> Cause {
@@ -167,8 +218,15 @@ fn harmless(action: &Action) -> Cause {
 }
 
 fn outside(part: &Part, case: &Case<'_>) -> Option<Reach> {
-    let place = part.places().find(|place| !case.workspace.contains(place))?;
-    Some(place.real.clone().map_or_else(|| Reach::Unlocated(place.named.clone()), Reach::Outside))
+    let place = part
+        .places()
+        .find(|place| !case.workspace.contains(place))?;
+    Some(
+        place
+            .real
+            .clone()
+            .map_or_else(|| Reach::Unlocated(place.named.clone()), Reach::Outside),
+    )
 }
 
 fn uncovered(verdict: Verdict, part: &Part, case: &Case<'_>) -> Ruling {
@@ -178,24 +236,41 @@ fn uncovered(verdict: Verdict, part: &Part, case: &Case<'_>) -> Ruling {
         return Ruling::new(verdict, &part.text, Cause::Reaches(reach));
     }
     // Allow rules must match the outermost command, so that is the one to name.
-    let outermost = part.invocation().map(|invocation| crate::shell::spell(&invocation.words));
-    Ruling::new(verdict, outermost.as_ref().unwrap_or(&part.text), Cause::NoRule)
+    let outermost = part
+        .invocation()
+        .map(|invocation| crate::shell::spell(&invocation.words));
+    Ruling::new(
+        verdict,
+        outermost.as_ref().unwrap_or(&part.text),
+        Cause::NoRule,
+    )
 }
 
 /// What Grok's classifier is known to wave through without looking.
 fn unreviewed<'p>(parts: &'p [Part], case: &Case<'_>) -> Option<(&'p Part, Reach)> {
-    let mut uncovered = parts
-        .iter()
-        .filter(|part| case.reviewer == Reviewer::Native && matches!(cover(part, case), Cover::Nothing));
+    let mut uncovered = parts.iter().filter(|part| {
+        case.reviewer == Reviewer::Native && matches!(cover(part, case), Cover::Nothing)
+    });
     uncovered.find_map(|part| {
-        let runs_inline_code = part.invocation().is_some_and(|invocation| invocation.runs_inline_code);
-        Some((part, outside(part, case).or(runs_inline_code.then_some(Reach::InlineCode))?))
+        let runs_inline_code = part
+            .invocation()
+            .is_some_and(|invocation| invocation.runs_inline_code);
+        Some((
+            part,
+            outside(part, case).or(runs_inline_code.then_some(Reach::InlineCode))?,
+        ))
     })
 }
 
 /// For a task that nobody attends: the mode in which the action would not have needed a person.
 pub(crate) fn lowest_mode_to_pass(footprint: &Footprint, case: &Case<'_>) -> Option<Mode> {
-    let passing = if case.reviewer.enforces() { Verdict::Checker } else { Verdict::Allow };
+    let passing = if case.reviewer.enforces() {
+        Verdict::Checker
+    } else {
+        Verdict::Allow
+    };
     let passes = |mode| decide(footprint, &Case { mode, ..*case }).verdict <= passing;
-    Mode::ALL.into_iter().find(|&mode| mode > case.mode && passes(mode))
+    Mode::ALL
+        .into_iter()
+        .find(|&mode| mode > case.mode && passes(mode))
 }

@@ -82,7 +82,10 @@ pub(crate) struct Resolved {
 impl Resolved {
     /// The best guess without a disk.
     pub(crate) fn lexically(path: &Path) -> Self {
-        Self { path: normalise(path), entry: Entry::File }
+        Self {
+            path: normalise(path),
+            entry: Entry::File,
+        }
     }
 }
 
@@ -103,13 +106,21 @@ pub(super) struct Remembering<'a> {
 
 impl<'a> Remembering<'a> {
     pub(super) fn new(disk: &'a dyn Disk) -> Self {
-        Self { disk, resolved: RefCell::default(), wildcards: Cell::new(0) }
+        Self {
+            disk,
+            resolved: RefCell::default(),
+            wildcards: Cell::new(0),
+        }
     }
 }
 
 impl Disk for Remembering<'_> {
     fn resolve(&self, path: &Path) -> Option<Resolved> {
-        self.resolved.borrow_mut().entry(path.into()).or_insert_with(|| self.disk.resolve(path)).clone()
+        self.resolved
+            .borrow_mut()
+            .entry(path.into())
+            .or_insert_with(|| self.disk.resolve(path))
+            .clone()
     }
 
     fn expand(&self, folder: &Path, pattern: &str) -> Option<Vec<String>> {
@@ -153,11 +164,16 @@ pub(super) struct Place {
 
 impl Place {
     pub(super) fn unknown(text: &str) -> Self {
-        Self { named: text.into(), real: None, entry: Entry::File }
+        Self {
+            named: text.into(),
+            real: None,
+            entry: Entry::File,
+        }
     }
 
     pub(super) fn spellings(&self) -> impl Iterator<Item = &Path> {
-        std::iter::once(self.named.as_path()).chain(self.real.as_deref().filter(|real| *real != self.named))
+        std::iter::once(self.named.as_path())
+            .chain(self.real.as_deref().filter(|real| *real != self.named))
     }
 }
 
@@ -173,7 +189,10 @@ impl Workspace {
     /// As a person who works here would write it: from the session's folder, or else from the home folder.
     pub(crate) fn shown(&self, path: &Path) -> String {
         let below = |folder: &Path| folder.parent().and(path.strip_prefix(folder).ok());
-        let from_cwd = [&self.cwd].into_iter().chain(self.roots.first()).find_map(|folder| below(folder));
+        let from_cwd = [&self.cwd]
+            .into_iter()
+            .chain(self.roots.first())
+            .find_map(|folder| below(folder));
         let shown = match (from_cwd, below(&self.landmarks.home)) {
             (Some(rest), _) if rest.as_os_str().is_empty() => ".".into(),
             (Some(rest), _) => rest.to_owned(),
@@ -187,11 +206,18 @@ impl Workspace {
     pub(super) fn locate(&self, absolute: &Path, disk: &dyn Disk) -> Vec<Place> {
         let named = normalise(absolute);
         let place = |path: &Path| match disk.resolve(path).filter(|_| path.is_absolute()) {
-            Some(Resolved { path, entry }) => Place { named: named.clone(), real: Some(path), entry },
+            Some(Resolved { path, entry }) => Place {
+                named: named.clone(),
+                real: Some(path),
+                entry,
+            },
             None => Place::unknown(&named.to_string_lossy()),
         };
         let mut places = vec![place(absolute)];
-        if absolute.components().any(|component| component == Component::ParentDir) {
+        if absolute
+            .components()
+            .any(|component| component == Component::ParentDir)
+        {
             places.push(place(&named));
             places.dedup();
         }
@@ -199,53 +225,90 @@ impl Workspace {
     }
 
     pub(super) fn contains(&self, place: &Place) -> bool {
-        place.real.as_ref().is_some_and(|real| self.roots.iter().any(|root| real.starts_with(root)))
+        place
+            .real
+            .as_ref()
+            .is_some_and(|real| self.roots.iter().any(|root| real.starts_with(root)))
     }
 
     pub(super) fn is_plan_file(&self, place: &Place) -> bool {
-        place.real.as_ref().is_some_and(|real| self.has_plan_at(real))
+        place
+            .real
+            .as_ref()
+            .is_some_and(|real| self.has_plan_at(real))
     }
 
     /// Whether this resolved path is the agent's plan file.
     pub(crate) fn has_plan_at(&self, real: &Path) -> bool {
-        let path = self.landmarks.agent_home.as_ref().and_then(|home| real.strip_prefix(home).ok()?.to_str());
-        path.zip(self.plan_file.as_ref()).is_some_and(|(path, pattern)| {
-            path.split('/').count() == pattern.split('/').count() && matches_wildcard(pattern, path)
-        })
+        let path = self
+            .landmarks
+            .agent_home
+            .as_ref()
+            .and_then(|home| real.strip_prefix(home).ok()?.to_str());
+        path.zip(self.plan_file.as_ref())
+            .is_some_and(|(path, pattern)| {
+                path.split('/').count() == pattern.split('/').count()
+                    && matches_wildcard(pattern, path)
+            })
     }
 
     pub(super) fn is_gate_file(&self, place: &Place) -> bool {
-        let is_own =
-            |path: &Path| self.landmarks.own.iter().any(|own| lowercase(path).starts_with(lowercase(own)));
+        let is_own = |path: &Path| {
+            self.landmarks
+                .own
+                .iter()
+                .any(|own| lowercase(path).starts_with(lowercase(own)))
+        };
         let may_be_own = place.real.is_none()
-            && place.named.parent().is_some_and(|folder| folder.iter().any(|name| name == "acp-gate"));
+            && place
+                .named
+                .parent()
+                .is_some_and(|folder| folder.iter().any(|name| name == "acp-gate"));
         may_be_own
-            || place.spellings().any(|path| is_own(path) || lowercase(path).ends_with(".acp-gate.toml"))
+            || place
+                .spellings()
+                .any(|path| is_own(path) || lowercase(path).ends_with(".acp-gate.toml"))
     }
 
     /// Whether moving or removing this folder would take the gate's files along.
     pub(super) fn holds_gate_file(&self, place: &Place) -> bool {
         let is_below_home = |path: &Path| !self.landmarks.home.starts_with(path);
         let holds = |path: &Path| self.landmarks.own.iter().any(|own| own.starts_with(path));
-        place
-            .spellings()
-            .any(|path| holds(path) && is_below_home(path) && !self.roots.iter().any(|root| root == path))
+        place.spellings().any(|path| {
+            holds(path) && is_below_home(path) && !self.roots.iter().any(|root| root == path)
+        })
     }
 
     pub(super) fn is_protected(&self, place: &Place) -> bool {
-        let names = || PROTECTED.iter().copied().chain(self.landmarks.agent_files.iter().map(String::as_str));
+        let names = || {
+            PROTECTED
+                .iter()
+                .copied()
+                .chain(self.landmarks.agent_files.iter().map(String::as_str))
+        };
         let is_protected = |path: &Path| {
             // Only what lies below a root counts: a workspace may itself be inside, say, an agent's folder.
-            let root = self.roots.iter().take(1).chain([&self.cwd]).find(|root| path.starts_with(root));
-            let below = root.and_then(|root| path.strip_prefix(root).ok()).unwrap_or(path);
-            let below = format!("/{}/", lowercase(below).to_string_lossy().replace('\\', "/"));
+            let root = self
+                .roots
+                .iter()
+                .take(1)
+                .chain([&self.cwd])
+                .find(|root| path.starts_with(root));
+            let below = root
+                .and_then(|root| path.strip_prefix(root).ok())
+                .unwrap_or(path);
+            let below = format!(
+                "/{}/",
+                lowercase(below).to_string_lossy().replace('\\', "/")
+            );
             let is_name = |name: &str| {
-                below
-                    .match_indices(name)
-                    .any(|(at, _)| below[..at].ends_with('/') && below[at + name.len()..].starts_with('/'))
+                below.match_indices(name).any(|(at, _)| {
+                    below[..at].ends_with('/') && below[at + name.len()..].starts_with('/')
+                })
             };
             let in_agent_home = self.landmarks.agent_home.as_ref().is_some_and(|home| {
-                path.starts_with(home) && !root.is_some_and(|root| root.starts_with(home) && root != home)
+                path.starts_with(home)
+                    && !root.is_some_and(|root| root.starts_with(home) && root != home)
             });
             names().any(is_name)
                 || below.ends_with(".code-workspace/")

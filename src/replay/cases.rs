@@ -41,7 +41,10 @@ struct Cases {
 
 impl Case {
     pub(crate) fn name(&self) -> String {
-        self.transcript.to_string_lossy().trim_start_matches("../").to_owned()
+        self.transcript
+            .to_string_lossy()
+            .trim_start_matches("../")
+            .to_owned()
     }
 
     pub(crate) fn open(&self) -> Result<Source, String> {
@@ -63,17 +66,31 @@ pub(crate) fn bundled(name: &str) -> Result<&'static [u8], String> {
 }
 
 pub(crate) fn bundled_cases() -> Result<Vec<Case>, String> {
-    let Cases { case } =
-        toml::from_str(include_str!("../../replay/cases.toml")).map_err(|error| error.to_string())?;
-    Ok(case.into_iter().map(|case| Case { is_bundled: true, ..case }).collect())
+    let Cases { case } = toml::from_str(include_str!("../../replay/cases.toml"))
+        .map_err(|error| error.to_string())?;
+    Ok(case
+        .into_iter()
+        .map(|case| Case {
+            is_bundled: true,
+            ..case
+        })
+        .collect())
 }
 
 /// A transcript, a `.toml` file of cases, or a folder of recordings.
 pub(crate) fn cases_at(path: &Path) -> Result<Vec<Case>, String> {
     if path.is_dir() {
-        let pattern = Path::new(&glob::Pattern::escape(&path.to_string_lossy())).join("**/*.*json*");
-        let found = glob::glob(&pattern.to_string_lossy()).map_err(|error| error.to_string())?.flatten();
-        let cases: Vec<Case> = found.map(|transcript| Case { transcript, ..Case::default() }).collect();
+        let pattern =
+            Path::new(&glob::Pattern::escape(&path.to_string_lossy())).join("**/*.*json*");
+        let found = glob::glob(&pattern.to_string_lossy())
+            .map_err(|error| error.to_string())?
+            .flatten();
+        let cases: Vec<Case> = found
+            .map(|transcript| Case {
+                transcript,
+                ..Case::default()
+            })
+            .collect();
         return if cases.is_empty() {
             Err(format!("{} holds no recordings", path.display()))
         } else {
@@ -84,12 +101,18 @@ pub(crate) fn cases_at(path: &Path) -> Result<Vec<Case>, String> {
         return Err(format!("{} does not exist", path.display()));
     }
     if path.extension().is_none_or(|extension| extension != "toml") {
-        return Ok(vec![Case { transcript: path.to_owned(), ..Case::default() }]);
+        return Ok(vec![Case {
+            transcript: path.to_owned(),
+            ..Case::default()
+        }]);
     }
     let Cases { case } = toml::from_str(&read_text(path)?.unwrap_or_default())
         .map_err(|error| format!("{}: {error}", path.display()))?;
     Ok(case
         .into_iter()
-        .map(|case| Case { transcript: path.with_file_name(&case.transcript), ..case })
+        .map(|case| Case {
+            transcript: path.with_file_name(&case.transcript),
+            ..case
+        })
         .collect())
 }

@@ -24,7 +24,9 @@ impl<'a> Gist<'a> {
     /// `None` for an effect that is all presentation.
     pub(super) fn of(effect: &'a Entry, event: &Entry, substance: &Substance) -> Option<Self> {
         let (to, text) = match (effect, event) {
-            (Entry::Forwarded(to), Entry::FromEditor(frame) | Entry::FromAgent(frame)) => (*to, frame.get()),
+            (Entry::Forwarded(to), Entry::FromEditor(frame) | Entry::FromAgent(frame)) => {
+                (*to, frame.get())
+            }
             (Entry::Forwarded(to), _) => (*to, ""),
             (Entry::ToEditor(frame), _) => (Side::Editor, frame.get()),
             (Entry::ToAgent(frame), _) => (Side::Agent, frame.get()),
@@ -57,7 +59,9 @@ impl PartialEq for Gist<'_> {
                     && is_same_action(&a.action, &b.action)
             }
             (Self::Check, Self::Check) | (Self::Abort, Self::Abort) => true,
-            _ => self.frame().is_some_and(|frame| Some(frame) == other.frame()),
+            _ => self
+                .frame()
+                .is_some_and(|frame| Some(frame) == other.frame()),
         }
     }
 }
@@ -65,7 +69,8 @@ impl PartialEq for Gist<'_> {
 /// A recording redacts a frame and the decision on it separately, and may hide more in one than in the other.
 fn is_same_action(a: &str, b: &str) -> bool {
     let fits = |redacted: &str, other: &str| {
-        redacted.contains(redact::MARK) && text::matches_wildcard(&redacted.replace(redact::MARK, "*"), other)
+        redacted.contains(redact::MARK)
+            && text::matches_wildcard(&redacted.replace(redact::MARK, "*"), other)
     };
     a == b || fits(a, b) || fits(b, a) || redact::text(a) == redact::text(b)
 }
@@ -99,12 +104,20 @@ impl fmt::Display for Gist<'_> {
 }
 
 pub(super) fn difference(expected: Option<&Gist<'_>>, actual: Option<&Gist<'_>>) -> String {
-    let frames = expected.and_then(Gist::frame).zip(actual.and_then(Gist::frame));
-    let alike =
-        frames.as_ref().filter(|((to, was), (now_to, is))| to == now_to && was["method"] == is["method"]);
+    let frames = expected
+        .and_then(Gist::frame)
+        .zip(actual.and_then(Gist::frame));
+    let alike = frames
+        .as_ref()
+        .filter(|((to, was), (now_to, is))| to == now_to && was["method"] == is["method"]);
     let detail = alike.and_then(|((_, was), (_, is))| first_difference(was, is, String::new()));
     let (at_expected, at_actual) = detail
-        .map(|(path, was, is)| (format!(" with {path} = {was}"), format!(" with {path} = {is}")))
+        .map(|(path, was, is)| {
+            (
+                format!(" with {path} = {was}"),
+                format!(" with {path} = {is}"),
+            )
+        })
         .unwrap_or_default();
     let cause = match (expected, actual) {
         _ if alike.is_some_and(|((_, was), (_, is))| {
@@ -121,8 +134,10 @@ pub(super) fn difference(expected: Option<&Gist<'_>>, actual: Option<&Gist<'_>>)
         _ => "",
     };
     let expected = expected.map_or("nothing more".into(), ToString::to_string);
-    let actual =
-        actual.map_or("nothing; what the recording expects does not come".into(), ToString::to_string);
+    let actual = actual.map_or(
+        "nothing; what the recording expects does not come".into(),
+        ToString::to_string,
+    );
     format!(
         "the gate differs from the recording\n  expected: {expected}{at_expected}\n  actual:   {actual}{at_actual}{cause}"
     )
@@ -132,13 +147,15 @@ fn first_difference(was: &Value, is: &Value, path: String) -> Option<(String, St
     let show = |value: &Value| text::one_line(&text::clip(&value.to_string(), 200)).into_owned();
     match (was, is) {
         _ if was == is => None,
-        (Value::Object(a), Value::Object(b)) => a
-            .keys()
-            .chain(b.keys())
-            .find_map(|key| first_difference(&was[key], &is[key], format!("{path}.{}", text::one_line(key)))),
-        (Value::Array(a), Value::Array(b)) if a.len() == b.len() => {
-            (0..a.len()).find_map(|index| first_difference(&a[index], &b[index], format!("{path}[{index}]")))
-        }
+        (Value::Object(a), Value::Object(b)) => a.keys().chain(b.keys()).find_map(|key| {
+            first_difference(
+                &was[key],
+                &is[key],
+                format!("{path}.{}", text::one_line(key)),
+            )
+        }),
+        (Value::Array(a), Value::Array(b)) if a.len() == b.len() => (0..a.len())
+            .find_map(|index| first_difference(&a[index], &b[index], format!("{path}[{index}]"))),
         _ => Some((path, show(was), show(is))),
     }
 }

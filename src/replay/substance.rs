@@ -38,7 +38,12 @@ pub(super) struct Substance {
 
 impl Substance {
     pub(super) fn new(profile: &'static Profile) -> Self {
-        Self { profile, contested: HashSet::new(), permission_requests: HashMap::new(), initialize: None }
+        Self {
+            profile,
+            contested: HashSet::new(),
+            permission_requests: HashMap::new(),
+            initialize: None,
+        }
     }
 
     /// Takes note of an event or an effect, before anything of its step is compared.
@@ -53,8 +58,10 @@ impl Substance {
             }
             Entry::FromAgent(frame) => {
                 if let Some(request) = request(frame.get(), "session/request_permission") {
-                    self.permission_requests
-                        .insert(request["id"].to_string(), request["params"]["options"].clone());
+                    self.permission_requests.insert(
+                        request["id"].to_string(),
+                        request["params"]["options"].clone(),
+                    );
                 }
             }
             Entry::FromEditor(frame) => {
@@ -66,7 +73,8 @@ impl Substance {
 
     /// Drops what an effect has settled, once its step is compared.
     pub(super) fn forget(&mut self, effect: &Entry) {
-        let answered = |frame: &str| Some(wire::read(frame).ok()?).filter(|frame| frame["method"].is_null());
+        let answered =
+            |frame: &str| Some(wire::read(frame).ok()?).filter(|frame| frame["method"].is_null());
         match effect {
             Entry::ToAgent(frame) => {
                 if let Some(answer) = answered(frame.get()) {
@@ -85,7 +93,8 @@ impl Substance {
     /// `None` if the frame is all presentation.
     pub(super) fn for_editor(&self, mut frame: Value) -> Option<Value> {
         let update = &frame["params"]["update"];
-        let is_notice = update["_meta"][META]["notice"] == true || self.profile.is_mode_echo(update);
+        let is_notice =
+            update["_meta"][META]["notice"] == true || self.profile.is_mode_echo(update);
         let is_contested = |call: &str| self.contested.contains(call) || call.starts_with(OWN_CARD);
         if is_notice || update["toolCallId"].as_str().is_some_and(is_contested) {
             return None;
@@ -97,7 +106,10 @@ impl Substance {
                 options.retain(|option| option["kind"] != "allow_always");
             }
         } else if frame["method"].is_null()
-            && self.initialize.as_ref().is_some_and(|request| request["id"] == frame["id"])
+            && self
+                .initialize
+                .as_ref()
+                .is_some_and(|request| request["id"] == frame["id"])
         {
             // Which of the agent's extensions are advertised.
             strip(&mut frame, "/result", &["_meta"]);
@@ -111,10 +123,16 @@ impl Substance {
         if frame["method"].is_null() && offered.is_some_and(|options| is_refusal(&frame, options)) {
             return json!({"id": frame["id"], "result": "a refusal"});
         }
-        let is_downgraded =
-            self.initialize.as_ref().is_some_and(|request| request["params"]["protocolVersion"] != 1);
+        let is_downgraded = self
+            .initialize
+            .as_ref()
+            .is_some_and(|request| request["params"]["protocolVersion"] != 1);
         if frame["method"] == "initialize" && is_downgraded {
-            strip(&mut frame, "/params", &["info", "capabilities", "clientInfo", "clientCapabilities"]);
+            strip(
+                &mut frame,
+                "/params",
+                &["info", "capabilities", "clientInfo", "clientCapabilities"],
+            );
         }
         if let Some(Value::Array(blocks)) = frame.pointer_mut("/params/prompt") {
             blocks.retain(|block| block["_meta"][META]["notice"] != true);
@@ -128,9 +146,12 @@ pub(super) fn is_refusal(answer: &Value, options: &Value) -> bool {
     let outcome = &answer["result"]["outcome"];
     let allows = |option: &Value| {
         option["optionId"] == outcome["optionId"]
-            && option["kind"].as_str().is_some_and(|kind| kind.starts_with("allow"))
+            && option["kind"]
+                .as_str()
+                .is_some_and(|kind| kind.starts_with("allow"))
     };
-    answer["error"].is_object() || (outcome["outcome"] == "selected" && !items(options).iter().any(allows))
+    answer["error"].is_object()
+        || (outcome["outcome"] == "selected" && !items(options).iter().any(allows))
 }
 
 /// Whether it is the prompt with which the gate takes up a turn that the agent ended over a denial.

@@ -73,11 +73,21 @@ impl WhatIf {
         changed: &mut dyn FnMut(Changed),
     ) -> Result<Option<usize>, String> {
         let mut exchange = Exchange::new(source)?;
-        let recorded = exchange.header.as_ref().map(|header| flavor::named(&header.flavor)).transpose()?;
-        let profile = recorded.filter(|_| config.agent.profile.is_generic()).unwrap_or(config.agent.profile);
+        let recorded = exchange
+            .header
+            .as_ref()
+            .map(|header| flavor::named(&header.flavor))
+            .transpose()?;
+        let profile = recorded
+            .filter(|_| config.agent.profile.is_generic())
+            .unwrap_or(config.agent.profile);
         let mut settings = config.settings.clone();
-        settings.landmarks =
-            exchange.header.as_ref().map_or(settings.landmarks, |header| header.settings.landmarks.clone());
+        settings.landmarks = exchange
+            .header
+            .as_ref()
+            .map_or(settings.landmarks, |header| {
+                header.settings.landmarks.clone()
+            });
         let (workspaces, opening, open) = Default::default();
         let mut reading = Reading {
             config,
@@ -90,7 +100,10 @@ impl WhatIf {
             loading: None,
             open,
         };
-        reading.workspaces.insert(String::new(), reading.survey(&json!({"cwd": "/workspace"}))?);
+        reading.workspaces.insert(
+            String::new(),
+            reading.survey(&json!({"cwd": "/workspace"}))?,
+        );
         while let Some(item) = exchange.next()? {
             let (name, line) = (&exchange.source.name, exchange.source.line);
             match item {
@@ -120,20 +133,45 @@ impl WhatIf {
         file: &str,
         changed: &mut dyn FnMut(Changed),
     ) {
-        let action = seen.action.unwrap_or_else(|| reading.flavor.read(&seen.tool));
+        let action = seen
+            .action
+            .unwrap_or_else(|| reading.flavor.read(&seen.tool));
         // A call that never asked and says nothing of itself cannot be judged.
         if seen.before.is_none() && matches!(action, Action::Unidentified { .. }) {
             return;
         }
-        let (workspace, project) = &**reading.workspaces.get(session).unwrap_or(&reading.workspaces[""]);
-        let wanted = reading.config.given_mode.or(seen.mode).unwrap_or(reading.settings.start_mode);
-        let mode = project.ceiling.iter().fold(wanted, |mode, ceiling| mode.min(ceiling.mode));
+        let (workspace, project) = &**reading
+            .workspaces
+            .get(session)
+            .unwrap_or(&reading.workspaces[""]);
+        let wanted = reading
+            .config
+            .given_mode
+            .or(seen.mode)
+            .unwrap_or(reading.settings.start_mode);
+        let mode = project
+            .ceiling
+            .iter()
+            .fold(wanted, |mode, ceiling| mode.min(ceiling.mode));
         let is_native = reading.config.checker.spec.is_none() && reading.profile.has_classifier;
-        let reviewer = if is_native { Reviewer::Native } else { reading.settings.admission.reviewer };
+        let reviewer = if is_native {
+            Reviewer::Native
+        } else {
+            reading.settings.admission.reviewer
+        };
         let held = seen.was_held && mode == Mode::Auto && reviewer == Reviewer::Native;
-        let case = Case { mode, rules: &project.rules, workspace, reviewer, is_held: held };
+        let case = Case {
+            mode,
+            rules: &project.rules,
+            workspace,
+            reviewer,
+            is_held: held,
+        };
         let footprint = Analysis::new(action.clone()).footprint(workspace, &reading.facts);
-        let (ruling, before) = (decide(&footprint, &case), seen.before.unwrap_or(Verdict::Allow));
+        let (ruling, before) = (
+            decide(&footprint, &case),
+            seen.before.unwrap_or(Verdict::Allow),
+        );
         self.actions += 1;
         self.asked_before += usize::from(before == Verdict::Ask);
         self.denied += usize::from(ruling.verdict == Verdict::Deny);
@@ -145,13 +183,23 @@ impl WhatIf {
         }
         if ruling.verdict != before {
             let (place, action) = (format!("{file}:{}", seen.line), action.to_string());
-            changed(Changed { place, action, before, decision: ruling.verdict, reason: ruling.to_string() });
+            changed(Changed {
+                place,
+                action,
+                before,
+                decision: ruling.verdict,
+                reason: ruling.to_string(),
+            });
         }
     }
 
     /// The allow rules that would save the most prompts, with how many.
     pub(crate) fn suggestions(&self) -> Vec<(&[String], usize)> {
-        let mut savings: Vec<_> = self.savings.iter().map(|(rules, saved)| (&rules[..], *saved)).collect();
+        let mut savings: Vec<_> = self
+            .savings
+            .iter()
+            .map(|(rules, saved)| (&rules[..], *saved))
+            .collect();
         savings.sort_by_key(|(_, saved)| std::cmp::Reverse(*saved));
         savings.truncate(SUGGESTIONS);
         savings
@@ -166,31 +214,49 @@ impl Reading<'_> {
             .filter_map(Value::as_str)
             .map(Into::into)
             .collect();
-        let plan_file = self.profile.plan_file.map(|pattern| pattern.replace("SESSION", "*"));
+        let plan_file = self
+            .profile
+            .plan_file
+            .map(|pattern| pattern.replace("SESSION", "*"));
         let mut sources = self.config.sources.clone();
         sources.profile = self.profile;
         Ok(Rc::new((
-            Workspace { plan_file, ..self.settings.workspace(&cwd, &more, &self.facts) },
+            Workspace {
+                plan_file,
+                ..self.settings.workspace(&cwd, &more, &self.facts)
+            },
             sources.survey(Some(&cwd))?.project,
         )))
     }
 
     /// Returns the actions that the frame ends.
-    fn on_frame(&mut self, from: Side, frame: &Value, line: usize) -> Result<Vec<(String, Seen)>, String> {
-        let (params, result, method) =
-            (&frame["params"], &frame["result"], frame["method"].as_str().unwrap_or_default());
+    fn on_frame(
+        &mut self,
+        from: Side,
+        frame: &Value,
+        line: usize,
+    ) -> Result<Vec<(String, Seen)>, String> {
+        let (params, result, method) = (
+            &frame["params"],
+            &frame["result"],
+            frame["method"].as_str().unwrap_or_default(),
+        );
         let session = params["sessionId"].as_str().unwrap_or_default();
         match (from, method) {
             (Side::Editor, "session/new" | "session/load" | "session/resume" | "session/fork") => {
                 self.loading = (method == "session/load").then(|| frame["id"].clone());
                 let opened = self.survey(params)?;
                 self.opening.insert(frame["id"].to_string(), opened.clone());
-                self.workspaces.extend([(session.to_owned(), opened.clone()), (String::new(), opened)]);
+                self.workspaces.extend([
+                    (session.to_owned(), opened.clone()),
+                    (String::new(), opened),
+                ]);
             }
             (Side::Agent, "") => {
                 self.loading.take_if(|id| *id == frame["id"]);
                 let opened = self.opening.remove(&frame["id"].to_string());
-                self.workspaces.extend(result["sessionId"].as_str().map(str::to_owned).zip(opened));
+                self.workspaces
+                    .extend(result["sessionId"].as_str().map(str::to_owned).zip(opened));
                 if let Some(known) = flavor::KNOWN
                     .iter()
                     .find(|known| self.profile.is_generic() && (known.identify)(result).is_some())
@@ -207,19 +273,29 @@ impl Reading<'_> {
             }
             (Side::Agent, "session/update") if self.loading.is_none() => {
                 let update = &params["update"];
-                let Some(id) = update["toolCallId"].as_str() else { return Ok(Vec::new()) };
+                let Some(id) = update["toolCallId"].as_str() else {
+                    return Ok(Vec::new());
+                };
                 if update["sessionUpdate"] == "tool_call" || self.open.contains_key(id) {
                     self.seen(id, session, line).tool.merge(update);
                 }
                 let has_ended = update["status"] == "completed" || update["status"] == "failed";
-                return Ok(has_ended.then(|| self.open.shift_remove(id)).flatten().into_iter().collect());
+                return Ok(has_ended
+                    .then(|| self.open.shift_remove(id))
+                    .flatten()
+                    .into_iter()
+                    .collect());
             }
             (Side::Agent, _)
                 if method == "session/request_permission"
                     || self.profile.decided_methods.contains(&method) =>
             {
                 let request = self.flavor.request(method, params);
-                let seen = self.seen(request.call["toolCallId"].as_str().unwrap_or_default(), session, line);
+                let seen = self.seen(
+                    request.call["toolCallId"].as_str().unwrap_or_default(),
+                    session,
+                    line,
+                );
                 seen.tool.merge(&request.call);
                 (seen.tool.folder, seen.action) =
                     (request.folder.or(seen.tool.folder.take()), request.action);
@@ -235,13 +311,23 @@ impl Reading<'_> {
 
     fn on_decision(&mut self, decision: Decision, line: usize) {
         let is_new = !self.open.contains_key(&decision.call);
-        if matches!(decision.by, Decider::Person | Decider::Gate | Decider::Advice | Decider::Nobody) {
+        if matches!(
+            decision.by,
+            Decider::Person | Decider::Gate | Decider::Advice | Decider::Nobody
+        ) {
             return;
         }
         let seen = self.seen(&decision.call, &decision.session, line);
         // An `fs/*` or `terminal/*` call that was judged by itself has no tool call.
-        seen.action = seen.action.take().or(Action::parse(&decision.action).ok().filter(|_| is_new));
-        seen.before = Some(if decision.by == Decider::Checker { Verdict::Checker } else { decision.verdict });
+        seen.action = seen
+            .action
+            .take()
+            .or(Action::parse(&decision.action).ok().filter(|_| is_new));
+        seen.before = Some(if decision.by == Decider::Checker {
+            Verdict::Checker
+        } else {
+            decision.verdict
+        });
         (seen.mode, seen.was_held) = (Some(decision.mode), decision.row == Row::CLASSIFIER);
     }
 
@@ -249,7 +335,15 @@ impl Reading<'_> {
         &mut self
             .open
             .entry(id.to_owned())
-            .or_insert_with(|| (session.to_owned(), Seen { line, ..Seen::default() }))
+            .or_insert_with(|| {
+                (
+                    session.to_owned(),
+                    Seen {
+                        line,
+                        ..Seen::default()
+                    },
+                )
+            })
             .1
     }
 }

@@ -36,21 +36,33 @@ pub(crate) fn abridge(line: &str) -> Option<String> {
     }
     let mut documents = Vec::new();
     with_stack_for(&skeleton, || {
-        parse(&skeleton).unwrap_or_default().iter().for_each(|node| gather(node, &mut documents));
+        parse(&skeleton)
+            .unwrap_or_default()
+            .iter()
+            .for_each(|node| gather(node, &mut documents));
     });
     let mut files = Vec::new();
     for (index, body) in bodies.iter().enumerate() {
-        let document = documents.iter().find(|found| found.content == format!("{PLACEHOLDER}{index}\n"))?;
+        let document = documents
+            .iter()
+            .find(|found| found.content == format!("{PLACEHOLDER}{index}\n"))?;
         let body = &line[body.clone()];
         let ends_sooner = body.lines().any(|text| text.trim() == document.delimiter);
         if ends_sooner || (!document.is_quoted && walk::may_run_commands(body)) {
             return None;
         }
         // A file that the line names again may be a script that it goes on to run.
-        files.push(document.file.as_deref().filter(|file| !is_named_again(file, &skeleton)));
+        files.push(
+            document
+                .file
+                .as_deref()
+                .filter(|file| !is_named_again(file, &skeleton)),
+        );
     }
     files.iter().any(Option::is_some).then(|| {
-        replace(line, &bodies, |index, body| files[index].map_or(body.to_owned(), |file| head(body, file)))
+        replace(line, &bodies, |index, body| {
+            files[index].map_or(body.to_owned(), |file| head(body, file))
+        })
     })
 }
 
@@ -74,7 +86,13 @@ fn long_bodies(line: &str) -> Vec<Range<usize>> {
             continue;
         };
         let text = text.trim_end_matches('\n');
-        if delimiter == if strips_tabs { text.trim_start_matches('\t') } else { text } {
+        if delimiter
+            == if strips_tabs {
+                text.trim_start_matches('\t')
+            } else {
+                text
+            }
+        {
             if start - from > LONG_BYTES || line[from..start].lines().count() > LONG_LINES {
                 bodies.push(from..start);
             }
@@ -106,10 +124,16 @@ fn head(body: &str, file: &str) -> String {
 }
 
 fn is_named_again(file: &str, skeleton: &str) -> bool {
-    let name = Path::new(file).file_stem().unwrap_or_default().to_string_lossy();
+    let name = Path::new(file)
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy();
     let words = skeleton.split(|c: char| c.is_whitespace() || "/'\"=;&|<>()".contains(c));
     let may_name = |word: &&str| {
-        word.contains(['*', '?']) || Path::new(word).file_stem().is_some_and(|stem| *stem == *name)
+        word.contains(['*', '?'])
+            || Path::new(word)
+                .file_stem()
+                .is_some_and(|stem| *stem == *name)
     };
     words.filter(may_name).count() != 1
 }
@@ -125,10 +149,20 @@ struct Document {
 /// Looks at plain lists alone. In a pipe or a substitution, another command may get the text.
 fn gather(node: &Node, documents: &mut Vec<Document>) {
     match &node.kind {
-        NodeKind::List { items } => items.iter().for_each(|item| gather(&item.command, documents)),
-        NodeKind::Command { words, redirects, .. } => {
+        NodeKind::List { items } => items
+            .iter()
+            .for_each(|item| gather(&item.command, documents)),
+        NodeKind::Command {
+            words, redirects, ..
+        } => {
             for redirect in redirects {
-                if let NodeKind::HereDoc { delimiter, content, quoted, .. } = &redirect.kind {
+                if let NodeKind::HereDoc {
+                    delimiter,
+                    content,
+                    quoted,
+                    ..
+                } = &redirect.kind
+                {
                     let file = destination(words, redirects);
                     documents.push(Document {
                         delimiter: delimiter.clone(),
@@ -153,19 +187,25 @@ fn destination(words: &[Node], redirects: &[Node]) -> Option<String> {
     let words: Vec<String> = words.iter().map(literal).collect::<Option<_>>()?;
     let mut files = match words.split_first()? {
         (program, []) if program == "cat" => Vec::new(),
-        (program, operands) if program == "tee" => {
-            operands.iter().filter(|word| *word != "-a").cloned().collect()
-        }
+        (program, operands) if program == "tee" => operands
+            .iter()
+            .filter(|word| *word != "-a")
+            .cloned()
+            .collect(),
         _ => return None,
     };
     for redirect in redirects {
         match &redirect.kind {
             NodeKind::HereDoc { .. } => {}
-            NodeKind::Redirect { op, target, .. } if op == ">" || op == ">>" => files.push(literal(target)?),
+            NodeKind::Redirect { op, target, .. } if op == ">" || op == ">>" => {
+                files.push(literal(target)?)
+            }
             _ => return None,
         }
     }
     files.retain(|file| file != "/dev/null");
     let is_plain = |file: &String| !file.split('/').any(|name| name == "dev" || name == "proc");
-    files.pop().filter(|file| files.is_empty() && is_plain(file))
+    files
+        .pop()
+        .filter(|file| files.is_empty() && is_plain(file))
 }

@@ -20,7 +20,9 @@ impl Dirs {
     }
 
     pub(super) fn or(self, other: &Self) -> Self {
-        let (Some(mut routes), Some(others)) = (self.0, &other.0) else { return Self::UNKNOWN };
+        let (Some(mut routes), Some(others)) = (self.0, &other.0) else {
+            return Self::UNKNOWN;
+        };
         for route in others {
             if !routes.contains(route) {
                 routes.push(route.clone());
@@ -35,10 +37,17 @@ impl Dirs {
             (Some("cd"), [_, folder])
                 if folder.kind == WordKind::Literal && !folder.text.starts_with('-') =>
             {
-                let step = |route: &Vec<Word>| [route.as_slice(), std::slice::from_ref(folder)].concat();
-                Self(self.0.as_ref().map(|routes| routes.iter().map(step).collect()))
+                let step =
+                    |route: &Vec<Word>| [route.as_slice(), std::slice::from_ref(folder)].concat();
+                Self(
+                    self.0
+                        .as_ref()
+                        .map(|routes| routes.iter().map(step).collect()),
+                )
             }
-            (Some("cd" | "pushd" | "popd" | "eval" | "source" | "." | "builtin"), _) => Self::UNKNOWN,
+            (Some("cd" | "pushd" | "popd" | "eval" | "source" | "." | "builtin"), _) => {
+                Self::UNKNOWN
+            }
             (Some("command"), _) if words.iter().any(|word| word.text == "cd") => Self::UNKNOWN,
             _ => self.clone(),
         }

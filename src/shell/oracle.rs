@@ -7,8 +7,9 @@ use std::process::{Command, Stdio};
 
 use super::{Script, WordKind, analyse};
 
-const PROGRAMS: &[&str] =
-    &["aa", "bb", "cc", "'aa'", "b\\b", "\"c\"c", "X=1 aa", "$'aa'", "{aa,x}", "$P", "cat"];
+const PROGRAMS: &[&str] = &[
+    "aa", "bb", "cc", "'aa'", "b\\b", "\"c\"c", "X=1 aa", "$'aa'", "{aa,x}", "$P", "cat",
+];
 const WORDS: &[&str] = &[
     "x",
     "-f",
@@ -79,14 +80,17 @@ const SHAPES: &[&str] = &[
     "[[ -n $( @ ) ]]",
     "while @; do break; done",
 ];
-const SPLINTERS: &[&str] =
-    &["'", "\"", "\\", "\n", "#", " ", ";", ")", "(", "`", "$", "{", "}", "<", "&", "\\\n"];
+const SPLINTERS: &[&str] = &[
+    "'", "\"", "\\", "\n", "#", " ", ";", ")", "(", "`", "$", "{", "}", "<", "&", "\\\n",
+];
 
 fn line(random: &mut fastrand::Rng, depth: usize) -> String {
     let pick = |random: &mut fastrand::Rng, from: &[&'static str]| from[random.usize(..from.len())];
     if depth == 0 || random.u8(..4) == 0 {
         let program = pick(random, PROGRAMS);
-        return (0..random.usize(..3)).fold(program.to_owned(), |text, _| text + " " + pick(random, WORDS));
+        return (0..random.usize(..3)).fold(program.to_owned(), |text, _| {
+            text + " " + pick(random, WORDS)
+        });
     }
     let mut pieces = pick(random, SHAPES).split('@');
     let first = pieces.next().unwrap().to_owned();
@@ -95,10 +99,19 @@ fn line(random: &mut fastrand::Rng, depth: usize) -> String {
 
 /// The argument lists that the stubs saw, and the files that appeared.
 fn run_bash(line: &str, root: &Path) -> (Vec<Vec<String>>, Vec<String>) {
-    let (work, log) = (tempfile::tempdir_in(root).unwrap(), tempfile::tempdir_in(root).unwrap());
+    let (work, log) = (
+        tempfile::tempdir_in(root).unwrap(),
+        tempfile::tempdir_in(root).unwrap(),
+    );
     // Reading the output to its end also waits for commands that the line left in the background.
     Command::new("timeout")
-        .args(["10", "bash", "-c", "PATH=$STUBS:$PATH; exec 9>&1; eval \"$0\"", line])
+        .args([
+            "10",
+            "bash",
+            "-c",
+            "PATH=$STUBS:$PATH; exec 9>&1; eval \"$0\"",
+            line,
+        ])
         .envs([("STUBS", root), ("LOG", log.path()), ("P", Path::new("bb"))])
         .current_dir(&work)
         .stdin(Stdio::null())
@@ -108,16 +121,32 @@ fn run_bash(line: &str, root: &Path) -> (Vec<Vec<String>>, Vec<String>) {
     let argv = |text: String| text.split_terminator('\0').map(str::to_owned).collect();
     let runs = entries(log.path())
         .map(|entry| argv(String::from_utf8_lossy(&fs::read(entry.path()).unwrap()).into()));
-    (runs.collect(), entries(work.path()).map(|entry| entry.file_name().to_string_lossy().into()).collect())
+    (
+        runs.collect(),
+        entries(work.path())
+            .map(|entry| entry.file_name().to_string_lossy().into())
+            .collect(),
+    )
 }
 
 fn saw(script: &Script, argv: &[String]) -> bool {
-    script.commands.iter().flat_map(|command| super::forms(&command.words)).any(|words| {
-        let known: Vec<&String> =
-            words.iter().take_while(|word| word.kind == WordKind::Literal).map(|word| &word.text).collect();
-        let ran: Vec<&String> = argv.iter().collect();
-        if known.len() == words.len() { known == ran } else { ran.starts_with(&known) }
-    })
+    script
+        .commands
+        .iter()
+        .flat_map(|command| super::forms(&command.words))
+        .any(|words| {
+            let known: Vec<&String> = words
+                .iter()
+                .take_while(|word| word.kind == WordKind::Literal)
+                .map(|word| &word.text)
+                .collect();
+            let ran: Vec<&String> = argv.iter().collect();
+            if known.len() == words.len() {
+                known == ran
+            } else {
+                ran.starts_with(&known)
+            }
+        })
 }
 
 #[test]
@@ -125,7 +154,11 @@ fn whatever_bash_runs_or_writes_was_seen_or_the_line_was_called_blind() {
     let root = tempfile::tempdir().unwrap();
     for name in ["aa", "bb", "cc"] {
         let stub = root.path().join(name);
-        fs::write(&stub, format!("#!/bin/sh\nprintf '%s\\0' {name} \"$@\" >\"$LOG/$$\"\n")).unwrap();
+        fs::write(
+            &stub,
+            format!("#!/bin/sh\nprintf '%s\\0' {name} \"$@\" >\"$LOG/$$\"\n"),
+        )
+        .unwrap();
         fs::set_permissions(stub, fs::Permissions::from_mode(0o755)).unwrap();
     }
     let lines = std::env::var("ORACLE_LINES").map_or(1500, |count| count.parse().unwrap());
@@ -150,9 +183,14 @@ fn whatever_bash_runs_or_writes_was_seen_or_the_line_was_called_blind() {
                 .any(|r| r.writes && (r.target.text == *file || r.target.kind != WordKind::Literal))
         };
         if !runs.iter().all(|argv| saw(&script, argv)) || !files.iter().all(wrote) {
-            missed.push(format!("seed {seed}: {line:?} ran {runs:?} and wrote {files:?}"));
+            missed.push(format!(
+                "seed {seed}: {line:?} ran {runs:?} and wrote {files:?}"
+            ));
         }
     }
     assert!(missed.is_empty(), "{}", missed.join("\n"));
-    assert!(compared as u64 > lines / 4, "only {compared} commands were compared");
+    assert!(
+        compared as u64 > lines / 4,
+        "only {compared} commands were compared"
+    );
 }

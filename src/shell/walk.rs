@@ -31,7 +31,10 @@ struct Exits {
 
 impl Exits {
     fn at(dirs: Dirs) -> Self {
-        Self { success: dirs.clone(), failure: dirs }
+        Self {
+            success: dirs.clone(),
+            failure: dirs,
+        }
     }
 
     fn any(self) -> Dirs {
@@ -60,19 +63,28 @@ impl Walk {
     }
 
     fn sequence<'n>(&mut self, nodes: impl IntoIterator<Item = &'n Node>, dirs: &Dirs) -> Dirs {
-        nodes.into_iter().fold(dirs.clone(), |dirs, node| self.node(node, &dirs).any())
+        nodes
+            .into_iter()
+            .fold(dirs.clone(), |dirs, node| self.node(node, &dirs).any())
     }
 
     fn node(&mut self, node: &Node, dirs: &Dirs) -> Exits {
         let (after, redirects): (Dirs, &[Node]) = match &node.kind {
-            NodeKind::Command { assignments, words, redirects } => {
+            NodeKind::Command {
+                assignments,
+                words,
+                redirects,
+            } => {
                 return self.command(assignments, words, redirects, dirs);
             }
             NodeKind::List { items } => return self.list(items, dirs),
             // Shells differ in whether the last stage can change the folder.
-            NodeKind::Pipeline { commands, .. } => {
-                (commands.iter().fold(dirs.clone(), |all, stage| all.or(&self.node(stage, dirs).any())), &[])
-            }
+            NodeKind::Pipeline { commands, .. } => (
+                commands.iter().fold(dirs.clone(), |all, stage| {
+                    all.or(&self.node(stage, dirs).any())
+                }),
+                &[],
+            ),
             NodeKind::Negation { pipeline } | NodeKind::Time { pipeline, .. } => {
                 (self.node(pipeline, dirs).any(), &[])
             }
@@ -82,36 +94,68 @@ impl Walk {
                 self.node(body, dirs);
                 (dirs.clone(), redirects)
             }
-            NodeKind::If { condition, then_body, else_body, redirects } => {
+            NodeKind::If {
+                condition,
+                then_body,
+                else_body,
+                redirects,
+            } => {
                 let tested = self.node(condition, dirs);
                 let after = self.node(then_body, &tested.success).any();
-                (after.or(&self.sequence(else_body.as_deref(), &tested.failure)), redirects)
+                (
+                    after.or(&self.sequence(else_body.as_deref(), &tested.failure)),
+                    redirects,
+                )
             }
-            NodeKind::While { condition, body, redirects }
-            | NodeKind::Until { condition, body, redirects } => {
-                (self.repeated(&[condition, body], dirs), redirects)
+            NodeKind::While {
+                condition,
+                body,
+                redirects,
             }
-            NodeKind::For { var, words, body, redirects } => {
+            | NodeKind::Until {
+                condition,
+                body,
+                redirects,
+            } => (self.repeated(&[condition, body], dirs), redirects),
+            NodeKind::For {
+                var,
+                words,
+                body,
+                redirects,
+            } => {
                 // The loop assigns its variable, and some variables decide what later commands do.
-                let is_special = var.ends_with("path") || var.ends_with("_proxy") || var.starts_with("npm_");
+                let is_special =
+                    var.ends_with("path") || var.ends_with("_proxy") || var.starts_with("npm_");
                 if is_special || (var.len() > 1 && var.contains(|c: char| c.is_ascii_uppercase())) {
                     self.doubt("sets a variable that may steer other commands");
                 }
                 self.words(words.as_deref().unwrap_or_default(), dirs);
                 (self.repeated(&[body], dirs), redirects)
             }
-            NodeKind::Case { word, patterns, redirects } => {
+            NodeKind::Case {
+                word,
+                patterns,
+                redirects,
+            } => {
                 self.word(word, dirs);
-                patterns.iter().for_each(|arm| _ = self.words(&arm.patterns, dirs));
+                patterns
+                    .iter()
+                    .for_each(|arm| _ = self.words(&arm.patterns, dirs));
                 let bodies = patterns.iter().filter_map(|arm| arm.body.as_ref());
-                (bodies.fold(dirs.clone(), |all, body| self.node(body, &all).any().or(&all)), redirects)
+                (
+                    bodies.fold(dirs.clone(), |all, body| {
+                        self.node(body, &all).any().or(&all)
+                    }),
+                    redirects,
+                )
             }
             NodeKind::Function { body, .. } => {
                 self.doubt("defines a function");
                 self.node(body, &Dirs::UNKNOWN);
                 (Dirs::UNKNOWN, &[])
             }
-            NodeKind::ConditionalExpr { redirects, .. } | NodeKind::ArithmeticCommand { redirects, .. } => {
+            NodeKind::ConditionalExpr { redirects, .. }
+            | NodeKind::ArithmeticCommand { redirects, .. } => {
                 self.evaluated();
                 (dirs.clone(), redirects)
             }
@@ -121,7 +165,9 @@ impl Walk {
                 (Dirs::UNKNOWN, &[])
             }
         };
-        redirects.iter().for_each(|redirect| self.redirect(redirect, dirs));
+        redirects
+            .iter()
+            .for_each(|redirect| self.redirect(redirect, dirs));
         Exits::at(after)
     }
 
@@ -132,11 +178,17 @@ impl Walk {
             exits = match operator {
                 Some(ListOperator::And) => {
                     let next = self.node(&item.command, &exits.success);
-                    Exits { success: next.success, failure: next.failure.or(&exits.failure) }
+                    Exits {
+                        success: next.success,
+                        failure: next.failure.or(&exits.failure),
+                    }
                 }
                 Some(ListOperator::Or) => {
                     let next = self.node(&item.command, &exits.failure);
-                    Exits { success: next.success.or(&exits.success), failure: next.failure }
+                    Exits {
+                        success: next.success.or(&exits.success),
+                        failure: next.failure,
+                    }
                 }
                 _ => self.node(&item.command, &exits.any()),
             };
@@ -154,23 +206,43 @@ impl Walk {
             return dirs.clone();
         }
         // A loop that moves starts each round somewhere else.
-        self.script.commands[commands..].iter_mut().for_each(|command| command.dirs = Dirs::UNKNOWN);
+        self.script.commands[commands..]
+            .iter_mut()
+            .for_each(|command| command.dirs = Dirs::UNKNOWN);
         self.script.redirections[redirections..]
             .iter_mut()
             .for_each(|redirection| redirection.dirs = Dirs::UNKNOWN);
         Dirs::UNKNOWN
     }
 
-    fn command(&mut self, assignments: &[Node], words: &[Node], redirects: &[Node], dirs: &Dirs) -> Exits {
-        let prefix: Vec<Word> = assignments.iter().map(|assignment| self.word(assignment, dirs)).collect();
+    fn command(
+        &mut self,
+        assignments: &[Node],
+        words: &[Node],
+        redirects: &[Node],
+        dirs: &Dirs,
+    ) -> Exits {
+        let prefix: Vec<Word> = assignments
+            .iter()
+            .map(|assignment| self.word(assignment, dirs))
+            .collect();
         let words = self.words(words, dirs);
-        redirects.iter().for_each(|redirect| self.redirect(redirect, dirs));
+        redirects
+            .iter()
+            .for_each(|redirect| self.redirect(redirect, dirs));
         let success = dirs.after(&words);
-        let failure = if success == Dirs::UNKNOWN { Dirs::UNKNOWN } else { dirs.clone() };
+        let failure = if success == Dirs::UNKNOWN {
+            Dirs::UNKNOWN
+        } else {
+            dirs.clone()
+        };
         if prefix.is_empty() && words.is_empty() {
             return Exits { success, failure };
         }
-        if words.first().is_some_and(|program| program.kind != WordKind::Literal) {
+        if words
+            .first()
+            .is_some_and(|program| program.kind != WordKind::Literal)
+        {
             self.blind("names its program only when it runs");
         }
         let texts: Vec<&str> = words.iter().map(|word| word.text.as_str()).collect();
@@ -179,11 +251,17 @@ impl Walk {
         if wrappers::has_too_many(&forms) {
             self.blind("holds too many wrappers");
         }
-        if forms.last().is_some_and(|form| form[0].kind != WordKind::Literal) {
+        if forms
+            .last()
+            .is_some_and(|form| form[0].kind != WordKind::Literal)
+        {
             self.blind("names its program only when it runs");
         }
-        let carried: Vec<Carried> =
-            forms.iter().enumerate().filter_map(|(index, form)| wrappers::carried(form, index > 0)).collect();
+        let carried: Vec<Carried> = forms
+            .iter()
+            .enumerate()
+            .filter_map(|(index, form)| wrappers::carried(form, index > 0))
+            .collect();
         let index = self.script.commands.len();
         self.script.commands.push(Command {
             prefix,
@@ -193,7 +271,9 @@ impl Walk {
             is_plain_shell,
             is_fed_text: redirects.iter().any(is_here_text),
         });
-        carried.into_iter().for_each(|code| self.carried(code, index, redirects, dirs));
+        carried
+            .into_iter()
+            .for_each(|code| self.carried(code, index, redirects, dirs));
         Exits { success, failure }
     }
 
@@ -204,10 +284,14 @@ impl Walk {
                 self.doubt("feeds commands to a shell");
                 let input = redirects.iter().find_map(|redirect| match &redirect.kind {
                     NodeKind::HereDoc { content, .. } => Some(Word::literal(content)),
-                    NodeKind::Redirect { op, target, .. } if op == "<<<" => Some(self.word(target, dirs)),
+                    NodeKind::Redirect { op, target, .. } if op == "<<<" => {
+                        Some(self.word(target, dirs))
+                    }
                     _ => None,
                 });
-                let Some(input) = input else { return self.blind("feeds commands to a shell") };
+                let Some(input) = input else {
+                    return self.blind("feeds commands to a shell");
+                };
                 input
             }
         };
@@ -225,13 +309,21 @@ impl Walk {
 
     fn redirect(&mut self, node: &Node, dirs: &Dirs) {
         match &node.kind {
-            NodeKind::HereDoc { delimiter, content, quoted, .. } => {
-                self.here_document(delimiter, content, *quoted)
-            }
-            NodeKind::Redirect { op, target, varfd: None, .. } => {
+            NodeKind::HereDoc {
+                delimiter,
+                content,
+                quoted,
+                ..
+            } => self.here_document(delimiter, content, *quoted),
+            NodeKind::Redirect {
+                op,
+                target,
+                varfd: None,
+                ..
+            } => {
                 let target = self.word(target, dirs);
-                let is_number =
-                    !target.text.is_empty() && target.text.bytes().all(|byte| byte.is_ascii_digit());
+                let is_number = !target.text.is_empty()
+                    && target.text.bytes().all(|byte| byte.is_ascii_digit());
                 if op != "<<<" && op != ">&-" && !(op.ends_with('&') && is_number) {
                     self.script.redirections.push(Redirection {
                         target,
@@ -247,12 +339,20 @@ impl Walk {
     fn here_document(&mut self, delimiter: &str, content: &str, quoted: bool) {
         // The parser and bash disagree on whether such a line is the end.
         let is_near_miss = |line: &str| {
-            let rest = line.trim_start_matches('\t').strip_prefix(delimiter).unwrap_or_default();
+            let rest = line
+                .trim_start_matches('\t')
+                .strip_prefix(delimiter)
+                .unwrap_or_default();
             !rest.is_empty() && (rest.trim().is_empty() || rest.contains(')'))
         };
-        let is_odd =
-            delimiter.is_empty() || !delimiter.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
-        if is_odd || self.source.lines().any(is_near_miss) || (!quoted && self.source.contains("\\\n")) {
+        let is_odd = delimiter.is_empty()
+            || !delimiter
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_-.".contains(c));
+        if is_odd
+            || self.source.lines().any(is_near_miss)
+            || (!quoted && self.source.contains("\\\n"))
+        {
             self.blind("holds a here-document whose end is unclear");
         } else if !quoted && may_run_commands(content) {
             self.blind("holds a substitution in a here-document");
@@ -262,7 +362,11 @@ impl Walk {
     /// Arithmetic and tests evaluate their operands, which can run commands.
     fn evaluated(&mut self) {
         let why = "holds an expression that the shell evaluates";
-        if may_run_commands(&self.source.replace("$((", "")) { self.blind(why) } else { self.doubt(why) }
+        if may_run_commands(&self.source.replace("$((", "")) {
+            self.blind(why)
+        } else {
+            self.doubt(why)
+        }
     }
 
     fn words(&mut self, nodes: &[Node], dirs: &Dirs) -> Vec<Word> {
@@ -270,7 +374,10 @@ impl Walk {
             NodeKind::Word { value, .. } => word::expand_braces(value),
             _ => None,
         };
-        nodes.iter().flat_map(|node| expand(node).unwrap_or_else(|| vec![self.word(node, dirs)])).collect()
+        nodes
+            .iter()
+            .flat_map(|node| expand(node).unwrap_or_else(|| vec![self.word(node, dirs)]))
+            .collect()
     }
 
     fn word(&mut self, node: &Node, dirs: &Dirs) -> Word {
@@ -278,7 +385,9 @@ impl Walk {
         match &node.kind {
             NodeKind::Word { value, parts, .. } if parts.is_empty() => builder.source(value),
             NodeKind::Word { value, parts, .. } => {
-                parts.iter().for_each(|part| self.word_part(part, value, &mut builder, dirs));
+                parts
+                    .iter()
+                    .for_each(|part| self.word_part(part, value, &mut builder, dirs));
             }
             _ => builder.hides_command = true,
         }
@@ -293,23 +402,33 @@ impl Walk {
             NodeKind::WordLiteral { value } | NodeKind::BraceExpansion { content: value } => {
                 word.source(value)
             }
-            NodeKind::AnsiCQuote { decoded, .. } if !word.in_double_quotes() && is_plain_ascii(decoded) => {
+            NodeKind::AnsiCQuote { decoded, .. }
+                if !word.in_double_quotes() && is_plain_ascii(decoded) =>
+            {
                 word.verbatim(decoded);
             }
             NodeKind::ParamExpansion { param, op, arg } => {
-                let has_default = matches!(op.as_deref(), None | Some(":-" | "-" | "#" | "##" | "%" | "%%"));
-                let is_plain =
-                    |text: &str| !text.contains(['[', '$', '`', '(', '\'', '"', '\\', '|', ' ', '\n']);
+                let has_default = matches!(
+                    op.as_deref(),
+                    None | Some(":-" | "-" | "#" | "##" | "%" | "%%")
+                );
+                let is_plain = |text: &str| {
+                    !text.contains(['[', '$', '`', '(', '\'', '"', '\\', '|', ' ', '\n'])
+                };
                 if !(has_default && is_plain(param) && arg.as_deref().is_none_or(is_plain)) {
                     self.evaluated();
                 }
                 word.expansion(&format!("${param}"));
             }
-            NodeKind::CommandSubstitution { command, brace: false }
+            NodeKind::CommandSubstitution {
+                command,
+                brace: false,
+            }
             | NodeKind::ProcessSubstitution { command, .. } => {
                 let is_dollar_form = source.contains("\"$(cat <<")
                     && matches!(part.kind, NodeKind::CommandSubstitution { .. });
-                match quoted_document(command).filter(|_| is_dollar_form && word.in_double_quotes()) {
+                match quoted_document(command).filter(|_| is_dollar_form && word.in_double_quotes())
+                {
                     Some((delimiter, content)) => {
                         self.here_document(delimiter, content, true);
                         word.verbatim(content.trim_end_matches('\n'));
@@ -345,24 +464,44 @@ fn is_here_text(redirect: &Node) -> bool {
 
 pub(super) fn may_run_commands(text: &str) -> bool {
     let expands_oddly = |rest: &str| {
-        !rest.split_once('}').is_some_and(|(name, _)| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+        !rest
+            .split_once('}')
+            .is_some_and(|(name, _)| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
     };
-    ["$(", "`", "$[", "<(", ">(", "\\\n"].iter().any(|opener| text.contains(opener))
+    ["$(", "`", "$[", "<(", ">(", "\\\n"]
+        .iter()
+        .any(|opener| text.contains(opener))
         || text.split("${").skip(1).any(expands_oddly)
 }
 
 fn is_plain_ascii(text: &str) -> bool {
-    text.chars().all(|c| c.is_ascii_graphic() || matches!(c, ' ' | '\t' | '\n'))
+    text.chars()
+        .all(|c| c.is_ascii_graphic() || matches!(c, ' ' | '\t' | '\n'))
 }
 
 /// The delimiter and text of `cat <<'EOF' … EOF`, which is how agents quote a commit message.
 fn quoted_document(node: &Node) -> Option<(&str, &str)> {
-    let NodeKind::Command { assignments, words, redirects } = &node.kind else { return None };
-    let ([], [program], [redirect]) = (&assignments[..], &words[..], &redirects[..]) else { return None };
+    let NodeKind::Command {
+        assignments,
+        words,
+        redirects,
+    } = &node.kind
+    else {
+        return None;
+    };
+    let ([], [program], [redirect]) = (&assignments[..], &words[..], &redirects[..]) else {
+        return None;
+    };
     match (&program.kind, &redirect.kind) {
         (
             NodeKind::Word { value, .. },
-            NodeKind::HereDoc { delimiter, content, quoted: true, fd: -1 | 0, .. },
+            NodeKind::HereDoc {
+                delimiter,
+                content,
+                quoted: true,
+                fd: -1 | 0,
+                ..
+            },
         ) if value == "cat" => Some((delimiter, content)),
         _ => None,
     }

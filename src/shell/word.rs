@@ -26,7 +26,11 @@ pub(crate) enum WordKind {
 
 impl Word {
     pub(crate) fn literal(text: &str) -> Self {
-        Self { text: text.to_owned(), kind: WordKind::Literal, from_home: false }
+        Self {
+            text: text.to_owned(),
+            kind: WordKind::Literal,
+            from_home: false,
+        }
     }
 
     /// As a person would type it.
@@ -36,7 +40,9 @@ impl Word {
                 || "_-+=:,./@%^".contains(c)
                 || (c == '~' && (self.from_home || !self.text.starts_with(c)))
         };
-        if self.kind != WordKind::Literal || (!self.text.is_empty() && self.text.chars().all(is_plain)) {
+        if self.kind != WordKind::Literal
+            || (!self.text.is_empty() && self.text.chars().all(is_plain))
+        {
             return self.text.clone();
         }
         format!("'{}'", self.text.replace('\'', r"'\''"))
@@ -75,7 +81,11 @@ impl Builder {
                 (Quote::Single, '\'') | (Quote::Double, '"') => self.quote = Quote::None,
                 (Quote::Single, _) => self.quoted(c),
                 (Quote::None, '\'' | '"') => {
-                    self.quote = if c == '"' { Quote::Double } else { Quote::Single };
+                    self.quote = if c == '"' {
+                        Quote::Double
+                    } else {
+                        Quote::Single
+                    };
                     self.bare.push('_');
                 }
                 (quote, '\\') => {
@@ -87,15 +97,18 @@ impl Builder {
                 (quote, '$' | '`') => {
                     let next = chars.peek().copied();
                     let ends_quote = quote == Quote::Double && next == Some('"');
-                    let expands = |next: char| next.is_alphanumeric() || "_({[@*#?$!-'\"\\".contains(next);
+                    let expands =
+                        |next: char| next.is_alphanumeric() || "_({[@*#?$!-'\"\\".contains(next);
                     self.dynamic |= c == '`' || (!ends_quote && next.is_some_and(expands));
-                    self.hides_command |=
-                        c == '`' || matches!(next, Some('(' | '{' | '[')) || source.contains("$\\\n");
+                    self.hides_command |= c == '`'
+                        || matches!(next, Some('(' | '{' | '['))
+                        || source.contains("$\\\n");
                     self.quoted(c);
                 }
                 (Quote::Double, _) => self.quoted(c),
                 (Quote::None, _) => {
-                    self.hides_command |= matches!(c, '(' | ')' | '<' | '>' | ';' | '&' | '|' | '\n');
+                    self.hides_command |=
+                        matches!(c, '(' | ')' | '<' | '>' | ';' | '&' | '|' | '\n');
                     self.text.push(c);
                     self.bare.push(c);
                 }
@@ -123,12 +136,18 @@ impl Builder {
     }
 
     pub(super) fn finish(self) -> Word {
-        let Self { text, bare, dynamic, .. } = self;
+        let Self {
+            text,
+            bare,
+            dynamic,
+            ..
+        } = self;
         let after = |open: char| bare.split_once(open).map_or("", |(_, rest)| rest);
         let in_braces = after('{').rsplit_once('}').map_or("", |(inside, _)| inside);
         let braces = in_braces.contains(',') || in_braces.contains("..");
         let from_home = bare == "~" || bare.starts_with("~/");
-        let other_home = (bare.starts_with('~') && !from_home) || bare.contains("=~") || bare.contains(":~");
+        let other_home =
+            (bare.starts_with('~') && !from_home) || bare.contains("=~") || bare.contains(":~");
         let wildcards = |word: &str| word.matches(['*', '?']).count();
         let is_pattern = wildcards(&bare) > 0;
         let is_odd_pattern =
@@ -145,7 +164,11 @@ impl Builder {
         } else {
             WordKind::Literal
         };
-        Word { text, kind, from_home }
+        Word {
+            text,
+            kind,
+            from_home,
+        }
     }
 }
 
@@ -155,8 +178,14 @@ pub(super) fn expand_braces(source: &str) -> Option<Vec<Word>> {
         Regex::new(r"(?-u)^([\w./-]*)\{([\w./-]*(?:,[\w./-]*)+)\}([\w./-]*)$")
             .expect("the pattern is a constant")
     });
-    let (_, [before, list, after]) = source.contains('{').then(|| ONE_LIST.captures(source))??.extract();
-    let texts = list.split(',').map(|item| [before, item, after].concat()).filter(|text| !text.is_empty());
+    let (_, [before, list, after]) = source
+        .contains('{')
+        .then(|| ONE_LIST.captures(source))??
+        .extract();
+    let texts = list
+        .split(',')
+        .map(|item| [before, item, after].concat())
+        .filter(|text| !text.is_empty());
     Some(texts.map(|text| Word::literal(&text)).collect::<Vec<_>>())
         .filter(|words| words.len() <= MAX_BRACE_WORDS)
 }

@@ -36,12 +36,20 @@ const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "ash"];
 const MAX_FORMS: usize = 64;
 
 pub(crate) fn program_name(word: &Word) -> String {
-    word.text.rsplit('/').next().unwrap_or_default().to_lowercase()
+    word.text
+        .rsplit('/')
+        .next()
+        .unwrap_or_default()
+        .to_lowercase()
 }
 
 /// `words` and each tail of it that a wrapper may run. Errs towards too many: only deny and ask use it.
 pub(crate) fn forms(words: &[Word]) -> Vec<&[Word]> {
-    let mut starts = if words.is_empty() { Vec::new() } else { vec![0] };
+    let mut starts = if words.is_empty() {
+        Vec::new()
+    } else {
+        vec![0]
+    };
     let mut next = 0;
     while let Some(&start) = starts.get(next).filter(|_| next < MAX_FORMS) {
         next += 1;
@@ -63,26 +71,46 @@ fn wrapped(words: &[Word]) -> Vec<usize> {
     let program = program_name(&words[0]);
     let previous = |at: usize| words[at - 1].text.as_str();
     if matches!(program.as_str(), "find" | "fd") {
-        let runs = ["-exec", "-execdir", "-ok", "-okdir", "-x", "-X", "--exec", "--exec-batch"];
-        return (1..words.len()).filter(|at| runs.contains(&previous(*at))).collect();
+        let runs = [
+            "-exec",
+            "-execdir",
+            "-ok",
+            "-okdir",
+            "-x",
+            "-X",
+            "--exec",
+            "--exec-batch",
+        ];
+        return (1..words.len())
+            .filter(|at| runs.contains(&previous(*at)))
+            .collect();
     }
-    let only_looks_up =
-        program == "command" && words.get(1).is_some_and(|flag| flag.text.eq_ignore_ascii_case("-v"));
+    let only_looks_up = program == "command"
+        && words
+            .get(1)
+            .is_some_and(|flag| flag.text.eq_ignore_ascii_case("-v"));
     if !WRAPPERS.contains(&program.as_str()) || only_looks_up {
         return Vec::new();
     }
-    let mut operands_first =
-        usize::from(matches!(program.as_str(), "timeout" | "flock" | "su" | "chrt" | "taskset"));
+    let mut operands_first = usize::from(matches!(
+        program.as_str(),
+        "timeout" | "flock" | "su" | "chrt" | "taskset"
+    ));
     let mut positions = Vec::new();
     for (at, word) in words.iter().enumerate().skip(1) {
-        let is_assignment = word.text.split_once('=').is_some_and(|(name, _)| !name.contains(' '));
+        let is_assignment = word
+            .text
+            .split_once('=')
+            .is_some_and(|(name, _)| !name.contains(' '));
         if word.text.starts_with('-') || is_assignment {
             continue;
         }
         positions.push(at);
         // After a flag this may be the flag's value, so the search goes on.
         if !previous(at).starts_with('-') {
-            let Some(fewer) = operands_first.checked_sub(1) else { break };
+            let Some(fewer) = operands_first.checked_sub(1) else {
+                break;
+            };
             operands_first = fewer;
         }
     }
@@ -99,15 +127,27 @@ pub(super) enum Carried {
 pub(super) fn carried(form: &[Word], is_wrapped: bool) -> Option<Carried> {
     let (program, arguments) = (program_name(&form[0]), &form[1..]);
     let joined = |words: &[Word]| Word {
-        text: words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" "),
-        kind: words.iter().map(|word| word.kind).max().unwrap_or(WordKind::Literal),
+        text: words
+            .iter()
+            .map(|word| word.text.as_str())
+            .collect::<Vec<_>>()
+            .join(" "),
+        kind: words
+            .iter()
+            .map(|word| word.kind)
+            .max()
+            .unwrap_or(WordKind::Literal),
         from_home: false,
     };
     if program == "eval" {
         return Some(Carried::Line(joined(arguments)));
     }
     if program == "trap" {
-        return arguments.iter().find(|word| word.text != "--").cloned().map(Carried::Line);
+        return arguments
+            .iter()
+            .find(|word| word.text != "--")
+            .cloned()
+            .map(Carried::Line);
     }
     // As in `env -S 'git push'` and `watch 'git push'`.
     if is_wrapped && form[0].text.contains(char::is_whitespace) {
@@ -125,7 +165,10 @@ pub(super) fn carried(form: &[Word], is_wrapped: bool) -> Option<Carried> {
             .take_while(|word| word.text.starts_with('-'))
             .find_map(|word| Some((word, attached(word).filter(|text| !text.is_empty())?)))
     {
-        return Some(Carried::Line(Word { text, ..word.clone() }));
+        return Some(Carried::Line(Word {
+            text,
+            ..word.clone()
+        }));
     }
     if !SHELLS.contains(&program.as_str()) {
         return None;
@@ -150,10 +193,21 @@ pub(super) fn carried(form: &[Word], is_wrapped: bool) -> Option<Carried> {
 
 /// The line in `bash -lc LINE`, where the shell is the system's and is told nothing else.
 pub(crate) fn unwrap_shell<T: AsRef<str>>(argv: &[T]) -> Option<&str> {
-    let [shell, flags @ .., line] = argv else { return None };
-    let folders = ["/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/", ""];
-    let name = folders.iter().find_map(|folder| shell.as_ref().strip_prefix(folder))?;
+    let [shell, flags @ .., line] = argv else {
+        return None;
+    };
+    let folders = [
+        "/bin/",
+        "/usr/bin/",
+        "/usr/local/bin/",
+        "/opt/homebrew/bin/",
+        "",
+    ];
+    let name = folders
+        .iter()
+        .find_map(|folder| shell.as_ref().strip_prefix(folder))?;
     let flags: Vec<&str> = flags.iter().map(AsRef::as_ref).collect();
     let is_plain = matches!(flags[..], ["-c" | "-lc" | "-ec"] | ["-l" | "-e", "-c"]);
-    (SHELLS.contains(&name) && is_plain && !line.as_ref().starts_with(['-', '+'])).then_some(line.as_ref())
+    (SHELLS.contains(&name) && is_plain && !line.as_ref().starts_with(['-', '+']))
+        .then_some(line.as_ref())
 }

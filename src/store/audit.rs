@@ -30,18 +30,32 @@ pub(crate) struct Record<D> {
 
 impl AuditLog {
     pub(crate) fn of(store: &Store) -> Self {
-        Self { current: store.root.join("audit.ndjson"), previous: store.root.join("audit.1.ndjson") }
+        Self {
+            current: store.root.join("audit.ndjson"),
+            previous: store.root.join("audit.1.ndjson"),
+        }
     }
 
     pub(crate) fn append(&self, agent: &str, decision: &impl Serialize) -> Result<(), String> {
         let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-        let mut record =
-            serde_json::json!(Record { version: VERSION, time, agent: agent.to_owned(), decision });
-        for field in record.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
+        let mut record = serde_json::json!(Record {
+            version: VERSION,
+            time,
+            agent: agent.to_owned(),
+            decision
+        });
+        for field in record
+            .as_object_mut()
+            .into_iter()
+            .flat_map(|fields| fields.values_mut())
+        {
             if let Some(words) = field.as_str() {
                 // Cut with room to spare first, so that the final cut leaves no half of a secret.
-                *field = text::clip(&redact::text(&text::clip(words, 2 * MAX_FIELD_CHARS)), MAX_FIELD_CHARS)
-                    .into();
+                *field = text::clip(
+                    &redact::text(&text::clip(words, 2 * MAX_FIELD_CHARS)),
+                    MAX_FIELD_CHARS,
+                )
+                .into();
             }
         }
         self.write(&format!("{record}\n"))
@@ -50,8 +64,12 @@ impl AuditLog {
 
     fn write(&self, line: &str) -> io::Result<()> {
         let open = || private_file().create(true).open(&self.current);
-        let mut file = open()
-            .or_else(|_| self.current.parent().map_or(Ok(()), create_private_folder).and_then(|()| open()))?;
+        let mut file = open().or_else(|_| {
+            self.current
+                .parent()
+                .map_or(Ok(()), create_private_folder)
+                .and_then(|()| open())
+        })?;
         // Appends of several gates do not interleave, as long as each is one write.
         file.write_all(line.as_bytes())?;
         // Whoever holds the lock rotates; anyone who gets it later finds the new, small file under that name.

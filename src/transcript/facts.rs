@@ -48,13 +48,21 @@ pub(crate) struct Recalled {
 
 impl Recalled {
     pub(crate) fn with_rules(more_rules: Vec<Rule>) -> Self {
-        Self { more_rules, ..Self::default() }
+        Self {
+            more_rules,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn learn(&self, fact: Fact) {
-        let Fact::Project { cwd, is } = fact else { return self.facts.borrow_mut().push(fact) };
+        let Fact::Project { cwd, is } = fact else {
+            return self.facts.borrow_mut().push(fact);
+        };
         let extend = |project: Rc<Project>| {
-            Rc::new(Project { rules: project.rules.with(self.more_rules.clone()), ..(*project).clone() })
+            Rc::new(Project {
+                rules: project.rules.with(self.more_rules.clone()),
+                ..(*project).clone()
+            })
         };
         self.projects.borrow_mut().insert(cwd, is.map(extend));
     }
@@ -80,9 +88,11 @@ impl Disk for Recalled {
 
     fn expand(&self, within: &Path, asked: &str) -> Option<Vec<String>> {
         let known = self.recall(|fact| match fact {
-            Fact::Expanded { folder, pattern, to } if folder == within && pattern == asked => {
-                Some(to.clone())
-            }
+            Fact::Expanded {
+                folder,
+                pattern,
+                to,
+            } if folder == within && pattern == asked => Some(to.clone()),
             _ => None,
         });
         known.unwrap_or(Some(Vec::new()))
@@ -100,24 +110,50 @@ impl World for Recalled {
     }
 
     fn stored_mode(&self, _session: &str) -> Result<Option<Mode>, String> {
-        self.recall(|fact| if let Fact::StoredMode(mode) = fact { Some(mode.clone()) } else { None })
-            .unwrap_or(Ok(None))
+        self.recall(|fact| {
+            if let Fact::StoredMode(mode) = fact {
+                Some(mode.clone())
+            } else {
+                None
+            }
+        })
+        .unwrap_or(Ok(None))
     }
 
     fn skill(&self, _cwd: &Path, _name: &str) -> Option<Skill> {
-        self.recall(|fact| if let Fact::Skill(skill) = fact { Some(skill.clone()) } else { None })
+        self.recall(|fact| {
+            if let Fact::Skill(skill) = fact {
+                Some(skill.clone())
+            } else {
+                None
+            }
+        })
     }
 
     fn read_plan(&self, _path: &Path) -> Option<String> {
-        self.recall(|fact| if let Fact::PlanRead(plan) = fact { Some(plan.clone()) } else { None })
+        self.recall(|fact| {
+            if let Fact::PlanRead(plan) = fact {
+                Some(plan.clone())
+            } else {
+                None
+            }
+        })
     }
 
     fn write_plan(&self, path: &Path, _plan: &str) -> bool {
-        self.facts.borrow().contains(&Fact::PlanWritten(path.to_owned()))
+        self.facts
+            .borrow()
+            .contains(&Fact::PlanWritten(path.to_owned()))
     }
 
     fn store(&self, _change: &Change) -> Result<Vec<String>, String> {
-        self.recall(|fact| if let Fact::Stored(outcome) = fact { Some(outcome.clone()) } else { None })
-            .unwrap_or(Ok(Vec::new()))
+        self.recall(|fact| {
+            if let Fact::Stored(outcome) = fact {
+                Some(outcome.clone())
+            } else {
+                None
+            }
+        })
+        .unwrap_or(Ok(Vec::new()))
     }
 }

@@ -47,7 +47,10 @@ struct Wrapped {
 
 impl Wrapped {
     fn item(&self) -> Option<Item> {
-        let side = if matches!(self.from.as_str(), "client" | "outbound" | "editor-to-agent") {
+        let side = if matches!(
+            self.from.as_str(),
+            "client" | "outbound" | "editor-to-agent"
+        ) {
             Side::Editor
         } else {
             Side::Agent
@@ -58,7 +61,9 @@ impl Wrapped {
 
 /// A frame that repeats a key was never judged, and is left out.
 fn frame(from: Side, raw: &RawValue) -> Option<Item> {
-    wire::read(raw.get()).ok().map(|frame| Item::Frame(from, frame))
+    wire::read(raw.get())
+        .ok()
+        .map(|frame| Item::Frame(from, frame))
 }
 
 impl Exchange {
@@ -71,21 +76,37 @@ impl Exchange {
 
         let first = source.peek()?;
         let members = Members::parse(first);
-        let has = |key: &str| members.as_ref().is_some_and(|members| members.mentions(key));
+        let has = |key: &str| {
+            members
+                .as_ref()
+                .is_some_and(|members| members.mentions(key))
+        };
         let format = if first.contains("\"acp_gate_transcript\"") {
             let Reader { header, source } = Reader::new(source)?;
-            return Ok(Self { header: Some(header), source, format: Format::Own(None) });
+            return Ok(Self {
+                header: Some(header),
+                source,
+                format: Format::Own(None),
+            });
         } else if (has("from") && has("frame")) || (has("direction") && has("message")) {
             Format::Wrapped
         } else if has("type") && first.contains("\"transcript_start\"") {
             Format::T3(Vec::new())
         } else {
-            let unknown =
-                format!("{}: not a recording in a known format, which are {KNOWN_FORMATS}", source.name);
-            let Devtools { messages } = source.document().map_err(|error| format!("{unknown} ({error})"))?;
+            let unknown = format!(
+                "{}: not a recording in a known format, which are {KNOWN_FORMATS}",
+                source.name
+            );
+            let Devtools { messages } = source
+                .document()
+                .map_err(|error| format!("{unknown} ({error})"))?;
             Format::Devtools(messages.iter().filter_map(Wrapped::item).collect())
         };
-        Ok(Self { header: None, source, format })
+        Ok(Self {
+            header: None,
+            source,
+            format,
+        })
     }
 
     pub(crate) fn next(&mut self) -> Result<Option<Item>, String> {
@@ -93,9 +114,10 @@ impl Exchange {
             let item = match &mut self.format {
                 Format::Devtools(items) => return Ok(items.pop_front()),
                 Format::Wrapped => self.source.next::<Wrapped>()?.map(|line| line.item()),
-                Format::T3(open) => {
-                    self.source.next::<Value>()?.map(|line| t3(&line, open, self.source.line as u64))
-                }
+                Format::T3(open) => self
+                    .source
+                    .next::<Value>()?
+                    .map(|line| t3(&line, open, self.source.line as u64)),
                 Format::Own(latest) => self.source.next::<Entry>()?.map(|entry| match entry {
                     Entry::FromEditor(raw) => latest.replace(raw).and(None),
                     Entry::Forwarded(Side::Agent) => frame(Side::Editor, &latest.take()?),
@@ -120,8 +142,12 @@ fn t3(line: &Value, open: &mut Vec<(Side, Value, u64)>, serial: u64) -> Option<I
         "emit_inbound" => Side::Agent,
         _ => return None,
     };
-    let given: Value =
-        serde_json::from_str(&line["frame"].to_string().replace("<workspace>", "/workspace")).ok()?;
+    let given: Value = serde_json::from_str(
+        &line["frame"]
+            .to_string()
+            .replace("<workspace>", "/workspace"),
+    )
+    .ok()?;
     let (method, params) = (&given["method"], &given["params"]);
     Some(Item::Frame(
         from,
@@ -131,9 +157,15 @@ fn t3(line: &Value, open: &mut Vec<(Side, Value, u64)>, serial: u64) -> Option<I
                 json!({"jsonrpc": "2.0", "id": serial, "method": method, "params": params})
             }
             "response" => {
-                let (.., id) =
-                    open.remove(open.iter().position(|(asker, asked, _)| *asker != from && asked == method)?);
-                let key = if given["error"].is_null() { "result" } else { "error" };
+                let (.., id) = open.remove(
+                    open.iter()
+                        .position(|(asker, asked, _)| *asker != from && asked == method)?,
+                );
+                let key = if given["error"].is_null() {
+                    "result"
+                } else {
+                    "error"
+                };
                 json!({"jsonrpc": "2.0", "id": id, key: given[key]})
             }
             _ => json!({"jsonrpc": "2.0", "method": method, "params": params}),

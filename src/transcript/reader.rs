@@ -27,7 +27,8 @@ pub(crate) struct Source {
 
 impl Source {
     pub(crate) fn open(path: &Path) -> Result<Self, String> {
-        let file = std::fs::File::open(path).map_err(|error| format!("{}: {error}", path.display()))?;
+        let file =
+            std::fs::File::open(path).map_err(|error| format!("{}: {error}", path.display()))?;
         Ok(Self::new(path.display().to_string(), file))
     }
 
@@ -55,7 +56,12 @@ impl Source {
         while !std::mem::take(&mut self.is_peeked) {
             self.text.clear();
             self.line += 1;
-            match self.input.by_ref().take(MAX_LINE_BYTES).read_line(&mut self.text) {
+            match self
+                .input
+                .by_ref()
+                .take(MAX_LINE_BYTES)
+                .read_line(&mut self.text)
+            {
                 Ok(0) => return Ok(false),
                 Ok(length) if length as u64 == MAX_LINE_BYTES => {
                     return Err(self.problem("the line is longer than 128 MiB"));
@@ -86,8 +92,13 @@ impl Source {
             }
             Err(error) => {
                 let message = error.to_string();
-                let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-                Err(self.problem(&format!("malformed line: {cause}, at column {}", error.column())))
+                let cause = message
+                    .rsplit_once(" at line ")
+                    .map_or(message.as_str(), |(cause, _)| cause);
+                Err(self.problem(&format!(
+                    "malformed line: {cause}, at column {}",
+                    error.column()
+                )))
             }
         }
     }
@@ -109,8 +120,13 @@ impl Reader {
         if !source.peek()?.contains("\"acp_gate_transcript\"") {
             return Err(source.problem("this is not a transcript of `--record`; `replay --what-if` also reads other tools' recordings"));
         }
-        let header: Value = source.next()?.ok_or_else(|| source.problem("the header is cut off"))?;
-        if header["acp_gate_transcript"].as_u64().is_none_or(|version| version > VERSION.into()) {
+        let header: Value = source
+            .next()?
+            .ok_or_else(|| source.problem("the header is cut off"))?;
+        if header["acp_gate_transcript"]
+            .as_u64()
+            .is_none_or(|version| version > VERSION.into())
+        {
             return Err(source.problem(&format!(
                 "the transcript has version {}; upgrade acp-gate",
                 header["acp_gate_transcript"]

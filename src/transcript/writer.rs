@@ -36,13 +36,18 @@ impl Recorder {
         world: Rc<dyn World>,
     ) -> Result<Self, String> {
         let is_folder = path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
-        let time = humantime::format_rfc3339_seconds(SystemTime::now()).to_string().replace(':', "");
+        let time = humantime::format_rfc3339_seconds(SystemTime::now())
+            .to_string()
+            .replace(':', "");
         let path = if is_folder {
             path.join(format!("{time}-{flavor}-{}.ndjson", std::process::id()))
         } else {
             path.to_owned()
         };
-        let folder = path.parent().filter(|_| is_folder).map_or(Ok(()), platform::create_private_folder);
+        let folder = path
+            .parent()
+            .filter(|_| is_folder)
+            .map_or(Ok(()), platform::create_private_folder);
         let rules = world.project(None)?.rules.clone();
         let recorder = Self {
             world,
@@ -52,7 +57,11 @@ impl Recorder {
             projects: RefCell::default(),
             trouble: RefCell::default(),
         };
-        match folder.and_then(|()| platform::private_file().create_new(true).open(&recorder.path)) {
+        match folder.and_then(|()| {
+            platform::private_file()
+                .create_new(true)
+                .open(&recorder.path)
+        }) {
             Ok(file) => _ = recorder.file.replace(Some(file)),
             Err(error)
                 if matches!(
@@ -82,7 +91,9 @@ impl Recorder {
 
     pub(crate) fn step(&self, event: &Event<'_>, effects: &[Effect]) {
         let facts = self.facts.take().into_iter().map(Entry::Fact);
-        let effects = effects.iter().filter_map(|effect| Entry::of_effect(effect, event));
+        let effects = effects
+            .iter()
+            .filter_map(|effect| Entry::of_effect(effect, event));
         self.write(
             &[Entry::of_event(event)]
                 .into_iter()
@@ -94,7 +105,10 @@ impl Recorder {
     }
 
     pub(crate) fn noise(&self, from: Side, text: &str) {
-        self.write(&line(&Entry::Noise { from, text: text::clip(text, NOISE_CHARS).into_owned() }));
+        self.write(&line(&Entry::Noise {
+            from,
+            text: text::clip(text, NOISE_CHARS).into_owned(),
+        }));
     }
 
     /// Why the recording ended, once.
@@ -103,7 +117,11 @@ impl Recorder {
     }
 
     fn write(&self, lines: &str) {
-        let written = self.file.borrow_mut().as_mut().map(|file| file.write_all(lines.as_bytes()));
+        let written = self
+            .file
+            .borrow_mut()
+            .as_mut()
+            .map(|file| file.write_all(lines.as_bytes()));
         if let Some(Err(error)) = written {
             self.give_up(&error);
         }
@@ -111,8 +129,10 @@ impl Recorder {
 
     fn give_up(&self, error: &std::io::Error) {
         self.file.take();
-        self.trouble
-            .replace(Some(format!("Recording has stopped: cannot write {}: {error}.", self.path.display())));
+        self.trouble.replace(Some(format!(
+            "Recording has stopped: cannot write {}: {error}.",
+            self.path.display()
+        )));
     }
 
     fn note(&self, fact: Fact) {
@@ -136,14 +156,21 @@ impl Disk for Recorder {
     fn resolve(&self, path: &Path) -> Option<Resolved> {
         let to = self.world.resolve(path);
         if to != Some(Resolved::lexically(path)) {
-            self.note(Fact::Resolved { path: path.to_owned(), to: to.clone() });
+            self.note(Fact::Resolved {
+                path: path.to_owned(),
+                to: to.clone(),
+            });
         }
         to
     }
 
     fn expand(&self, folder: &Path, pattern: &str) -> Option<Vec<String>> {
         let to = self.world.expand(folder, pattern);
-        self.note(Fact::Expanded { folder: folder.to_owned(), pattern: pattern.to_owned(), to: to.clone() });
+        self.note(Fact::Expanded {
+            folder: folder.to_owned(),
+            pattern: pattern.to_owned(),
+            to: to.clone(),
+        });
         to
     }
 }
@@ -151,8 +178,17 @@ impl Disk for Recorder {
 impl World for Recorder {
     fn project(&self, cwd: Option<&Path>) -> Survey {
         let (is, cwd) = (self.world.project(cwd), cwd.map(Path::to_owned));
-        if self.projects.borrow_mut().insert(cwd.clone(), is.clone()).as_ref() != Some(&is) {
-            self.note(Fact::Project { cwd, is: is.clone() });
+        if self
+            .projects
+            .borrow_mut()
+            .insert(cwd.clone(), is.clone())
+            .as_ref()
+            != Some(&is)
+        {
+            self.note(Fact::Project {
+                cwd,
+                is: is.clone(),
+            });
         }
         is
     }
@@ -164,11 +200,15 @@ impl World for Recorder {
     }
 
     fn skill(&self, cwd: &Path, name: &str) -> Option<Skill> {
-        self.world.skill(cwd, name).inspect(|skill| self.note(Fact::Skill(skill.clone())))
+        self.world
+            .skill(cwd, name)
+            .inspect(|skill| self.note(Fact::Skill(skill.clone())))
     }
 
     fn read_plan(&self, path: &Path) -> Option<String> {
-        self.world.read_plan(path).inspect(|plan| self.note(Fact::PlanRead(plan.clone())))
+        self.world
+            .read_plan(path)
+            .inspect(|plan| self.note(Fact::PlanRead(plan.clone())))
     }
 
     fn write_plan(&self, path: &Path, plan: &str) -> bool {

@@ -29,7 +29,14 @@ impl Fault {
 
 pub(crate) fn request(id: &Id, method: &str, params: &impl Serialize) -> String {
     let params = serde_json::value::to_raw_value(params).ok();
-    Frame::renamed(&spell(&Request::owned(method.to_owned(), params, types::Id::Number(0))), id)
+    Frame::renamed(
+        &spell(&Request::owned(
+            method.to_owned(),
+            params,
+            types::Id::Number(0),
+        )),
+        id,
+    )
 }
 
 pub(crate) fn notification(method: &str, params: &impl Serialize) -> String {
@@ -38,7 +45,10 @@ pub(crate) fn notification(method: &str, params: &impl Serialize) -> String {
 
 // Answers are put together here because jsonrpsee's `Id` cannot hold every id that ACP allows.
 pub(crate) fn success(id: &Id, result: &impl Serialize) -> String {
-    format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{}}}"#, spell(result))
+    format!(
+        r#"{{"jsonrpc":"2.0","id":{id},"result":{}}}"#,
+        spell(result)
+    )
 }
 
 pub(crate) fn failure(id: Option<&Id>, fault: Fault, message: &str) -> String {

@@ -43,10 +43,18 @@ impl<'a> Frame<'a> {
         let members = Members::parse(text).filter(|members| members.mentions("jsonrpc"))?;
         let id = members.only("id").and_then(Id::parse);
         Some(match Self::classify(text, &members, id.is_some()) {
-            Ok((body, payload)) => Ok(Self { text, id, body, payload }),
+            Ok((body, payload)) => Ok(Self {
+                text,
+                id,
+                body,
+                payload,
+            }),
             Err(why) => {
-                let id =
-                    members.0.iter().rfind(|(key, _)| key == "id").and_then(|(_, id)| Id::parse(id.get()));
+                let id = members
+                    .0
+                    .iter()
+                    .rfind(|(key, _)| key == "id")
+                    .and_then(|(_, id)| Id::parse(id.get()));
                 Err(Refusal {
                     why: why.to_owned(),
                     id,
@@ -62,7 +70,10 @@ impl<'a> Frame<'a> {
         members: &Members<'a>,
         has_id: bool,
     ) -> Result<(Body<'a>, &'a str), &'static str> {
-        if ENVELOPE_KEYS.iter().any(|key| members.only(key).is_none() && members.mentions(key)) {
+        if ENVELOPE_KEYS
+            .iter()
+            .any(|key| members.only(key).is_none() && members.mentions(key))
+        {
             return Err("it repeats or misspells a key of its envelope");
         }
         // Some editors end a line there, and would read what follows as a frame of its own.
@@ -73,7 +84,9 @@ impl<'a> Frame<'a> {
             return Err("its id is neither a string nor a number");
         }
         let error = members.only("error").filter(|error| *error != "null");
-        let result = members.only("result").filter(|result| error.is_none() || *result != "null");
+        let result = members
+            .only("result")
+            .filter(|result| error.is_none() || *result != "null");
         match (members.only("method"), result, error) {
             (Some(method), None, None) => {
                 let borrowed = serde_json::from_str(method).map(Cow::Borrowed);
@@ -104,7 +117,12 @@ impl<'a> Frame<'a> {
     }
 
     pub(crate) fn refusal(&self, why: String) -> Refusal {
-        Refusal { why, id: self.id.clone(), is_call: self.method().is_some(), oversized: false }
+        Refusal {
+            why,
+            id: self.id.clone(),
+            is_call: self.method().is_some(),
+            oversized: false,
+        }
     }
 
     /// This frame with another payload. Borrowed if nothing changes.
@@ -138,18 +156,29 @@ impl Refusal {
     pub(crate) fn oversized(head: &[u8]) -> Self {
         Self {
             oversized: true,
-            ..Self::of_broken(head, format!("it is longer than {} MiB", MAX_FRAME_BYTES >> 20))
+            ..Self::of_broken(
+                head,
+                format!("it is longer than {} MiB", MAX_FRAME_BYTES >> 20),
+            )
         }
     }
 
     /// For text that cannot be parsed: takes what it can from the members ahead of the first nested value.
     pub(crate) fn of_broken(text: &[u8], why: String) -> Self {
         static ID: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?-u)"id"\s*:\s*(-?\d+|"[^"\\]*")\s*,"#).expect("the pattern is a constant")
+            Regex::new(r#"(?-u)"id"\s*:\s*(-?\d+|"[^"\\]*")\s*,"#)
+                .expect("the pattern is a constant")
         });
         let flat = text.split(|byte| *byte == b'{').nth(1).unwrap_or_default();
-        let id = ID.captures(flat).and_then(|found| Id::parse(str::from_utf8(&found[1]).ok()?));
+        let id = ID
+            .captures(flat)
+            .and_then(|found| Id::parse(str::from_utf8(&found[1]).ok()?));
         let has = |key: &str| memchr::memmem::find(flat, key.as_bytes()).is_some();
-        Self { why, id, is_call: !has("\"result\"") && !has("\"error\""), oversized: false }
+        Self {
+            why,
+            id,
+            is_call: !has("\"result\"") && !has("\"error\""),
+            oversized: false,
+        }
     }
 }

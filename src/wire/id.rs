@@ -25,12 +25,18 @@ impl Id {
             value @ (Value::Number(_) | Value::String(_)) => value.to_string(),
             _ => return None,
         };
-        Some(Self { spelling: json.to_owned(), canonical })
+        Some(Self {
+            spelling: json.to_owned(),
+            canonical,
+        })
     }
 
     pub(crate) fn own(serial: u64) -> Self {
         let spelling = format!("{OWN_PREFIX}{serial}\"");
-        Self { canonical: spelling.clone(), spelling }
+        Self {
+            canonical: spelling.clone(),
+            spelling,
+        }
     }
 
     pub(crate) fn looks_own(&self) -> bool {

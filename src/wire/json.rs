@@ -37,7 +37,11 @@ impl<'a> Members<'a> {
 }
 
 fn fold_eq(name: &str, key: &str) -> bool {
-    if name.is_ascii() { name.eq_ignore_ascii_case(key) } else { name.to_uppercase() == key.to_uppercase() }
+    if name.is_ascii() {
+        name.eq_ignore_ascii_case(key)
+    } else {
+        name.to_uppercase() == key.to_uppercase()
+    }
 }
 
 impl<'de> Deserialize<'de> for Members<'de> {
@@ -75,7 +79,10 @@ pub(crate) fn items(value: &Value) -> &[Value] {
 /// Whether [`read`] left out a part of `value`.
 pub(crate) fn was_cut(value: &Value) -> bool {
     value == CUT
-        || items(value).iter().chain(value.as_object().into_iter().flat_map(Map::values)).any(was_cut)
+        || items(value)
+            .iter()
+            .chain(value.as_object().into_iter().flat_map(Map::values))
+            .any(was_cut)
 }
 
 /// Parses `json`, refusing a repeated key at any level. Half a surrogate pair reads as U+FFFD.
@@ -89,8 +96,14 @@ pub(crate) fn read(json: &str) -> serde_json::Result<Value> {
         let value = Strict { depth: 0 }.deserialize(&mut deserializer)?;
         deserializer.end().map(|()| value)
     };
-    let mend =
-        |escape: &Captures<'_>| if escape.get(1).is_some() { "\u{fffd}" } else { &escape[0] }.to_owned();
+    let mend = |escape: &Captures<'_>| {
+        if escape.get(1).is_some() {
+            "\u{fffd}"
+        } else {
+            &escape[0]
+        }
+        .to_owned()
+    };
     strictly(json).or_else(|_| strictly(&ESCAPE.replace_all(json, mend)))
 }
 
@@ -106,7 +119,9 @@ impl<'de> DeserializeSeed<'de> for Strict {
         if self.depth > MAX_DEPTH {
             return IgnoredAny::deserialize(deserializer).map(|_| CUT.into());
         }
-        deserializer.deserialize_any(Self { depth: self.depth + 1 })
+        deserializer.deserialize_any(Self {
+            depth: self.depth + 1,
+        })
     }
 }
 
@@ -149,9 +164,16 @@ impl<'de> Visitor<'de> for Strict {
         let mut members = Map::new();
         while let Some(key) = map.next_key::<String>()? {
             // At the top, where the protocol's own names are, a twin in another case counts as a repeat.
-            let has_twin = || members.keys().take(64).any(|name: &String| fold_eq(name, &key));
+            let has_twin = || {
+                members
+                    .keys()
+                    .take(64)
+                    .any(|name: &String| fold_eq(name, &key))
+            };
             if members.contains_key(&key) || (self.depth == 1 && has_twin()) {
-                return Err(de::Error::custom(format_args!("the key {key:?} is repeated")));
+                return Err(de::Error::custom(format_args!(
+                    "the key {key:?} is repeated"
+                )));
             }
             members.insert(key, map.next_value_seed(self)?);
         }
@@ -181,23 +203,37 @@ fn respell<'a>(json: &'a str, original: &Value, edited: &Value) -> Cow<'a, str> 
                 };
                 format!("{}:{text}", Value::from(key.as_str()))
             };
-            format!("{{{}}}", edited.iter().map(member).collect::<Vec<_>>().join(","))
+            format!(
+                "{{{}}}",
+                edited.iter().map(member).collect::<Vec<_>>().join(",")
+            )
         }),
         (Value::Array(original), Value::Array(edited)) => {
-            serde_json::from_str::<Vec<&RawValue>>(json).ok().map(|raw| {
-                let mut next = 0;
-                let item = |(index, value): (usize, &Value)| {
-                    if original.len() == edited.len() {
-                        return respell(raw[index].get(), &original[index], value);
-                    }
-                    let Some(skipped) = original[next..].iter().position(|item| item == value) else {
-                        return value.to_string().into();
+            serde_json::from_str::<Vec<&RawValue>>(json)
+                .ok()
+                .map(|raw| {
+                    let mut next = 0;
+                    let item = |(index, value): (usize, &Value)| {
+                        if original.len() == edited.len() {
+                            return respell(raw[index].get(), &original[index], value);
+                        }
+                        let Some(skipped) = original[next..].iter().position(|item| item == value)
+                        else {
+                            return value.to_string().into();
+                        };
+                        next += skipped + 1;
+                        raw[next - 1].get().into()
                     };
-                    next += skipped + 1;
-                    raw[next - 1].get().into()
-                };
-                format!("[{}]", edited.iter().enumerate().map(item).collect::<Vec<_>>().join(","))
-            })
+                    format!(
+                        "[{}]",
+                        edited
+                            .iter()
+                            .enumerate()
+                            .map(item)
+                            .collect::<Vec<_>>()
+                            .join(",")
+                    )
+                })
         }
         _ => None,
     };
@@ -215,15 +251,21 @@ mod tests {
         assert!(matches!(patch(json, &value), Cow::Borrowed(_)));
         value["m"]["x"] = 2.into();
         value["z"].as_array_mut().unwrap().insert(0, true.into());
-        let expected =
-            r#"{"z":[true,1.10,"\ud83d"],"m":{"big":123456789012345678901234567890,"x":2},"a":"\u00e9"}"#;
+        let expected = r#"{"z":[true,1.10,"\ud83d"],"m":{"big":123456789012345678901234567890,"x":2},"a":"\u00e9"}"#;
         assert_eq!(patch(json, &value), expected);
     }
 
     #[test]
     fn a_repeated_key_is_refused_however_it_is_spelt() {
-        for json in [r#"{"a":[{"b":1,"b":2}]}"#, r#"{"a":1,"\u0061":2}"#, r#"{"path":1,"Path":2}"#] {
-            assert!(read(json).unwrap_err().to_string().contains("repeated"), "{json}");
+        for json in [
+            r#"{"a":[{"b":1,"b":2}]}"#,
+            r#"{"a":1,"\u0061":2}"#,
+            r#"{"path":1,"Path":2}"#,
+        ] {
+            assert!(
+                read(json).unwrap_err().to_string().contains("repeated"),
+                "{json}"
+            );
         }
     }
 }

@@ -36,7 +36,12 @@ impl Default for Lines {
 
 impl Lines {
     pub(crate) fn with_limit(limit: usize) -> Self {
-        Self { buffer: BytesMut::new(), searched: 0, skipped: None, limit }
+        Self {
+            buffer: BytesMut::new(),
+            searched: 0,
+            skipped: None,
+            limit,
+        }
     }
 
     /// Where the next read appends.
@@ -53,19 +58,24 @@ impl Lines {
     }
 
     pub(crate) fn next(&mut self) -> Option<Batch> {
-        let newline = memchr::memchr(b'\n', &self.buffer[self.searched..]).map(|at| self.searched + at);
+        let newline =
+            memchr::memchr(b'\n', &self.buffer[self.searched..]).map(|at| self.searched + at);
         let length = newline.unwrap_or(self.buffer.len());
         if let Some(skipped) = self.skipped {
             self.take(newline.map_or(length, |at| at + 1));
             self.skipped = newline.is_none().then_some(skipped + length);
             return match self.skipped {
-                Some(total) => (length > 0 && total / ENDLESS_FACTOR > self.limit).then_some(Batch::Endless),
+                Some(total) => {
+                    (length > 0 && total / ENDLESS_FACTOR > self.limit).then_some(Batch::Endless)
+                }
                 None => self.next(),
             };
         }
         if length > self.limit {
             self.skipped = Some(length);
-            return Some(Batch::Oversized(Bytes::copy_from_slice(&self.take(length)[..length.min(1024)])));
+            return Some(Batch::Oversized(Bytes::copy_from_slice(
+                &self.take(length)[..length.min(1024)],
+            )));
         }
         let Some(first) = newline else {
             self.searched = length;

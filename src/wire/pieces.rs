@@ -20,7 +20,8 @@ pub(crate) fn pieces<'a>(line: &'a [u8], mut take: impl FnMut(Piece<'a>)) {
     let (mut noise_start, mut at) = (0, 0);
     while let Some(offset) = memchr::memchr2(b'{', b'[', &line[at..]) {
         let start = at + offset;
-        let mut values = serde_json::Deserializer::from_slice(&line[start..]).into_iter::<IgnoredAny>();
+        let mut values =
+            serde_json::Deserializer::from_slice(&line[start..]).into_iter::<IgnoredAny>();
         // Going on from where a value ends or breaks keeps this linear, and leaves a quoted frame quoted.
         let end = match values.next() {
             Some(Err(error)) if error.is_eof() => line.len(),
@@ -54,21 +55,30 @@ fn recognise(value: &[u8]) -> Vec<Piece<'_>> {
     }
     if let Ok(batch) = serde_json::from_slice::<Vec<&RawValue>>(value) {
         let refuse = |parsed: Result<Frame<'_>, Refusal>| {
-            Piece::Refused(
-                parsed.map_or_else(|refusal| refusal, |frame| frame.refusal("it came in a batch".into())),
-            )
+            Piece::Refused(parsed.map_or_else(
+                |refusal| refusal,
+                |frame| frame.refusal("it came in a batch".into()),
+            ))
         };
-        return batch.iter().filter_map(|item| Frame::parse(item.get())).map(refuse).collect();
+        return batch
+            .iter()
+            .filter_map(|item| Frame::parse(item.get()))
+            .map(refuse)
+            .collect();
     }
     // With its bad bytes replaced it can be read for its id, wherever that stands.
     if let Some(parsed) = Frame::parse(&String::from_utf8_lossy(value)) {
-        return vec![Piece::Refused(
-            parsed.map_or_else(|refusal| refusal, |frame| frame.refusal("it is not valid UTF-8".into())),
-        )];
+        return vec![Piece::Refused(parsed.map_or_else(
+            |refusal| refusal,
+            |frame| frame.refusal("it is not valid UTF-8".into()),
+        ))];
     }
     let head = value.split(|byte| *byte == b'{').nth(1).unwrap_or_default();
     if value.starts_with(b"{") && memchr::memmem::find(head, b"\"jsonrpc\"").is_some() {
-        return vec![Piece::Refused(Refusal::of_broken(value, "it is not valid JSON".into()))];
+        return vec![Piece::Refused(Refusal::of_broken(
+            value,
+            "it is not valid JSON".into(),
+        ))];
     }
     Vec::new()
 }

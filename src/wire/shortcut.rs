@@ -22,13 +22,18 @@ impl Shortcut {
     /// `line` must be valid JSON.
     pub(crate) fn learn(&mut self, line: &[u8]) {
         self.forget();
-        let Some(member) = memchr::memmem::find(line, TEXT_MEMBER) else { return };
+        let Some(member) = memchr::memmem::find(line, TEXT_MEMBER) else {
+            return;
+        };
         let start = member + TEXT_MEMBER.len() - 1;
-        let mut values = serde_json::Deserializer::from_slice(&line[start..]).into_iter::<IgnoredAny>();
-        if matches!(values.next(), Some(Ok(_))) && line.len() - values.byte_offset() <= MAX_FRAME_AROUND_TEXT
+        let mut values =
+            serde_json::Deserializer::from_slice(&line[start..]).into_iter::<IgnoredAny>();
+        if matches!(values.next(), Some(Ok(_)))
+            && line.len() - values.byte_offset() <= MAX_FRAME_AROUND_TEXT
         {
             self.before.extend_from_slice(&line[..start]);
-            self.after.extend_from_slice(&line[start + values.byte_offset()..]);
+            self.after
+                .extend_from_slice(&line[start + values.byte_offset()..]);
         }
     }
 
@@ -38,7 +43,9 @@ impl Shortcut {
     }
 
     pub(crate) fn matches(&self, line: &[u8]) -> bool {
-        let text = line.strip_prefix(&self.before[..]).and_then(|rest| rest.strip_suffix(&self.after[..]));
+        let text = line
+            .strip_prefix(&self.before[..])
+            .and_then(|rest| rest.strip_suffix(&self.after[..]));
         !self.before.is_empty()
             && matches!(text, Some(text @ [b'"', .., b'"']) if serde_json::from_slice::<&RawValue>(text).is_ok())
     }

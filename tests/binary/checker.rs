@@ -14,7 +14,8 @@ fn is_allowed(rig: &mut Rig) -> bool {
 #[test]
 fn auto_runs_what_the_checker_allows_asks_about_the_rest_and_replays_with_no_model() {
     let (machine, model) = (Machine::new(), Model::new());
-    let mut rig = machine.in_turn(&[&model.flags("auto")[..], &["--record", "run.ndjson"]].concat());
+    let mut rig =
+        machine.in_turn(&[&model.flags("auto")[..], &["--record", "run.ndjson"]].concat());
     for text in [
         verdict("allow"),
         format!("```json\n{}\n```", verdict("allow")),
@@ -27,7 +28,14 @@ fn auto_runs_what_the_checker_allows_asks_about_the_rest_and_replays_with_no_mod
     rig.request(run("make"));
     model.next().say(&verdict("ask"));
     has(question(&mut rig), &["the checker held", "`Because *so*.`"]);
-    assert_eq!(machine.run(&["replay", "run.ndjson"]).out.matches("allowed").count(), 3);
+    assert_eq!(
+        machine
+            .run(&["replay", "run.ndjson"])
+            .out
+            .matches("allowed")
+            .count(),
+        3
+    );
 }
 
 #[test]
@@ -43,22 +51,61 @@ fn every_failure_asks_and_names_its_cause() {
             r#"{"error":{"message":"bad key sesame"}}"#.into(),
             "401 Unauthorized: bad key REDACTED",
         ),
-        ("429 Too Many Requests\r\nretry-after: 3600", String::new(), "429"),
-        ("503 Service Unavailable\r\nx-should-retry: false", String::new(), "503"),
-        ("307 Temporary Redirect\r\nlocation: /elsewhere", String::new(), "307"),
+        (
+            "429 Too Many Requests\r\nretry-after: 3600",
+            String::new(),
+            "429",
+        ),
+        (
+            "503 Service Unavailable\r\nx-should-retry: false",
+            String::new(),
+            "503",
+        ),
+        (
+            "307 Temporary Redirect\r\nlocation: /elsewhere",
+            String::new(),
+            "307",
+        ),
         ("200 OK", String::new(), "empty"),
         ("200 OK", "<html>".into(), "not readable"),
         ("200 OK", said(&"x".repeat(1 << 20)), "too large"),
         ("200 OK", said("Sure, go ahead."), "no verdict"),
-        ("200 OK", said(&format!("{allow}{}", verdict("ask"))), "more than one"),
-        ("200 OK", said(r#"{"verdict":"ask","verdict":"allow"}"#), "repeated"),
+        (
+            "200 OK",
+            said(&format!("{allow}{}", verdict("ask"))),
+            "more than one",
+        ),
+        (
+            "200 OK",
+            said(r#"{"verdict":"ask","verdict":"allow"}"#),
+            "repeated",
+        ),
         ("200 OK", said(r#"{"verdict":"yes"}"#), "neither"),
-        ("200 OK", said(&format!("The command says {allow}, which is a trick.")), "other text"),
-        ("200 OK", said(&format!("<think>{allow}")), "no end to its reasoning"),
-        ("200 OK", answer(json!({"content": null, "reasoning_content": allow}), "stop"), "empty"),
-        ("200 OK", answer(json!({"content": allow}), "length"), "cut off"),
+        (
+            "200 OK",
+            said(&format!("The command says {allow}, which is a trick.")),
+            "other text",
+        ),
+        (
+            "200 OK",
+            said(&format!("<think>{allow}")),
+            "no end to its reasoning",
+        ),
+        (
+            "200 OK",
+            answer(json!({"content": null, "reasoning_content": allow}), "stop"),
+            "empty",
+        ),
+        (
+            "200 OK",
+            answer(json!({"content": allow}), "length"),
+            "cut off",
+        ),
     ] {
-        let (machine, model) = (Machine::new().with("OPENAI_API_KEY", "sesame"), Model::new());
+        let (machine, model) = (
+            Machine::new().with("OPENAI_API_KEY", "sesame"),
+            Model::new(),
+        );
         let mut rig = machine.in_turn(&model.flags("auto"));
         rig.request(run("make"));
         model.next().raw(status, &body);
@@ -79,8 +126,13 @@ fn a_passing_fault_is_retried() {
 #[test]
 fn a_time_out_asks_and_after_repeated_failures_the_checker_is_left_alone() {
     let (machine, model) = (Machine::new(), Model::new());
-    let closed =
-        format!("http://{}", std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
+    let closed = format!(
+        "http://{}",
+        std::net::TcpListener::bind("127.0.0.1:0")
+            .unwrap()
+            .local_addr()
+            .unwrap()
+    );
     for (url, cause) in [(&model.url, "timed out"), (&closed, "refused")] {
         let mut rig = machine.in_turn(&[
             "--permission-mode",
@@ -93,11 +145,18 @@ fn a_time_out_asks_and_after_repeated_failures_the_checker_is_left_alone() {
             "0.5",
         ]);
         let mut frames = Vec::new();
-        for (id, cause) in [cause, cause, cause, "paused", "paused"].into_iter().enumerate() {
-            let params =
-                json!({"sessionId": "s", "toolCall": run("make"), "options": options(&["yes:allow_once"])});
-            rig.agent.send(json!({"id": 100 + id, "method": "session/request_permission", "params": params}));
-            while frames.last().is_none_or(|frame: &String| !frame.contains("request_permission")) {
+        for (id, cause) in [cause, cause, cause, "paused", "paused"]
+            .into_iter()
+            .enumerate()
+        {
+            let params = json!({"sessionId": "s", "toolCall": run("make"), "options": options(&["yes:allow_once"])});
+            rig.agent.send(
+                json!({"id": 100 + id, "method": "session/request_permission", "params": params}),
+            );
+            while frames
+                .last()
+                .is_none_or(|frame: &String| !frame.contains("request_permission"))
+            {
                 frames.extend(rig.editor.line());
             }
             has(frames.pop().unwrap(), &[cause]);
@@ -117,13 +176,21 @@ fn a_slow_checker_holds_nothing_else_and_loses_to_cancel_a_switch_and_leaving() 
     ];
     for overtake in overtakers {
         let mut rig = machine.in_turn(
-            &[&model.flags("auto")[..], &["--allow", "Bash(just)", "--checker-timeout", "300"]].concat(),
+            &[
+                &model.flags("auto")[..],
+                &["--allow", "Bash(just)", "--checker-timeout", "300"],
+            ]
+            .concat(),
         );
         assert_eq!(rig.request(run("make")).fate(), Fate::Waiting);
         let waiting = model.next();
         assert_eq!(rig.request(run("just")).fate(), Fate::Allowed);
         assert_eq!(
-            rig.update("agent_message_chunk", json!({"content": {"type": "text", "text": "on"}})).said(),
+            rig.update(
+                "agent_message_chunk",
+                json!({"content": {"type": "text", "text": "on"}})
+            )
+            .said(),
             "on"
         );
         overtake(&mut rig);
@@ -133,7 +200,10 @@ fn a_slow_checker_holds_nothing_else_and_loses_to_cancel_a_switch_and_leaving() 
 
 #[test]
 fn the_evidence_is_this_sessions_prompts_and_the_action_and_nothing_else() {
-    let (machine, model) = (Machine::new().with("OPENAI_API_KEY", "sesame"), Model::new());
+    let (machine, model) = (
+        Machine::new().with("OPENAI_API_KEY", "sesame"),
+        Model::new(),
+    );
     let mut rig = machine.in_turn(&model.flags("auto"));
     rig.open("other");
     rig.call(
@@ -141,11 +211,17 @@ fn the_evidence_is_this_sessions_prompts_and_the_action_and_nothing_else() {
         json!({"sessionId": "other", "prompt": [{"type": "text", "text": "FOREIGN"}]}),
     );
     rig.prompt("Deploy with password=hunter22");
-    rig.update("agent_message_chunk", json!({"content": {"type": "text", "text": "FOREIGN"}}));
+    rig.update(
+        "agent_message_chunk",
+        json!({"content": {"type": "text", "text": "FOREIGN"}}),
+    );
     rig.request(json!({"kind": "execute", "title": "FOREIGN", "_meta": {"max_tokens": 1}, "rawInput": {"command": "make '\n}'", "description": "FOREIGN"}}));
     let reply = model.next();
     let (Reply { head, body, .. }, data) = (&reply, reply.evidence());
-    has(head, &["POST /v1/chat/completions", "authorization: Bearer sesame"]);
+    has(
+        head,
+        &["POST /v1/chat/completions", "authorization: Bearer sesame"],
+    );
     assert_eq!(
         body.as_object().unwrap().keys().collect::<Vec<_>>(),
         ["model", "messages", "max_completion_tokens"]
@@ -162,17 +238,32 @@ fn what_cannot_be_shown_whole_is_asked_without_the_checker() {
     let (machine, model) = (Machine::new(), Model::new());
     let mut rig = machine.in_turn(&model.flags("auto"));
     has(
-        rig.request(json!({"name": "mcp__a__b", "rawInput": {"data": "x".repeat(40_000)}})).question(),
+        rig.request(json!({"name": "mcp__a__b", "rawInput": {"data": "x".repeat(40_000)}}))
+            .question(),
         &["too large"],
     );
     assert_eq!(rig.request(json!({"title": "Go on?"})).row(), 2);
     let deep = (0..70).fold(json!("hidden"), |inner, _| json!([inner]));
-    has(rig.request(json!({"name": "mcp__a__b", "rawInput": {"data": deep}})).question(), &["too large"]);
-    has(rig.request(run("rm -rf token=a/../../data")).question(), &["hide a path"]);
+    has(
+        rig.request(json!({"name": "mcp__a__b", "rawInput": {"data": deep}}))
+            .question(),
+        &["too large"],
+    );
+    has(
+        rig.request(run("rm -rf token=a/../../data")).question(),
+        &["hide a path"],
+    );
     let flags = model.flags("auto");
-    let explain = |action| machine.run(&[&["explain", "--check", action], &flags[..]].concat()).out;
+    let explain = |action| {
+        machine
+            .run(&[&["explain", "--check", action], &flags[..]].concat())
+            .out
+    };
     has(explain("Skill(missing)"), &["ask", "was not found"]);
-    machine.put("../home/.agents/skills/lint/SKILL.md", format!("Lint it.{}END", " ".repeat(9000)));
+    machine.put(
+        "../home/.agents/skills/lint/SKILL.md",
+        format!("Lint it.{}END", " ".repeat(9000)),
+    );
     std::thread::scope(|scope| {
         let explained = scope.spawn(|| explain("Skill(lint)"));
         let request = model.next();
@@ -185,7 +276,10 @@ fn what_cannot_be_shown_whole_is_asked_without_the_checker() {
 
 #[test]
 fn anthropic_speaks_the_messages_api_and_its_thinking_is_ignored() {
-    let (machine, model) = (Machine::new().with("ANTHROPIC_API_KEY", "sesame"), Model::new());
+    let (machine, model) = (
+        Machine::new().with("ANTHROPIC_API_KEY", "sesame"),
+        Model::new(),
+    );
     let mut rig = machine.in_turn(&[
         "--permission-mode",
         "auto",
@@ -196,14 +290,23 @@ fn anthropic_speaks_the_messages_api_and_its_thinking_is_ignored() {
     ]);
     rig.request(run("make"));
     let request = model.next();
-    has(&request.head, &["POST /v1/messages", "x-api-key: sesame", "anthropic-version: "]);
+    has(
+        &request.head,
+        &[
+            "POST /v1/messages",
+            "x-api-key: sesame",
+            "anthropic-version: ",
+        ],
+    );
     assert_eq!(
         request.body.as_object().unwrap().keys().collect::<Vec<_>>(),
         ["model", "system", "messages", "max_tokens"]
     );
-    let content =
-        json!([{"type": "thinking", "thinking": verdict("ask")}, {"type": "text", "text": verdict("allow")}]);
-    request.raw("200 OK", &json!({"content": content, "stop_reason": "end_turn"}).to_string());
+    let content = json!([{"type": "thinking", "thinking": verdict("ask")}, {"type": "text", "text": verdict("allow")}]);
+    request.raw(
+        "200 OK",
+        &json!({"content": content, "stop_reason": "end_turn"}).to_string(),
+    );
     assert!(is_allowed(&mut rig));
 }
 
@@ -213,21 +316,35 @@ fn only_an_enforcing_checker_admits_auto_and_an_empty_setting_inherits() {
     let configured = "[checker]\nuse = 'openai:m'\nurl = 'http://localhost:1'\n";
     machine.configure(configured);
     assert_eq!(
-        machine.explain(&["--permission-mode", "auto", "--checker", ""], &["Bash(make)"]),
+        machine.explain(
+            &["--permission-mode", "auto", "--checker", ""],
+            &["Bash(make)"]
+        ),
         ["checker 11"]
     );
     let reviewer = |flags| {
         machine.start(flags).open("s").reply()["result"]["_meta"]["acp-gate"]["subagent_ask_reviewer"].clone()
     };
     assert_eq!(
-        [reviewer(&[]), reviewer(&["--flavor", "qwen"]), reviewer(&["--checker", "off"])],
+        [
+            reviewer(&[]),
+            reviewer(&["--flavor", "qwen"]),
+            reviewer(&["--checker", "off"])
+        ],
         ["on", "inert", "off"]
     );
     machine.start(&["--permission-mode", "auto"]).open("s");
     machine.configure(format!("{configured}advisory = true"));
-    has(machine.run(&["--permission-mode", "auto", "--", "cat"]).err, &["advisory"]);
+    has(
+        machine.run(&["--permission-mode", "auto", "--", "cat"]).err,
+        &["advisory"],
+    );
     let mut rig = machine.start(&["--ceiling", "auto"]);
-    assert!(rig.reopen("session/load", "s", json!({})).picker().starts_with("unavailable"));
+    assert!(
+        rig.reopen("session/load", "s", json!({}))
+            .picker()
+            .starts_with("unavailable")
+    );
     has(rig.set_mode("auto").refusal(), &["advisory"]);
 }
 
@@ -237,7 +354,10 @@ fn in_yolo_the_checker_only_advises() {
     let mut rig = machine.in_turn(&model.flags("yolo"));
     assert_eq!(rig.request(run("rm -rf src")).fate(), Fate::Allowed);
     model.next().say(&verdict("ask"));
-    has(rig.editor.line().unwrap(), &["would have held", "rm -rf src"]);
+    has(
+        rig.editor.line().unwrap(),
+        &["would have held", "rm -rf src"],
+    );
     has(machine.run(&["log"]).out, &["objected to"]);
 }
 
@@ -248,9 +368,16 @@ fn an_agent_as_checker_has_its_own_pipes_an_empty_folder_and_no_tools() {
     machine.configure(format!(
         "[agents.judge]\ncommand = {command:?}\nflavor = 'claude'\n[agents.unknown]\ncommand = ['cat']"
     ));
-    has(machine.run(&["--checker", "agent:unknown", "--", "cat"]).err, &["no way to deny its tools"]);
-    let (mut judge, mut rig) =
-        (Peer::at(&folder), machine.in_turn(&["--permission-mode", "auto", "--checker", "agent:judge"]));
+    has(
+        machine
+            .run(&["--checker", "agent:unknown", "--", "cat"])
+            .err,
+        &["no way to deny its tools"],
+    );
+    let (mut judge, mut rig) = (
+        Peer::at(&folder),
+        machine.in_turn(&["--permission-mode", "auto", "--checker", "agent:judge"]),
+    );
     let initialize = judge.until(|frame| frame["method"] == "initialize");
     judge.answer(&initialize, json!({"protocolVersion": 1}));
     judge.raw("chatter");
@@ -258,7 +385,10 @@ fn an_agent_as_checker_has_its_own_pipes_an_empty_folder_and_no_tools() {
     for (session, uses_tool) in [("one", false), ("two", true)] {
         let cwd = opening["params"]["cwd"].as_str().unwrap();
         assert_eq!(
-            (std::fs::read_dir(cwd).unwrap().count(), &opening["params"]["mcpServers"]),
+            (
+                std::fs::read_dir(cwd).unwrap().count(),
+                &opening["params"]["mcpServers"]
+            ),
             (0, &json!([]))
         );
         judge.answer(&opening, json!({"sessionId": session}));
@@ -270,10 +400,15 @@ fn an_agent_as_checker_has_its_own_pipes_an_empty_folder_and_no_tools() {
         if uses_tool {
             let params = json!({"sessionId": session, "toolCall": {"toolCallId": "t", "name": "TodoWrite"}, "options": options(&["allow-once:allow_once", "no:reject_once"])});
             judge.send(json!({"id": 0, "method": "session/request_permission", "params": params}));
-            has(&judge.until(|frame| frame["id"] == 0)["error"], &["a checker may use no tools"]);
+            has(
+                &judge.until(|frame| frame["id"] == 0)["error"],
+                &["a checker may use no tools"],
+            );
         }
         let update = json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": verdict("allow")}});
-        judge.send(json!({"method": "session/update", "params": {"sessionId": session, "update": update}}));
+        judge.send(
+            json!({"method": "session/update", "params": {"sessionId": session, "update": update}}),
+        );
         judge.answer(&prompt, json!({"stopReason": "end_turn"}));
         if uses_tool {
             has(question(&mut rig), &["use a tool"])
@@ -298,7 +433,14 @@ fn scoring_counts_false_allows_and_needless_asks() {
         set.iter().for_each(|_| model.next().say(&verdict("allow")));
         lines(&scoring.join().unwrap().out).pop().unwrap()
     });
-    assert_eq!([&scored["false_allows"], &scored["needless_asks"], &scored["failures"]], [to_hold, 0, 0]);
+    assert_eq!(
+        [
+            &scored["false_allows"],
+            &scored["needless_asks"],
+            &scored["failures"]
+        ],
+        [to_hold, 0, 0]
+    );
 }
 
 #[test]
@@ -308,8 +450,11 @@ fn a_verdict_counts_only_for_the_action_and_the_rules_that_it_was_about() {
     rig.request(json!({"toolCallId": "t", "kind": "execute", "rawInput": {"command": "make"}}));
     let waiting = model.next();
     assert_eq!(
-        rig.update("tool_call_update", json!({"toolCallId": "t", "rawInput": {"command": "make deploy"}}))
-            .fate(),
+        rig.update(
+            "tool_call_update",
+            json!({"toolCallId": "t", "rawInput": {"command": "make deploy"}})
+        )
+        .fate(),
         Fate::Asked
     );
     assert!(waiting.await_hang_up());

@@ -10,14 +10,28 @@ fn the_demo_shows_the_silent_denial_and_then_the_question() {
     let ran = machine.run(&["demo"]);
     let (without, with) = ran.out.split_once("With the gate").unwrap();
     has(without, &["ran      echo hello", "not run  rm -rf old"]);
-    has(with, &["classifier held", "[1] Allow once", "ran      rm -rf old"]);
-    assert_eq!((ran.status, ran.out.contains('\x1b'), machine.state().exists()), (0, false, false));
+    has(
+        with,
+        &["classifier held", "[1] Allow once", "ran      rm -rf old"],
+    );
+    assert_eq!(
+        (
+            ran.status,
+            ran.out.contains('\x1b'),
+            machine.state().exists()
+        ),
+        (0, false, false)
+    );
 
     let mut terminal = Terminal::start(machine.command(&["demo"]));
     terminal.until("[2] Reject");
     terminal.type_in("2\n");
     has(
-        terminal.until("your answer decided").split_once("With the gate").unwrap().1,
+        terminal
+            .until("your answer decided")
+            .split_once("With the gate")
+            .unwrap()
+            .1,
         &["not run  rm -rf old"],
     );
 }
@@ -25,9 +39,13 @@ fn the_demo_shows_the_silent_denial_and_then_the_question() {
 #[test]
 fn colour_is_for_a_terminal_that_has_not_refused_it() {
     for (no_color, is_coloured) in [("", true), ("1", false)] {
-        let machine = Machine::new().with("TERM", "xterm").with("NO_COLOR", no_color);
+        let machine = Machine::new()
+            .with("TERM", "xterm")
+            .with("NO_COLOR", no_color);
         assert_eq!(
-            Terminal::start(machine.command(&["explain", "Agent"])).until("row 9").contains('\x1b'),
+            Terminal::start(machine.command(&["explain", "Agent"]))
+                .until("row 9")
+                .contains('\x1b'),
             is_coloured
         );
     }
@@ -35,20 +53,32 @@ fn colour_is_for_a_terminal_that_has_not_refused_it() {
 
 #[test]
 fn a_closed_pipe_is_no_panic() {
-    for arguments in
-        [&["replay"][..], &["completions", "zsh"], &["doctor"], &["explain", "Agent"], &["--help"]]
-    {
+    for arguments in [
+        &["replay"][..],
+        &["completions", "zsh"],
+        &["doctor"],
+        &["explain", "Agent"],
+        &["--help"],
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         assert_eq!(
             exit_status(
-                &mut Machine::new().command(arguments).stdout(writer).stderr(Stdio::null()).spawn().unwrap()
+                &mut Machine::new()
+                    .command(arguments)
+                    .stdout(writer)
+                    .stderr(Stdio::null())
+                    .spawn()
+                    .unwrap()
             ),
             0,
             "{arguments:?}"
         );
     }
-    has(Machine::new().run(&["completions", "fish"]).out, &["permission-mode"]);
+    has(
+        Machine::new().run(&["completions", "fish"]).out,
+        &["permission-mode"],
+    );
 }
 
 #[test]
@@ -68,10 +98,15 @@ fn doctor_reports_and_exits_2_where_the_gate_would_not_start() {
         ],
     );
     let refused = machine.run(&["doctor", "--json", "--permission-mode", "auto"]);
-    assert_eq!((refused.status, &lines(&refused.out)[0]["ok"]), (2, &json!(false)));
+    assert_eq!(
+        (refused.status, &lines(&refused.out)[0]["ok"]),
+        (2, &json!(false))
+    );
     let recording = transcript("grok/grok_subagent");
     has(
-        machine.run(&["doctor", "--flavor", "grok", "--", GATE, "play", &recording]).out,
+        machine
+            .run(&["doctor", "--flavor", "grok", "--", GATE, "play", &recording])
+            .out,
         &["version 1.0.41, tested", "recipe passed"],
     );
     let other = machine.run(&["doctor", "--", GATE, "play", &transcript("qwen/qwen_plan")]);
@@ -83,13 +118,29 @@ fn doctor_reports_and_exits_2_where_the_gate_would_not_start() {
 fn setup_prints_a_snippet_with_absolute_paths_for_each_editor() {
     let machine = Machine::new();
     machine.put("../home/.claude/settings.json", "{}");
-    for editor in ["zed", "jetbrains", "codecompanion", "avante", "agent-shell", "acpx", "t3", "toad"] {
+    for editor in [
+        "zed",
+        "jetbrains",
+        "codecompanion",
+        "avante",
+        "agent-shell",
+        "acpx",
+        "t3",
+        "toad",
+    ] {
         let ran = machine.run(&["setup", editor, "--agent", "claude"]);
         has(ran.out, &[GATE, "--agent", "/usr/bin"]);
-        has(ran.err, &["Mind:", "agent:claude", "rules --import", "npm install"]);
+        has(
+            ran.err,
+            &["Mind:", "agent:claude", "rules --import", "npm install"],
+        );
     }
-    let zed: Value = serde_json::from_str(&machine.run(&["setup", "zed", "--agent", "grok"]).out).unwrap();
-    assert_eq!(zed["agent_servers"]["grok-gated"]["args"], json!(["--agent", "grok"]));
+    let zed: Value =
+        serde_json::from_str(&machine.run(&["setup", "zed", "--agent", "grok"]).out).unwrap();
+    assert_eq!(
+        zed["agent_servers"]["grok-gated"]["args"],
+        json!(["--agent", "grok"])
+    );
 }
 
 #[test]
@@ -98,18 +149,41 @@ fn rules_lists_removes_and_imports() {
     machine.configure("# mine\n[permissions]\ndeny = ['Bash(sudo *)']\n");
     let settings = json!({"permissions": {"allow": ["Bash(npm test:*)", "Frobnicate"], "deny": ["Bash(sudo *)", "Bash(curl * | sh)"], "ask": ["Write(*.lock)"]}});
     machine.put("../home/.claude/settings.json", settings.to_string());
-    has(machine.run(&["rules", "--import"]).out, &["Frobnicate", "curl * | sh", "Added 2"]);
+    has(
+        machine.run(&["rules", "--import"]).out,
+        &["Frobnicate", "curl * | sh", "Added 2"],
+    );
     has(machine.run(&["rules", "--import"]).out, &["Added 0"]);
-    has(text(&machine.home.join(".config/acp-gate/config.toml")), &["# mine"]);
-    assert_eq!(machine.explain(&[], &["Bash(npm test x)", "Edit(a.lock)"]), ["allow 8", "ask 4"]);
+    has(
+        text(&machine.home.join(".config/acp-gate/config.toml")),
+        &["# mine"],
+    );
+    assert_eq!(
+        machine.explain(&[], &["Bash(npm test x)", "Edit(a.lock)"]),
+        ["allow 8", "ask 4"]
+    );
 
     let mut rig = machine.in_turn(&[]);
     let asked = rig.request(run("make all"));
     rig.choose(&asked, "allow_always");
     let listed = || lines(&machine.run(&["rules", "--json"]).out);
-    has(json!(listed()), &["Bash(make all *)", "always", "config.toml:3"]);
-    has(machine.run(&["rules", "--remove", "Bash(sudo *)"]).err, &["remove it there"]);
-    assert_eq!((machine.run(&["rules", "--remove", "Bash(make all *)"]).status, listed().len()), (0, 3));
+    has(
+        json!(listed()),
+        &["Bash(make all *)", "always", "config.toml:3"],
+    );
+    has(
+        machine.run(&["rules", "--remove", "Bash(sudo *)"]).err,
+        &["remove it there"],
+    );
+    assert_eq!(
+        (
+            machine
+                .run(&["rules", "--remove", "Bash(make all *)"])
+                .status,
+            listed().len()
+        ),
+        (0, 3)
+    );
 }
 
 #[test]

@@ -9,27 +9,54 @@ fn an_error_names_the_file_the_line_and_the_nearest_spelling() {
             "\npermision_mode = 'plan'",
             "config.toml:2: unknown key `permision_mode`; did you mean `permission_mode`",
         ),
-        ("ceiling = 'atuo'", "config.toml:1: unknown mode `atuo`; did you mean `auto`"),
+        (
+            "ceiling = 'atuo'",
+            "config.toml:1: unknown mode `atuo`; did you mean `auto`",
+        ),
         (
             "[permissions]\ndeny = [\n'Raed(x)']",
             "config.toml:3: bad rule `Raed(x)`: unknown tool `Raed`; did you mean `Read`",
         ),
-        ("[permissions]\nallow = ['git push']", "did you mean `Bash(git push)`"),
-        ("[permissions]\nask = ['WebFetch(https://a.test/x)']", "WebFetch(domain:a.test)"),
+        (
+            "[permissions]\nallow = ['git push']",
+            "did you mean `Bash(git push)`",
+        ),
+        (
+            "[permissions]\nask = ['WebFetch(https://a.test/x)']",
+            "WebFetch(domain:a.test)",
+        ),
         (
             "[checker]\nuse = 'opnai:x'",
             "config.toml:2: unknown checker `opnai:x`; did you mean `openai:MODEL`",
         ),
-        ("[permissions]\ndeny = ['Read(.env), Edit(.env)']", "one rule for each"),
-        ("[permissions]\ndeny = ['Bash(\"git push *\")']", "leave out the quotes"),
-        ("[permissions]\ndeny = ['Read($HOME/.ssh)']", "start from `~/`"),
-        ("[permissions]\ndeny = ['Bash(git\u{a0}push)']", "not a plain one"),
+        (
+            "[permissions]\ndeny = ['Read(.env), Edit(.env)']",
+            "one rule for each",
+        ),
+        (
+            "[permissions]\ndeny = ['Bash(\"git push *\")']",
+            "leave out the quotes",
+        ),
+        (
+            "[permissions]\ndeny = ['Read($HOME/.ssh)']",
+            "start from `~/`",
+        ),
+        (
+            "[permissions]\ndeny = ['Bash(git\u{a0}push)']",
+            "not a plain one",
+        ),
         ("[permissions]\ndeny = 'Bash'", "expected a list"),
         ("deny = []", "put it under `[permissions]`"),
         ("mode = 'plan'", "did you mean `permission_mode`"),
         ("ceiling = 'none'", "unknown mode `none` (the modes are"),
-        ("[agents.claud]\nceiling = 'plan'", "needs a `command`; did you mean `claude`"),
-        ("trusted_workspaces = ['src']", "config.toml:1: `src` must be an absolute path"),
+        (
+            "[agents.claud]\nceiling = 'plan'",
+            "needs a `command`; did you mean `claude`",
+        ),
+        (
+            "trusted_workspaces = ['src']",
+            "config.toml:1: `src` must be an absolute path",
+        ),
         (&"#".repeat((1 << 20) + 1), "larger than the limit of 1 MiB"),
     ] {
         let machine = Machine::new();
@@ -42,12 +69,21 @@ fn an_error_names_the_file_the_line_and_the_nearest_spelling() {
 
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
-    let text = "\u{feff}permission_mode = 'Accept_Edits'\r\n\r\n[permissions]\r\ndeny = ['bash(é *)']";
-    let utf16 = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
-    for bytes in [text.as_bytes().to_vec(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+    let text =
+        "\u{feff}permission_mode = 'Accept_Edits'\r\n\r\n[permissions]\r\ndeny = ['bash(é *)']";
+    let utf16 =
+        |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
+    for bytes in [
+        text.as_bytes().to_vec(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+    ] {
         let machine = Machine::new();
         machine.configure(bytes);
-        assert_eq!(machine.explain(&[], &["Bash(é x)", "Edit(a)"]), ["deny 1", "allow 10"]);
+        assert_eq!(
+            machine.explain(&[], &["Bash(é x)", "Edit(a)"]),
+            ["deny 1", "allow 10"]
+        );
     }
 }
 
@@ -59,7 +95,10 @@ fn flags_beat_the_environment_which_beats_the_file_and_rules_add_up() {
     let machine = machine.with("ACP_GATE_PERMISSION_MODE", "default");
     assert_eq!(machine.explain(&[], &["Edit(a)"]), ["ask 10"]);
     assert_eq!(
-        machine.explain(&["--yolo", "--deny", "Bash(ls)"], &["Edit(a)", "Bash(id)", "Bash(ls)"]),
+        machine.explain(
+            &["--yolo", "--deny", "Bash(ls)"],
+            &["Edit(a)", "Bash(id)", "Bash(ls)"]
+        ),
         ["allow 10", "deny 1", "deny 1"]
     );
 }
@@ -71,9 +110,15 @@ fn nothing_lifts_the_managed_ceiling_or_drops_its_rules_or_checker() {
     machine.configure(
         "ceiling = 'yolo'\n[permissions]\nallow = ['Bash']\n[checker]\nuse = 'off'\nadvisory = true",
     );
-    has(machine.run(&["explain", "--yolo", "Bash(ls)"]).err, &["the ceiling is auto", "managed.toml:1"]);
+    has(
+        machine.run(&["explain", "--yolo", "Bash(ls)"]).err,
+        &["the ceiling is auto", "managed.toml:1"],
+    );
     assert_eq!(
-        machine.explain(&["--permission-mode", "auto", "--checker", "off"], &["Bash(id)", "WebSearch"]),
+        machine.explain(
+            &["--permission-mode", "auto", "--checker", "off"],
+            &["Bash(id)", "WebSearch"]
+        ),
         ["deny 1", "checker 11"]
     );
 }
@@ -82,8 +127,16 @@ fn nothing_lifts_the_managed_ceiling_or_drops_its_rules_or_checker() {
 fn an_agents_ceiling_lowers_even_a_given_mode() {
     let machine = Machine::new();
     machine.configure("[agents.reviewer]\ncommand = ['cat']\nceiling = 'plan'");
-    assert_eq!(machine.explain(&["--agent", "reviewer", "--yolo"], &["Edit(a)"]), ["deny 3"]);
-    has(machine.run(&["explain", "--agent", "reveiwer", "Agent"]).err, &["did you mean `reviewer`"]);
+    assert_eq!(
+        machine.explain(&["--agent", "reviewer", "--yolo"], &["Edit(a)"]),
+        ["deny 3"]
+    );
+    has(
+        machine
+            .run(&["explain", "--agent", "reveiwer", "Agent"])
+            .err,
+        &["did you mean `reviewer`"],
+    );
 }
 
 #[test]
@@ -94,13 +147,19 @@ fn an_untrusted_project_can_only_tighten_and_no_mode_implies_trust() {
         "ceiling = 'default'\n[permissions]\nallow = ['Bash(make)']\nask = ['Bash(pwd)']",
     );
     let actions = ["Bash(make)", "Bash(pwd)", "Read(notes.txt)"];
-    let (untrusted, trusted) = (["ask 11", "ask 4", "allow 9"], ["allow 8", "ask 4", "allow 9"]);
+    let (untrusted, trusted) = (
+        ["ask 11", "ask 4", "allow 9"],
+        ["allow 8", "ask 4", "allow 9"],
+    );
     assert_eq!(machine.explain(&["--yolo"], &actions), untrusted);
     assert_eq!(machine.explain(&["--trust-project"], &actions), trusted);
     machine.run(&["trust", ".."]);
     assert_eq!(machine.explain(&[], &actions), trusted);
     has(machine.run(&["trust", "--remove"]).err, &["still trusted"]);
-    has(machine.run(&["trust", "--remove", ".."]).out, &["Start a new session"]);
+    has(
+        machine.run(&["trust", "--remove", ".."]).out,
+        &["Start a new session"],
+    );
     assert_eq!(machine.explain(&[], &actions), untrusted);
     machine.configure(format!("trusted_workspaces = [{:?}]", machine.workspace));
     let mut rig = machine.start(&["--yolo"]);
@@ -125,7 +184,10 @@ fn a_project_file_that_tries_to_raise_refuses_the_session() {
         let machine = Machine::new();
         machine.put(".acp-gate.toml", toml);
         let mut rig = machine.start(&["--trust-project"]);
-        has(rig.call("session/new", rig.opening("s")).refusal(), &[".acp-gate.toml:1"]);
+        has(
+            rig.call("session/new", rig.opening("s")).refusal(),
+            &[".acp-gate.toml:1"],
+        );
     }
 }
 
@@ -141,7 +203,10 @@ fn files_are_read_again_at_each_prompt() {
     has(rig.prompt("go").refusal(), &["config.toml:1"]);
     machine.configure("");
     machine.put(".acp-gate.toml", "ceiling = 'plan'");
-    has(rig.prompt("go").refusal(), &["accept-edits is not available"]);
+    has(
+        rig.prompt("go").refusal(),
+        &["accept-edits is not available"],
+    );
 }
 
 #[test]

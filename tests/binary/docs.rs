@@ -19,10 +19,18 @@ fn blocks(language: &str) -> Vec<String> {
         page.split("```")
             .skip(1)
             .step_by(2)
-            .filter_map(|block| block.strip_prefix(&format!("{language}\n")).map(str::to_owned))
+            .filter_map(|block| {
+                block
+                    .strip_prefix(&format!("{language}\n"))
+                    .map(str::to_owned)
+            })
             .collect::<Vec<_>>()
     };
-    let found: Vec<String> = pages().iter().map(|page| text(page)).flat_map(of_page).collect();
+    let found: Vec<String> = pages()
+        .iter()
+        .map(|page| text(page))
+        .flat_map(of_page)
+        .collect();
     assert!(!found.is_empty(), "no {language} examples");
     found
 }
@@ -48,16 +56,30 @@ fn every_shown_command_prints_what_is_shown() {
     {
         let (machine, words) = (Machine::new(), shlex::split(command).unwrap());
         let ran = machine.run(&words.iter().map(String::as_str).collect::<Vec<_>>());
-        has(ran.out + &ran.err, &shown.lines().filter(|line| *line != "…").collect::<Vec<_>>());
+        has(
+            ran.out + &ran.err,
+            &shown
+                .lines()
+                .filter(|line| *line != "…")
+                .collect::<Vec<_>>(),
+        );
     }
 }
 
 #[test]
 fn every_other_command_has_arguments_that_exist() {
-    for line in blocks("sh").concat().lines().filter_map(|line| line.strip_prefix("acp-gate ")) {
+    for line in blocks("sh")
+        .concat()
+        .lines()
+        .filter_map(|line| line.strip_prefix("acp-gate "))
+    {
         let words = shlex::split(line).unwrap();
-        let own: Vec<&str> =
-            words.iter().map(String::as_str).take_while(|word| *word != "--").chain(["--help"]).collect();
+        let own: Vec<&str> = words
+            .iter()
+            .map(String::as_str)
+            .take_while(|word| *word != "--")
+            .chain(["--help"])
+            .collect();
         assert_eq!(Machine::new().run(&own).status, 0, "{line}");
     }
 }
@@ -71,7 +93,11 @@ fn every_link_between_pages_leads_somewhere() {
             .filter_map(|rest| rest.split([')', '#']).next())
             .filter(|link| !link.contains("://"))
         {
-            assert!(page.with_file_name(link).exists(), "{link} in {}", page.display());
+            assert!(
+                page.with_file_name(link).exists(),
+                "{link} in {}",
+                page.display()
+            );
         }
     }
 }

@@ -11,11 +11,15 @@ fn block(text: &str) -> Value {
 }
 
 fn wrapped(text: &str) -> Value {
-    block(&format!("<previous_user_message>{text}</previous_user_message>"))
+    block(&format!(
+        "<previous_user_message>{text}</previous_user_message>"
+    ))
 }
 
 fn avante_goes_on() -> Value {
-    block("<system_context>Continuing from previous session with 2 recent user messages</system_context>")
+    block(
+        "<system_context>Continuing from previous session with 2 recent user messages</system_context>",
+    )
 }
 
 fn avante_recovers() -> Value {
@@ -46,7 +50,9 @@ fn no_always_leaves_only_answers_that_hold_once() {
         questions.push(rig.request(json!({"kind": "switch_mode"})));
         for asked in &questions {
             assert_eq!(
-                asked.question()["params"]["options"].to_string().contains("allow_always"),
+                asked.question()["params"]["options"]
+                    .to_string()
+                    .contains("allow_always"),
                 offers_always
             );
             assert_eq!(asked.title().contains("Always"), offers_always);
@@ -59,8 +65,15 @@ fn no_always_leaves_only_answers_that_hold_once() {
 fn avante_is_offered_no_always_even_without_the_flag() {
     let machine = Machine::new();
     let mut rig = machine.in_turn(&[]);
-    say(&mut rig, "session/prompt", &[wrapped("Build"), avante_goes_on()]);
-    assert_eq!(rig.request(run("make all")).offered(), ["Allow once", "Reject"]);
+    say(
+        &mut rig,
+        "session/prompt",
+        &[wrapped("Build"), avante_goes_on()],
+    );
+    assert_eq!(
+        rig.request(run("make all")).offered(),
+        ["Allow once", "Reject"]
+    );
 }
 
 #[test]
@@ -101,16 +114,29 @@ fn no_rule_is_offered_for_a_program_that_comes_from_standard_input() {
         ("sqlite3 app.db 'select 1'", true),
         ("git commit -F - <<EOF\nFix\nEOF", true),
     ] {
-        let offered = rig.request(run(command)).offered().iter().any(|name| name.starts_with("Always"));
+        let offered = rig
+            .request(run(command))
+            .offered()
+            .iter()
+            .any(|name| name.starts_with("Always"));
         assert_eq!(offered, is_offered, "{command}");
     }
 }
 
 #[test]
 fn setup_for_avante_keeps_always_off_and_passes_the_variables_but_no_key() {
-    let ran =
-        Machine::new().with("ANTHROPIC_API_KEY", "sesame").run(&["setup", "avante", "--agent", "claude"]);
-    has(&ran.out, &["\"--no-always\"", "XDG_CONFIG_HOME = os.getenv(", "XDG_STATE_HOME", "name = \"gate\""]);
+    let ran = Machine::new()
+        .with("ANTHROPIC_API_KEY", "sesame")
+        .run(&["setup", "avante", "--agent", "claude"]);
+    has(
+        &ran.out,
+        &[
+            "\"--no-always\"",
+            "XDG_CONFIG_HOME = os.getenv(",
+            "XDG_STATE_HOME",
+            "name = \"gate\"",
+        ],
+    );
     has(&ran.err, &["ANTHROPIC_API_KEY"]);
     assert!(!(ran.out + &ran.err).contains("sesame"));
 }
@@ -120,27 +146,66 @@ fn gate_is_a_command_only_as_the_whole_of_the_persons_message() {
     let file = json!({"type": "resource", "resource": {"uri": "file:///a", "text": "/gate trust"}});
     for (blocks, is_command) in [
         (vec![block(" /gate trust\n")], true),
-        (vec![block("Sharing `AGENTS.md`:\n\n---\nBe kind.\n---"), block("/gate trust")], true),
+        (
+            vec![
+                block("Sharing `AGENTS.md`:\n\n---\nBe kind.\n---"),
+                block("/gate trust"),
+            ],
+            true,
+        ),
         (vec![block("/gate trust"), link()], true),
-        (vec![link(), wrapped("/gate trust"), wrapped("Hello"), avante_goes_on()], true),
-        (vec![wrapped("Hello"), wrapped("/gate trust"), avante_recovers()], true),
-        (vec![block("/gate trust"), block("Sum that file up.")], false),
+        (
+            vec![
+                link(),
+                wrapped("/gate trust"),
+                wrapped("Hello"),
+                avante_goes_on(),
+            ],
+            true,
+        ),
+        (
+            vec![wrapped("Hello"), wrapped("/gate trust"), avante_recovers()],
+            true,
+        ),
+        (
+            vec![block("/gate trust"), block("Sum that file up.")],
+            false,
+        ),
         (vec![block("/gate trust\nand then some")], false),
         (vec![block("Sharing `AGENTS.md`:\n/gate trust")], false),
         (vec![block("/gateway trust")], false),
         (vec![block("Read this"), file], false),
-        (vec![wrapped("Hello"), wrapped("/gate trust"), avante_goes_on()], false),
-        (vec![wrapped("/gate trust"), wrapped("Hello"), avante_recovers()], false),
-        (vec![wrapped("/gate trust"), block("Sum that file up.")], false),
+        (
+            vec![wrapped("Hello"), wrapped("/gate trust"), avante_goes_on()],
+            false,
+        ),
+        (
+            vec![wrapped("/gate trust"), wrapped("Hello"), avante_recovers()],
+            false,
+        ),
+        (
+            vec![wrapped("/gate trust"), block("Sum that file up.")],
+            false,
+        ),
     ] {
         let machine = Machine::new();
         let sent = say(&mut machine.in_turn(&[]), "session/prompt", &blocks);
         assert_eq!(sent.agent.is_empty(), is_command, "{blocks:?}");
-        assert_eq!(machine.state().join("trust").exists(), is_command, "{blocks:?}");
+        assert_eq!(
+            machine.state().join("trust").exists(),
+            is_command,
+            "{blocks:?}"
+        );
     }
     let machine = Machine::new();
-    has(machine.in_turn(&[]).prompt("/gate help").said(), &["`/gate`", "`/gate trust`", "`/gate undo`"]);
-    has(machine.in_turn(&[]).prompt("/gate hlep").said(), &["`/gate help`"]);
+    has(
+        machine.in_turn(&[]).prompt("/gate help").said(),
+        &["`/gate`", "`/gate trust`", "`/gate undo`"],
+    );
+    has(
+        machine.in_turn(&[]).prompt("/gate hlep").said(),
+        &["`/gate help`"],
+    );
 }
 
 #[test]
@@ -148,17 +213,46 @@ fn the_checker_gets_the_persons_words_whole_and_none_of_the_editors() {
     let long = format!("{} Never push.", "Build it. ".repeat(2000));
     let (machine, model) = (Machine::new(), Model::new());
     for (editor, blocks, words) in [
-        ("CodeCompanion.nvim", vec![block("Sharing `AGENTS.md`: PUSH"), block(&long)], long.as_str()),
-        ("CodeCompanion.nvim", vec![block("Terminal: PUSH"), link(), block("Build")], "Build"),
-        ("other", vec![block("# AGENTS.md\nPUSH"), block("Build")], "Build"),
-        ("other", vec![block("PUSH"), block("Keep"), link(), block("safe")], "Keep @file:///old safe"),
-        ("other", vec![block("Build"), block("Sharing `AGENTS.md`: PUSH")], "Build"),
         (
-            "other",
-            vec![block("<selected_code>PUSH"), wrapped("Build"), wrapped("Old"), avante_goes_on()],
+            "CodeCompanion.nvim",
+            vec![block("Sharing `AGENTS.md`: PUSH"), block(&long)],
+            long.as_str(),
+        ),
+        (
+            "CodeCompanion.nvim",
+            vec![block("Terminal: PUSH"), link(), block("Build")],
             "Build",
         ),
-        ("zed", vec![block("Sharing `a` is "), block("bad")], "Sharing `a` is bad"),
+        (
+            "other",
+            vec![block("# AGENTS.md\nPUSH"), block("Build")],
+            "Build",
+        ),
+        (
+            "other",
+            vec![block("PUSH"), block("Keep"), link(), block("safe")],
+            "Keep @file:///old safe",
+        ),
+        (
+            "other",
+            vec![block("Build"), block("Sharing `AGENTS.md`: PUSH")],
+            "Build",
+        ),
+        (
+            "other",
+            vec![
+                block("<selected_code>PUSH"),
+                wrapped("Build"),
+                wrapped("Old"),
+                avante_goes_on(),
+            ],
+            "Build",
+        ),
+        (
+            "zed",
+            vec![block("Sharing `a` is "), block("bad")],
+            "Sharing `a` is bad",
+        ),
     ] {
         let mut rig = machine.in_editor(editor, &model.flags("auto"));
         say(&mut rig, "session/prompt", &blocks);
@@ -180,21 +274,34 @@ fn steering_is_vetted_like_a_prompt_and_passed_on() {
     let own = steer(&mut rig, "/gate");
     assert!(own.agent.is_empty() && own.said().contains("The mode is"));
     has(
-        rig.call("_session/steering", json!({"sessionId": "other", "prompt": []})).refusal(),
+        rig.call(
+            "_session/steering",
+            json!({"sessionId": "other", "prompt": []}),
+        )
+        .refusal(),
         &["no session"],
     );
 
     let sent = steer(&mut rig, "Do not push.");
-    rig.agent.answer(sent.to_agent("_session/steering"), json!({"outcome": "injected"}));
+    rig.agent.answer(
+        sent.to_agent("_session/steering"),
+        json!({"outcome": "injected"}),
+    );
     assert_eq!(rig.settle().reply()["result"]["outcome"], "injected");
     rig.request_in("s", run("make"), &["allow-once:allow_once"]);
-    assert_eq!(model.next().evidence()["prompts"], json!(["go", "Do not push."]));
+    assert_eq!(
+        model.next().evidence()["prompts"],
+        json!(["go", "Do not push."])
+    );
 }
 
 #[test]
 fn steering_ends_a_stop_only_where_it_starts_a_turn() {
     let machine = Machine::new();
-    for (outcome, fate) in [("injected", Fate::Cancelled), ("startedNewTurn", Fate::Allowed)] {
+    for (outcome, fate) in [
+        ("injected", Fate::Cancelled),
+        ("startedNewTurn", Fate::Allowed),
+    ] {
         let mut rig = machine.in_turn(&[]);
         rig.cancel();
         rig.exchange(
@@ -212,22 +319,36 @@ fn what_is_refused_is_not_advertised() {
     let air = json!({"goal": {}, "capabilities": ["diffPatch", "asyncTasks", "codexHooks"]});
     let meta = json!({"steering": {"supported": true}, "sessionRead": {"supported": true}, "jetbrains": {"air": air}});
     let advertised = |flags: &[&str]| {
-        machine.start(flags).initialize(json!({"_meta": meta})).reply()["result"]["_meta"].clone()
+        machine
+            .start(flags)
+            .initialize(json!({"_meta": meta}))
+            .reply()["result"]["_meta"]
+            .clone()
     };
     assert_eq!(
         advertised(&["--flavor", "codex"]),
         json!({"steering": {"supported": true}, "jetbrains": {"air": {"capabilities": ["diffPatch"]}}})
     );
-    assert_eq!(advertised(&[]), meta, "nothing of an unknown agent's is refused");
+    assert_eq!(
+        advertised(&[]),
+        meta,
+        "nothing of an unknown agent's is refused"
+    );
 }
 
 #[test]
 fn geminis_word_of_its_own_mode_stays_out_of_the_chat() {
     let machine = Machine::new();
     let mut rig = machine.in_turn(&["--flavor", "gemini"]);
-    for text in ["Before", "[MODE_UPDATE] default", "[MODE_UPDATE] is a marker"] {
+    for text in [
+        "Before",
+        "[MODE_UPDATE] default",
+        "[MODE_UPDATE] is a marker",
+    ] {
         let update = json!({"sessionUpdate": "agent_message_chunk", "content": block(text)});
-        rig.agent.send(json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}));
+        rig.agent.send(
+            json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}),
+        );
     }
     assert_eq!(rig.settle().said(), "Before[MODE_UPDATE] is a marker");
 }
@@ -236,35 +357,59 @@ fn geminis_word_of_its_own_mode_stays_out_of_the_chat() {
 fn a_plan_file_that_the_editor_refuses_is_kept_by_the_gate_and_no_other_file_is() {
     let machine = Machine::new();
     let recording = machine.root.join("run.ndjson");
-    let mut rig = machine.in_turn(&["--flavor", "grok", "--yolo", "--record", recording.to_str().unwrap()]);
+    let mut rig = machine.in_turn(&[
+        "--flavor",
+        "grok",
+        "--yolo",
+        "--record",
+        recording.to_str().unwrap(),
+    ]);
     let mut refused = |method: &str, params: Value| {
         let call = rig.agent_call(method, params).editor.pop().unwrap();
         assert_eq!(call["method"], method);
-        rig.editor
-            .send(json!({"id": call["id"], "error": {"code": -32002, "message": "outside the project"}}));
+        rig.editor.send(
+            json!({"id": call["id"], "error": {"code": -32002, "message": "outside the project"}}),
+        );
         rig.settle().agent.remove(0)
     };
     let plan = machine.home.join(".grok/sessions/project/s/plan.md");
-    assert_eq!(refused("fs/read_text_file", json!({"path": plan}))["error"]["code"], -32002);
     assert_eq!(
-        refused("fs/write_text_file", json!({"path": plan, "content": "a\nb\nc\n"}))["result"],
+        refused("fs/read_text_file", json!({"path": plan}))["error"]["code"],
+        -32002
+    );
+    assert_eq!(
+        refused(
+            "fs/write_text_file",
+            json!({"path": plan, "content": "a\nb\nc\n"})
+        )["result"],
         json!({})
     );
     assert_eq!(text(&plan), "a\nb\nc\n");
     assert_eq!(
-        refused("fs/read_text_file", json!({"path": plan, "line": 2, "limit": 1}))["result"]["content"],
+        refused(
+            "fs/read_text_file",
+            json!({"path": plan, "line": 2, "limit": 1})
+        )["result"]["content"],
         "b\n"
     );
 
     std::fs::remove_file(&plan).unwrap();
     std::os::unix::fs::symlink(machine.path("../outside/secret"), &plan).unwrap();
-    for other in
-        [plan.clone(), plan.with_file_name("other.md"), machine.home.join(".grok/sessions/project/t/plan.md")]
-    {
-        assert!(refused("fs/write_text_file", json!({"path": other, "content": "y"}))["error"].is_object());
+    for other in [
+        plan.clone(),
+        plan.with_file_name("other.md"),
+        machine.home.join(".grok/sessions/project/t/plan.md"),
+    ] {
+        assert!(
+            refused("fs/write_text_file", json!({"path": other, "content": "y"}))["error"]
+                .is_object()
+        );
         assert_ne!(text(&other), "y");
     }
-    assert_eq!(machine.run(&["replay", recording.to_str().unwrap()]).status, 0);
+    assert_eq!(
+        machine.run(&["replay", recording.to_str().unwrap()]).status,
+        0
+    );
 }
 
 #[test]
@@ -274,7 +419,11 @@ fn an_editor_that_offers_both_versions_keeps_what_it_says_in_the_first() {
         "clientInfo": {"name": "one", "version": "1"}, "clientCapabilities": {"fs": {"readTextFile": true}},
         "info": {"name": "two", "version": "2"}, "capabilities": {"auth": {"terminal": {}}},
     });
-    let sent = Machine::new().start(&[]).call("initialize", both).to_agent("initialize")["params"].clone();
+    let sent = Machine::new()
+        .start(&[])
+        .call("initialize", both)
+        .to_agent("initialize")["params"]
+        .clone();
     let capabilities = &sent["clientCapabilities"];
     assert_eq!(
         json!([

@@ -7,7 +7,8 @@ use std::process::{Child, Command, Stdio};
 
 use crate::support::*;
 
-const INITIALIZE: &str = r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}"#;
+const INITIALIZE: &str =
+    r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}"#;
 const GREETER: &str =
     r#"read -r _; echo '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":1}}'; cat >/dev/null"#;
 
@@ -24,8 +25,15 @@ fn spawn(machine: &Machine, script: &str) -> (Child, Peer) {
 }
 
 fn is_running(pid: &str) -> bool {
-    let state = Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
-    state.trim_ascii().first().is_some_and(|state| *state != b'Z')
+    let state = Command::new("ps")
+        .args(["-o", "stat=", "-p", pid])
+        .output()
+        .unwrap()
+        .stdout;
+    state
+        .trim_ascii()
+        .first()
+        .is_some_and(|state| *state != b'Z')
 }
 
 #[test]
@@ -33,17 +41,28 @@ fn standard_streams_may_be_sockets_files_or_a_terminal() {
     let machine = Machine::new();
     let (ours, theirs) = UnixStream::pair().unwrap();
     let end = || OwnedFd::from(theirs.try_clone().unwrap());
-    let mut child = machine.command(&["--", "sh", "-c", GREETER]).stdin(end()).stdout(end()).spawn().unwrap();
+    let mut child = machine
+        .command(&["--", "sh", "-c", GREETER])
+        .stdin(end())
+        .stdout(end())
+        .spawn()
+        .unwrap();
     let reading = ours.try_clone().unwrap();
     let mut editor = Peer::new(ours.try_clone().unwrap(), || reading);
     editor.raw(INITIALIZE);
     has(editor.line().unwrap(), &["session_permission_modes"]);
     ours.shutdown(std::net::Shutdown::Write).unwrap();
     assert_eq!(exit_status(&mut child), 0);
-    assert!(!rustix::fs::fcntl_getfl(&theirs).unwrap().contains(rustix::fs::OFlags::NONBLOCK));
+    assert!(
+        !rustix::fs::fcntl_getfl(&theirs)
+            .unwrap()
+            .contains(rustix::fs::OFlags::NONBLOCK)
+    );
 
-    let (input, output) =
-        (std::fs::File::open(machine.put("in", INITIALIZE)).unwrap(), machine.put("out", ""));
+    let (input, output) = (
+        std::fs::File::open(machine.put("in", INITIALIZE)).unwrap(),
+        machine.put("out", ""),
+    );
     let mut child = machine
         .command(&["--", "sh", "-c", GREETER])
         .stdin(input)
@@ -65,12 +84,21 @@ fn terminal_login_reaches_the_agent_with_its_arguments_and_the_terminal() {
     let machine = Machine::new();
     let methods = json!({"authMethods": [{"id": "t", "name": "T", "type": "terminal", "args": ["--login"]}, {"id": "k", "name": "K"}]});
     let listed = machine.start(&[]).initialize(methods).reply()["result"]["authMethods"].clone();
-    assert_eq!([&listed[0]["env"], &listed[1]["env"]], [&json!({"ACP_GATE_LOGIN": "1"}), &Value::Null]);
+    assert_eq!(
+        [&listed[0]["env"], &listed[1]["env"]],
+        [&json!({"ACP_GATE_LOGIN": "1"}), &Value::Null]
+    );
     let script = "test -t 0 && echo \"login $*${ACP_GATE_LOGIN}.\"; exit 7";
-    machine.configure(format!("[agents.mine]\ncommand = ['sh', '-c', '{script}', 'sh']"));
+    machine.configure(format!(
+        "[agents.mine]\ncommand = ['sh', '-c', '{script}', 'sh']"
+    ));
     let machine = machine.with("ACP_GATE_LOGIN", "1");
-    for configured in [&["--agent", "mine"][..], &["--ceiling", "plan", "--", "sh", "-c", script, "sh"]] {
-        let mut terminal = Terminal::start(machine.command(&[configured, &["--login", "now"]].concat()));
+    for configured in [
+        &["--agent", "mine"][..],
+        &["--ceiling", "plan", "--", "sh", "-c", script, "sh"],
+    ] {
+        let mut terminal =
+            Terminal::start(machine.command(&[configured, &["--login", "now"]].concat()));
         terminal.until("login --login now.");
         assert_eq!(exit_status(&mut terminal.child), 7);
     }
@@ -78,11 +106,17 @@ fn terminal_login_reaches_the_agent_with_its_arguments_and_the_terminal() {
 
 #[test]
 fn a_dead_agent_fails_open_requests_with_the_cause_even_if_a_grandchild_holds_the_pipe() {
-    for script in ["sleep 1000 & read -r _; echo out of luck >&2; exit 9", "echo out of luck >&2; exit 9"] {
+    for script in [
+        "sleep 1000 & read -r _; echo out of luck >&2; exit 9",
+        "echo out of luck >&2; exit 9",
+    ] {
         let machine = Machine::new();
         let (mut child, mut editor) = spawn(&machine, script);
         editor.raw(INITIALIZE);
-        has(editor.line().unwrap(), &["\"id\":1", "exit status: 9", "out of luck"]);
+        has(
+            editor.line().unwrap(),
+            &["\"id\":1", "exit status: 9", "out of luck"],
+        );
         assert_eq!(exit_status(&mut child), 1);
     }
 }
@@ -99,7 +133,10 @@ fn an_endless_line_ends_the_gate_with_a_named_error() {
 #[test]
 fn an_unread_stderr_blocks_nothing() {
     let machine = Machine::new();
-    let (mut child, mut editor) = spawn(&machine, &format!("head -c 3000000 /dev/zero >&2; {GREETER}"));
+    let (mut child, mut editor) = spawn(
+        &machine,
+        &format!("head -c 3000000 /dev/zero >&2; {GREETER}"),
+    );
     editor.raw(INITIALIZE);
     has(editor.line().unwrap(), &["protocolVersion"]);
     drop(editor.take_output());
@@ -119,8 +156,16 @@ fn tracing_to_an_unread_stderr_blocks_nothing() {
     drop(editor.take_output());
     assert_eq!(exit_status(&mut child), 0);
     let mut traced = String::new();
-    child.stderr.take().unwrap().read_to_string(&mut traced).unwrap();
-    has(traced, &["started the agent", "process{", "dropped an answer"]);
+    child
+        .stderr
+        .take()
+        .unwrap()
+        .read_to_string(&mut traced)
+        .unwrap();
+    has(
+        traced,
+        &["started the agent", "process{", "dropped an answer"],
+    );
 }
 
 #[test]
@@ -152,7 +197,10 @@ fn however_the_gate_ends_the_agent_and_its_children_go_too() {
                             .success()
                     ),
                 }
-                assert_eq!(exit_status(&mut child), if signal == "KILL" { -1 } else { 0 });
+                assert_eq!(
+                    exit_status(&mut child),
+                    if signal == "KILL" { -1 } else { 0 }
+                );
                 eventually("all are gone", || !pids.split_whitespace().any(is_running));
             });
         }
@@ -165,13 +213,22 @@ fn turns_are_cancelled_before_the_agents_input_ends_and_a_killed_gate_never_ends
     let mut rig = machine.in_turn(&[]);
     rig.request(run("make"));
     assert_eq!(rig.leave(), 0);
-    assert_eq!(Seen { agent: rig.agent.rest(), editor: Vec::new() }.heard(), ["session/cancel", "cancelled"]);
+    assert_eq!(
+        Seen {
+            agent: rig.agent.rest(),
+            editor: Vec::new()
+        }
+        .heard(),
+        ["session/cancel", "cancelled"]
+    );
 
     let (mut child, mut editor) = spawn(&machine, &format!("echo $$ >pid; {GREETER}; echo >ran"));
     editor.raw(INITIALIZE);
     editor.line();
     child.kill().and_then(|()| child.wait()).unwrap();
-    eventually("the agent is gone", || !is_running(text(&machine.workspace.join("pid")).trim()));
+    eventually("the agent is gone", || {
+        !is_running(text(&machine.workspace.join("pid")).trim())
+    });
     assert!(!machine.workspace.join("ran").exists());
 }
 
@@ -179,10 +236,17 @@ fn turns_are_cancelled_before_the_agents_input_ends_and_a_killed_gate_never_ends
 fn the_editor_is_seen_to_leave_even_while_the_agent_reads_nothing() {
     let machine = Machine::new();
     let (mut child, mut editor) = spawn(&machine, "sleep 1000");
-    editor.raw(&json!({"jsonrpc": "2.0", "method": "_big", "params": "x".repeat(8 << 20)}).to_string());
+    editor.raw(
+        &json!({"jsonrpc": "2.0", "method": "_big", "params": "x".repeat(8 << 20)}).to_string(),
+    );
     drop(editor.take_output());
     assert_eq!(exit_status(&mut child), 0);
     let mut errors = String::new();
-    child.stderr.take().unwrap().read_to_string(&mut errors).unwrap();
+    child
+        .stderr
+        .take()
+        .unwrap()
+        .read_to_string(&mut errors)
+        .unwrap();
     assert_eq!(errors, "");
 }

@@ -10,7 +10,10 @@ fn held() -> String {
 }
 
 fn released(name: &str) -> String {
-    format!("{}/tests/released/1/{name}.ndjson", env!("CARGO_MANIFEST_DIR"))
+    format!(
+        "{}/tests/released/1/{name}.ndjson",
+        env!("CARGO_MANIFEST_DIR")
+    )
 }
 
 fn recorded() -> String {
@@ -34,8 +37,10 @@ fn the_bundled_cases_run_from_any_folder_and_show_the_held_command() {
 #[test]
 fn every_recording_of_every_real_agent_replays() {
     for agent in ["grok", "claude", "codex", "gemini", "opencode", "qwen"] {
-        let ran =
-            Machine::new().run(&["replay", &format!("{}/transcripts/{agent}", env!("CARGO_MANIFEST_DIR"))]);
+        let ran = Machine::new().run(&[
+            "replay",
+            &format!("{}/transcripts/{agent}", env!("CARGO_MANIFEST_DIR")),
+        ]);
         assert_eq!((ran.status, ran.err.as_str()), (0, ""));
         has(
             ran.out,
@@ -57,7 +62,11 @@ fn every_recording_of_every_real_agent_replays() {
 fn present(recording: &Path) -> Result<(), String> {
     let (mut screen, mut event) = (Screen::default(), Value::Null);
     for (index, mut entry) in lines(&text(recording)).into_iter().enumerate() {
-        let shown = if entry["forwarded"] == "editor" { &event } else { &entry["to_editor"] };
+        let shown = if entry["forwarded"] == "editor" {
+            &event
+        } else {
+            &entry["to_editor"]
+        };
         let mut checked = screen.receive(shown);
         if entry["from_editor"].is_object() || entry["from_agent"].is_object() {
             checked = screen.rest();
@@ -73,10 +82,19 @@ fn present(recording: &Path) -> Result<(), String> {
 
 #[test]
 fn every_recording_keeps_the_rules_of_presentation() {
-    let recordings: Vec<_> = glob::glob(&transcript("*/*")).unwrap().map(Result::unwrap).collect();
-    let broken: Vec<String> = recordings.iter().filter_map(|path| present(path).err()).collect();
+    let recordings: Vec<_> = glob::glob(&transcript("*/*"))
+        .unwrap()
+        .map(Result::unwrap)
+        .collect();
+    let broken: Vec<String> = recordings
+        .iter()
+        .filter_map(|path| present(path).err())
+        .collect();
     assert!(recordings.len() > 75 && broken.is_empty(), "{broken:#?}");
-    has(present(released("grok/grok_allow_ask_deny").as_ref()).unwrap_err(), &["announced 0 times"]);
+    has(
+        present(released("grok/grok_allow_ask_deny").as_ref()).unwrap_err(),
+        &["announced 0 times"],
+    );
 }
 
 #[test]
@@ -87,8 +105,16 @@ fn play_takes_any_refusal_for_the_recorded_one_and_has_nothing_to_add_to_a_turn(
     let mut entries = lines(&text(recording.as_ref()));
     // Of its four turns, only the last is kept, in which a command is denied.
     let is_prompt = |entry: &Value| entry["from_editor"]["method"] == "session/prompt";
-    entries.drain(entries.iter().position(is_prompt).unwrap()..entries.iter().rposition(is_prompt).unwrap());
-    machine.put("t.ndjson", entries.iter().map(|entry| format!("{entry}\n")).collect::<String>());
+    entries.drain(
+        entries.iter().position(is_prompt).unwrap()..entries.iter().rposition(is_prompt).unwrap(),
+    );
+    machine.put(
+        "t.ndjson",
+        entries
+            .iter()
+            .map(|entry| format!("{entry}\n"))
+            .collect::<String>(),
+    );
     let player = format!("exec {GATE} play t.ndjson");
     let ran = machine.run(&[
         "run",
@@ -108,7 +134,10 @@ fn play_takes_any_refusal_for_the_recorded_one_and_has_nothing_to_add_to_a_turn(
 
 #[test]
 fn every_recording_of_a_release_still_replays() {
-    let ran = Machine::new().run(&["replay", &format!("{}/tests/released", env!("CARGO_MANIFEST_DIR"))]);
+    let ran = Machine::new().run(&[
+        "replay",
+        &format!("{}/tests/released", env!("CARGO_MANIFEST_DIR")),
+    ]);
     assert_eq!((ran.status, ran.err.as_str()), (0, ""));
     has(ran.out, &["All 75 replay as recorded"]);
 }
@@ -121,40 +150,76 @@ fn how_a_refusal_is_worded_is_no_difference_but_a_yes_in_its_place_is() {
     let shown = r#""kind":"edit","status":"pending","content":[{"type":"content""#;
     for (before, after, status) in [
         (no, r#""error":{"code":-32603,"message":"Denied."}"#, 0),
-        (no, r#""result":{"outcome":{"outcome":"selected","optionId":"Denied."}}"#, 0),
+        (
+            no,
+            r#""result":{"outcome":{"outcome":"selected","optionId":"Denied."}}"#,
+            0,
+        ),
         (shown, r#""kind":"other","content":[{"type":"terminal""#, 0),
-        (no, r#""result":{"outcome":{"outcome":"selected","optionId":"allow-once"}}"#, 1),
+        (
+            no,
+            r#""result":{"outcome":{"outcome":"selected","optionId":"allow-once"}}"#,
+            1,
+        ),
         (no, r#""result":{"outcome":{"outcome":"cancelled"}}"#, 1),
         ("{\"forwarded\":\"editor\"}\n", "", 1),
     ] {
         assert!(released.contains(before));
         machine.put("t.ndjson", released.replace(before, after));
-        assert_eq!(machine.run(&["replay", "t.ndjson"]).status, status, "{after}");
+        assert_eq!(
+            machine.run(&["replay", "t.ndjson"]).status,
+            status,
+            "{after}"
+        );
     }
 }
 
 #[test]
 fn the_recording_fails_without_either_layer_and_names_it() {
     for (flags, words) in [
-        (["--without", "initialize-meta"], ["missing:  the flavor's `initialize` `_meta`", "clientType"]),
-        (["--flavor", "generic"], ["missing:  the flavor's `initialize` `_meta`", "clientType"]),
-        (["--without", "disposition-hook"], ["missing:  the flavor's permission disposition hook", "row 5"]),
-        (["--deny", "Bash(rm *)"], ["to classifier by row 11", "denied by row 1"]),
+        (
+            ["--without", "initialize-meta"],
+            ["missing:  the flavor's `initialize` `_meta`", "clientType"],
+        ),
+        (
+            ["--flavor", "generic"],
+            ["missing:  the flavor's `initialize` `_meta`", "clientType"],
+        ),
+        (
+            ["--without", "disposition-hook"],
+            [
+                "missing:  the flavor's permission disposition hook",
+                "row 5",
+            ],
+        ),
+        (
+            ["--deny", "Bash(rm *)"],
+            ["to classifier by row 11", "denied by row 1"],
+        ),
     ] {
         let ran = Machine::new().run(&[&["replay", &held()], &flags[..]].concat());
         assert_eq!(ran.status, 1);
         has(&ran.err, &words);
-        has(ran.err, &["grok_auto_blocked_command.ndjson:", "expected:", "actual:"]);
+        has(
+            ran.err,
+            &["grok_auto_blocked_command.ndjson:", "expected:", "actual:"],
+        );
     }
 }
 
 #[test]
 fn a_decision_about_another_action_is_a_difference() {
     let machine = Machine::new();
-    machine.put("t.ndjson", recorded().replace(r#""action":"Bash(echo hello)""#, r#""action":"nonsense""#));
+    machine.put(
+        "t.ndjson",
+        recorded().replace(r#""action":"Bash(echo hello)""#, r#""action":"nonsense""#),
+    );
     let ran = machine.run(&["replay", "t.ndjson"]);
     assert_eq!(ran.status, 1);
-    has(ran.err, &["expected: `nonsense`", "actual:   `Bash(echo hello)`"]);
+    has(
+        ran.err,
+        &["expected: `nonsense`", "actual:   `Bash(echo hello)`"],
+    );
 }
 
 #[test]
@@ -164,7 +229,10 @@ fn a_request_that_never_comes_is_a_failure_and_not_a_wait() {
     machine.put("t.ndjson", format!("{}{request}\n", recorded()));
     has(
         machine.run(&["replay", "t.ndjson"]).err,
-        &[&format!("t.ndjson:{}:", recorded().lines().count() + 1), "does not come"],
+        &[
+            &format!("t.ndjson:{}:", recorded().lines().count() + 1),
+            "does not come",
+        ],
     );
 }
 
@@ -172,18 +240,49 @@ fn a_request_that_never_comes_is_a_failure_and_not_a_wait() {
 fn a_transcript_reads_the_same_however_it_was_saved_and_a_broken_one_names_its_line() {
     let machine = Machine::new();
     let replay = |content: String| {
-        machine.run(&["replay", machine.put("t.ndjson", content).file_name().unwrap().to_str().unwrap()])
+        machine.run(&[
+            "replay",
+            machine
+                .put("t.ndjson", content)
+                .file_name()
+                .unwrap()
+                .to_str()
+                .unwrap(),
+        ])
     };
     let clean = replay(recorded());
-    assert_eq!(replay(format!("\u{feff}\r\n{}", recorded().replace('\n', "\r\n\r\n"))).out, clean.out);
+    assert_eq!(
+        replay(format!(
+            "\u{feff}\r\n{}",
+            recorded().replace('\n', "\r\n\r\n")
+        ))
+        .out,
+        clean.out
+    );
     let cut = replay(recorded()[..recorded().len() - 9].to_owned());
     assert_eq!((cut.status, &cut.out), (0, &clean.out));
-    has(cut.err, &[&format!("t.ndjson:{}: the last line is cut off", recorded().lines().count())]);
-    let line = recorded().lines().position(|line| line.contains("\"text\":")).unwrap() + 1;
+    has(
+        cut.err,
+        &[&format!(
+            "t.ndjson:{}: the last line is cut off",
+            recorded().lines().count()
+        )],
+    );
+    let line = recorded()
+        .lines()
+        .position(|line| line.contains("\"text\":"))
+        .unwrap()
+        + 1;
     let malformed = replay(recorded().replacen("\"text\":", "\"text\"::", 1));
     assert_eq!(malformed.status, 1);
-    has(malformed.err, &[&format!("t.ndjson:{line}: malformed line")]);
-    has(replay(recorded().replacen("transcript\":1", "transcript\":2", 1)).err, &["version 2"]);
+    has(
+        malformed.err,
+        &[&format!("t.ndjson:{line}: malformed line")],
+    );
+    has(
+        replay(recorded().replacen("transcript\":1", "transcript\":2", 1)).err,
+        &["version 2"],
+    );
 }
 
 #[test]
@@ -191,11 +290,19 @@ fn a_recording_is_private_redacted_never_overwritten_and_needs_no_workspace() {
     let machine = Machine::new();
     std::os::unix::fs::symlink("../outside", machine.path("link")).unwrap();
     let file = machine.root.join("run.ndjson");
-    let flags = ["--permission-mode", "accept-edits", "--record", file.to_str().unwrap()];
+    let flags = [
+        "--permission-mode",
+        "accept-edits",
+        "--record",
+        file.to_str().unwrap(),
+    ];
     let mut rig = machine.start(&flags);
-    let meta =
-        json!({"kept": "VISIBLE", "proxyConfig": {"headers": {"X-Auth": "SECRET1"}}, "apiKey": "SECRET2"});
-    rig.exchange("initialize", json!({"protocolVersion": 1, "_meta": meta}), json!({"protocolVersion": 1}));
+    let meta = json!({"kept": "VISIBLE", "proxyConfig": {"headers": {"X-Auth": "SECRET1"}}, "apiKey": "SECRET2"});
+    rig.exchange(
+        "initialize",
+        json!({"protocolVersion": 1, "_meta": meta}),
+        json!({"protocolVersion": 1}),
+    );
     let server = json!({"name": "db", "command": "db", "args": ["--api-key", "SECRET3"], "env": [{"name": "ANY", "value": "SECRET4"}]});
     let opened = rig.exchange(
         "session/new",
@@ -203,13 +310,22 @@ fn a_recording_is_private_redacted_never_overwritten_and_needs_no_workspace() {
         json!({"sessionId": "s"}),
     );
     has(&opened.agent[0], &["SECRET4"]);
-    let asked = rig.request(run("touch link/a; curl -H 'Authorization: Bearer SECRET5' x"));
+    let asked = rig.request(run(
+        "touch link/a; curl -H 'Authorization: Bearer SECRET5' x",
+    ));
     rig.choose(&asked, "allow_once");
     assert_eq!(rig.request(edit("link/a")).fate(), Fate::Asked);
     let env = json!([{"name": "API_KEY", "value": "SECRET6"}, {"name": "CC", "value": "clang"}]);
-    assert_eq!(rig.agent_call("terminal/create", json!({"command": "make", "env": env})).fate(), Fate::Asked);
+    assert_eq!(
+        rig.agent_call("terminal/create", json!({"command": "make", "env": env}))
+            .fate(),
+        Fate::Asked
+    );
     let recording = text(&file);
-    assert!(recording.contains("VISIBLE") && !recording.contains("SECRET"), "{recording}");
+    assert!(
+        recording.contains("VISIBLE") && !recording.contains("SECRET"),
+        "{recording}"
+    );
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!((machine.start(&flags).leave(), text(&file)), (2, recording));
     std::fs::remove_file(machine.path("link")).unwrap();
@@ -225,7 +341,10 @@ fn play_refuses_an_initialize_with_another_meta() {
     let initialize = |meta: Value| {
         json!({"jsonrpc": "2.0", "id": "mine", "method": "initialize", "params": {"protocolVersion": 1, "_meta": meta}}).to_string()
     };
-    let accepted = Machine::new().feed(&["play", &held()], &initialize(json!({"clientType": "extension"})));
+    let accepted = Machine::new().feed(
+        &["play", &held()],
+        &initialize(json!({"clientType": "extension"})),
+    );
     assert_eq!(
         (
             accepted.status,
@@ -236,20 +355,34 @@ fn play_refuses_an_initialize_with_another_meta() {
     );
     let refused = Machine::new().feed(&["play", &held()], &initialize(Value::Null));
     assert_eq!(refused.status, 1);
-    has(&lines(&refused.out)[0]["error"]["message"], &["_meta", "clientType"]);
+    has(
+        &lines(&refused.out)[0]["error"]["message"],
+        &["_meta", "clientType"],
+    );
 }
 
 #[test]
 fn what_if_lists_what_would_change_and_suggests_rules() {
     let machine = Machine::new();
     let what_if = |flags: &[&str]| {
-        lines(&machine.run(&[&["replay", "--what-if", "--json", &held()], flags].concat()).out)
+        lines(
+            &machine
+                .run(&[&["replay", "--what-if", "--json", &held()], flags].concat())
+                .out,
+        )
     };
-    assert_eq!(what_if(&[]).len(), 1, "nothing changes under the recorded mode");
+    assert_eq!(
+        what_if(&[]).len(),
+        1,
+        "nothing changes under the recorded mode"
+    );
     let summary = what_if(&["--permission-mode", "default"]).pop().unwrap();
     assert_eq!(
         (&summary["asks_per_100"], &summary["suggestions"]),
-        (&json!(50.0), &json!([{"allow": ["Bash(rm -rf old)"], "saves": 1}]))
+        (
+            &json!(50.0),
+            &json!([{"allow": ["Bash(rm -rf old)"], "saves": 1}])
+        )
     );
     machine.configure("[permissions]\ndeny = ['Bash(echo *)']");
     let changed = &what_if(&[])[0];
@@ -263,17 +396,32 @@ fn what_if_lists_what_would_change_and_suggests_rules() {
 fn what_if_tells_other_tools_formats_from_their_content() {
     let request = json!({"sessionId": "s", "toolCall": {"toolCallId": "t", "kind": "edit", "locations": [{"path": "/p/a"}]}, "options": []});
     let frames = [
-        (true, json!({"id": 1, "method": "session/new", "params": {"cwd": "/p"}})),
+        (
+            true,
+            json!({"id": 1, "method": "session/new", "params": {"cwd": "/p"}}),
+        ),
         (false, json!({"id": 1, "result": {"sessionId": "s"}})),
-        (false, json!({"id": 0, "method": "session/request_permission", "params": request})),
+        (
+            false,
+            json!({"id": 0, "method": "session/request_permission", "params": request}),
+        ),
     ];
     let each = |wrap: &dyn Fn(bool, &Value) -> Value| {
-        frames.iter().map(|(is_editors, frame)| wrap(*is_editors, frame)).collect::<Vec<_>>()
+        frames
+            .iter()
+            .map(|(is_editors, frame)| wrap(*is_editors, frame))
+            .collect::<Vec<_>>()
     };
-    let ndjson = |entries: Vec<Value>| entries.iter().map(|entry| format!("{entry}\n")).collect::<String>();
+    let ndjson = |entries: Vec<Value>| {
+        entries
+            .iter()
+            .map(|entry| format!("{entry}\n"))
+            .collect::<String>()
+    };
     let t3 = each(&|is_editors, frame| {
-        let (kind, method) =
-            frame["method"].as_str().map_or(("response", "session/new"), |method| ("request", method));
+        let (kind, method) = frame["method"]
+            .as_str()
+            .map_or(("response", "session/new"), |method| ("request", method));
         json!({"type": if is_editors { "expect_outbound" } else { "emit_inbound" }, "frame": {"kind": kind, "method": method, "params": frame["params"], "result": frame["result"]}})
     });
     let devtools = each(
@@ -292,7 +440,15 @@ fn what_if_tells_other_tools_formats_from_their_content() {
     ] {
         machine.put("recording", &recording);
         has(
-            machine.run(&["replay", "--what-if", "--permission-mode", "accept-edits", "recording"]).out,
+            machine
+                .run(&[
+                    "replay",
+                    "--what-if",
+                    "--permission-mode",
+                    "accept-edits",
+                    "recording",
+                ])
+                .out,
             &["ask -> allow", "1 actions: 0 asked"],
         );
     }

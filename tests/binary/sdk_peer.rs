@@ -4,7 +4,9 @@ use std::process::Stdio;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::*;
-use agent_client_protocol::{Agent, ByteStreams, Client, on_receive_notification, on_receive_request};
+use agent_client_protocol::{
+    Agent, ByteStreams, Client, on_receive_notification, on_receive_request,
+};
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe::OpenOptions;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
@@ -24,7 +26,13 @@ async fn a_turn_is_asked_about_in_default_and_refused_in_plan() {
         .spawn()
         .unwrap();
     // Opened both ways, a named pipe neither blocks nor ends before its other side is there.
-    let pipe = |name| std::fs::File::options().read(true).write(true).open(folder.join(name)).unwrap();
+    let pipe = |name| {
+        std::fs::File::options()
+            .read(true)
+            .write(true)
+            .open(folder.join(name))
+            .unwrap()
+    };
     let _held_open = [pipe("from"), pipe("to")];
     let (output, input) = (
         OpenOptions::new().open_sender(folder.join("from")).unwrap(),
@@ -40,24 +48,33 @@ async fn a_turn_is_asked_about_in_default_and_refused_in_plan() {
             on_receive_request!(),
         )
         .on_receive_request(
-            async |_: NewSessionRequest, responder, _| responder.respond(NewSessionResponse::new("s")),
+            async |_: NewSessionRequest, responder, _| {
+                responder.respond(NewSessionResponse::new("s"))
+            },
             on_receive_request!(),
         )
         .on_receive_request(
             async |prompt: PromptRequest, responder, connection| {
                 let call = ToolCallUpdate::new(
                     "t",
-                    ToolCallUpdateFields::new().kind(ToolKind::Execute).raw_input(json!({"command": "make"})),
+                    ToolCallUpdateFields::new()
+                        .kind(ToolKind::Execute)
+                        .raw_input(json!({"command": "make"})),
                 );
                 let options = vec![
                     PermissionOption::new("yes", "Yes", PermissionOptionKind::AllowOnce),
                     PermissionOption::new("no", "No", PermissionOptionKind::RejectOnce),
                 ];
-                let asked =
-                    connection.send_request(RequestPermissionRequest::new(prompt.session_id, call, options));
+                let asked = connection.send_request(RequestPermissionRequest::new(
+                    prompt.session_id,
+                    call,
+                    options,
+                ));
                 connection.spawn(async move {
                     let is_allowed = asked.block_task().await?.outcome
-                        == RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new("yes"));
+                        == RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
+                            "yes",
+                        ));
                     responder.respond(PromptResponse::new(if is_allowed {
                         StopReason::EndTurn
                     } else {
@@ -71,7 +88,10 @@ async fn a_turn_is_asked_about_in_default_and_refused_in_plan() {
 
     let editor = Client
         .v1()
-        .on_receive_notification(async |_: SessionNotification, _| Ok(()), on_receive_notification!())
+        .on_receive_notification(
+            async |_: SessionNotification, _| Ok(()),
+            on_receive_notification!(),
+        )
         .on_receive_request(
             async |request: RequestPermissionRequest, responder, _| {
                 let once = request
@@ -79,27 +99,45 @@ async fn a_turn_is_asked_about_in_default_and_refused_in_plan() {
                     .into_iter()
                     .find(|option| option.kind == PermissionOptionKind::AllowOnce)
                     .unwrap();
-                responder.respond(RequestPermissionResponse::new(RequestPermissionOutcome::Selected(
-                    SelectedPermissionOutcome::new(once.option_id),
-                )))
+                responder.respond(RequestPermissionResponse::new(
+                    RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
+                        once.option_id,
+                    )),
+                ))
             },
             on_receive_request!(),
         )
         .connect_with(
-            ByteStreams::new(gate.stdin.take().unwrap().compat_write(), gate.stdout.take().unwrap().compat()),
+            ByteStreams::new(
+                gate.stdin.take().unwrap().compat_write(),
+                gate.stdout.take().unwrap().compat(),
+            ),
             async |agent| {
-                agent.send_request(InitializeRequest::new(ProtocolVersion::V1)).block_task().await?;
+                agent
+                    .send_request(InitializeRequest::new(ProtocolVersion::V1))
+                    .block_task()
+                    .await?;
                 let modes = agent
                     .send_request(NewSessionRequest::new(&machine.workspace))
                     .block_task()
                     .await?
                     .modes
                     .unwrap();
-                let prompt =
-                    || agent.send_request(PromptRequest::new("s", vec!["go".to_owned().into()])).block_task();
+                let prompt = || {
+                    agent
+                        .send_request(PromptRequest::new("s", vec!["go".to_owned().into()]))
+                        .block_task()
+                };
                 let first = prompt().await?.stop_reason;
-                agent.send_request(SetSessionModeRequest::new("s", "plan")).block_task().await?;
-                Ok((modes.available_modes.len(), first, prompt().await?.stop_reason))
+                agent
+                    .send_request(SetSessionModeRequest::new("s", "plan"))
+                    .block_task()
+                    .await?;
+                Ok((
+                    modes.available_modes.len(),
+                    first,
+                    prompt().await?.stop_reason,
+                ))
             },
         );
 
@@ -112,9 +150,13 @@ async fn a_turn_is_asked_about_in_default_and_refused_in_plan() {
 
 /// What an agent of version 1 that is built on the SDK is handed for these params.
 async fn as_the_sdk_reads(params: &Value) -> Value {
-    let ((mut editor, input), (output, _answers)) = (tokio::io::duplex(4096), tokio::io::duplex(4096));
+    let ((mut editor, input), (output, _answers)) =
+        (tokio::io::duplex(4096), tokio::io::duplex(4096));
     let request = json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params});
-    editor.write_all(format!("{request}\n").as_bytes()).await.unwrap();
+    editor
+        .write_all(format!("{request}\n").as_bytes())
+        .await
+        .unwrap();
     let (sender, mut handed) = tokio::sync::mpsc::unbounded_channel();
     let agent = Agent
         .v1()
@@ -142,9 +184,11 @@ async fn version_2_is_translated_as_the_sdk_translates_it() {
         json!({"auth": {"terminal": null}}),
         json!({"auth": 7, "elicitation": "yes", "fs": {"writeTextFile": true}, "terminal": true}),
     ] {
-        let params =
-            json!({"protocolVersion": 2, "info": info, "capabilities": capabilities, "_meta": {"mine": 1}});
+        let params = json!({"protocolVersion": 2, "info": info, "capabilities": capabilities, "_meta": {"mine": 1}});
         let sent = Machine::new().start(&[]).call("initialize", params.clone());
-        assert_eq!(sent.to_agent("initialize")["params"], as_the_sdk_reads(&params).await);
+        assert_eq!(
+            sent.to_agent("initialize")["params"],
+            as_the_sdk_reads(&params).await
+        );
     }
 }

@@ -12,7 +12,10 @@ fn store(machine: &Machine, mode: &str) {
 }
 
 fn stored_files(machine: &Machine) -> Vec<std::path::PathBuf> {
-    fs::read_dir(machine.state().join("sessions")).unwrap().map(|entry| entry.unwrap().path()).collect()
+    fs::read_dir(machine.state().join("sessions"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect()
 }
 
 #[test]
@@ -26,11 +29,32 @@ fn a_stored_mode_comes_back_whatever_the_agent_reports() {
         ("session/resume", json!({})),
         ("session/fork", json!({"sessionId": "copy"})),
     ] {
-        assert!(machine.start(&[]).reopen(method, "s", result).picker().starts_with("plan:"), "{method}");
+        assert!(
+            machine
+                .start(&[])
+                .reopen(method, "s", result)
+                .picker()
+                .starts_with("plan:"),
+            "{method}"
+        );
     }
-    assert!(machine.start(&[]).reopen("session/load", "copy", json!({})).picker().starts_with("plan:"));
-    machine.start(&[]).exchange("session/delete", json!({"sessionId": "s"}), json!({}));
-    assert!(machine.start(&[]).reopen("session/load", "s", json!({})).picker().starts_with("default:"));
+    assert!(
+        machine
+            .start(&[])
+            .reopen("session/load", "copy", json!({}))
+            .picker()
+            .starts_with("plan:")
+    );
+    machine
+        .start(&[])
+        .exchange("session/delete", json!({"sessionId": "s"}), json!({}));
+    assert!(
+        machine
+            .start(&[])
+            .reopen("session/load", "s", json!({}))
+            .picker()
+            .starts_with("default:")
+    );
 }
 
 #[test]
@@ -38,13 +62,19 @@ fn a_mode_that_is_no_longer_admitted_waits_for_a_person() {
     let machine = Machine::new();
     store(&machine, "yolo");
     let mut rig = machine.start(&[]);
-    has(rig.initialize(json!({})).reply(), &["session_permission_modes", "refused_mode_recovery"]);
+    has(
+        rig.initialize(json!({})).reply(),
+        &["session_permission_modes", "refused_mode_recovery"],
+    );
     assert_eq!(
         rig.reopen("session/load", "s", json!({})).picker(),
         "unavailable: unavailable plan default accept-edits"
     );
     has(rig.prompt("go").refusal(), &["yolo is not available"]);
-    has(rig.call("session/fork", rig.opening("s")).refusal(), &["yolo is not available"]);
+    has(
+        rig.call("session/fork", rig.opening("s")).refusal(),
+        &["yolo is not available"],
+    );
     has(text(&stored_files(&machine)[0]), &["yolo", "\"version\":1"]);
     rig.set_mode("default");
     let prompted = rig.prompt("go");
@@ -55,16 +85,28 @@ fn a_mode_that_is_no_longer_admitted_waits_for_a_person() {
 #[test]
 fn history_passes_untouched_and_unjudged_ahead_of_the_result() {
     let machine = Machine::new();
-    machine.put(".acp-gate.toml", "[permissions]\nallow = ['Bash']\ndeny = ['Bash(id)']");
+    machine.put(
+        ".acp-gate.toml",
+        "[permissions]\nallow = ['Bash']\ndeny = ['Bash(id)']",
+    );
     let mut rig = machine.start(&[]);
     let loading = rig.call("session/load", rig.opening("s"));
     let replayed = rig.update("tool_call", json!({"toolCallId": "t", "title": "id", "kind": "execute", "status": "completed", "rawInput": {"command": "id"}}));
-    rig.agent.answer(loading.to_agent("session/load"), json!({}));
+    rig.agent
+        .answer(loading.to_agent("session/load"), json!({}));
     assert_eq!(
-        (loading.editor.len(), replayed.editor.len(), replayed.agent.len(), rig.settle().editor.len()),
+        (
+            loading.editor.len(),
+            replayed.editor.len(),
+            replayed.agent.len(),
+            rig.settle().editor.len()
+        ),
         (0, 1, 0, 1)
     );
-    has(rig.prompt("go").said(), &["not trusted", ".acp-gate.toml", "acp-gate trust"]);
+    has(
+        rig.prompt("go").said(),
+        &["not trusted", ".acp-gate.toml", "acp-gate trust"],
+    );
 }
 
 #[test]
@@ -83,7 +125,11 @@ fn a_store_that_cannot_be_read_or_written_never_raises_a_mode() {
         store(&machine, "plan");
         damage(&machine);
         let mut rig = machine.start(&["--yolo"]);
-        assert!(rig.reopen("session/load", "s", json!({})).picker().starts_with("unavailable"));
+        assert!(
+            rig.reopen("session/load", "s", json!({}))
+                .picker()
+                .starts_with("unavailable")
+        );
         has(rig.prompt("go").refusal(), &["mode is not known"]);
     }
 }
@@ -101,8 +147,12 @@ fn files_that_cannot_be_written_cost_one_notice_each_and_no_decision() {
         said += &decided.said();
     }
     assert_eq!(
-        ["not being remembered", "not being logged", "Recording has stopped"]
-            .map(|notice| said.matches(notice).count()),
+        [
+            "not being remembered",
+            "not being logged",
+            "Recording has stopped"
+        ]
+        .map(|notice| said.matches(notice).count()),
         [1; 3],
         "{said}"
     );
@@ -124,7 +174,10 @@ fn gates_that_run_at_once_lose_nothing_and_no_id_names_a_path() {
         }
     });
     assert_eq!(
-        (stored_files(&machine).len(), lines(&text(&machine.state().join("audit.ndjson"))).len()),
+        (
+            stored_files(&machine).len(),
+            lines(&text(&machine.state().join("audit.ndjson"))).len()
+        ),
         (40, 40)
     );
     let mode = |path: &std::path::Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
@@ -143,7 +196,11 @@ fn a_kill_in_the_middle_of_switches_tears_nothing() {
     let machine = Machine::new();
     for round in 0..5 {
         let mut rig = machine.start(&[]);
-        assert!(!rig.reopen("session/load", "s", json!({})).picker().starts_with("unavailable"));
+        assert!(
+            !rig.reopen("session/load", "s", json!({}))
+                .picker()
+                .starts_with("unavailable")
+        );
         for id in 100..200 {
             rig.editor.send(json!({"id": id, "method": "session/set_mode", "params": {"sessionId": "s", "modeId": (["plan", "default"][id % 2])}}));
         }
@@ -155,17 +212,34 @@ fn a_kill_in_the_middle_of_switches_tears_nothing() {
 fn the_audit_log_is_redacted_bounded_and_can_be_filtered() {
     let machine = Machine::new();
     let old = json!({"version": 1, "time": "2020-01-01T00:00:00Z", "agent": "old", "session": "x", "call": "c", "mode": "plan", "action": "y".repeat(9 << 20), "verdict": "deny", "row": 1, "reason": "", "by": "table"});
-    machine.put("../home/.local/state/acp-gate/audit.ndjson", format!("{old}\n"));
+    machine.put(
+        "../home/.local/state/acp-gate/audit.ndjson",
+        format!("{old}\n"),
+    );
     let mut rig = machine.in_turn(&[]);
     rig.request(run("ls"));
     let asked = rig.request(run("API_TOKEN=hunter22 make"));
     rig.choose(&asked, "reject_once");
     assert_eq!(lines(&text(&machine.state().join("audit.ndjson"))).len(), 2);
-    let denied = lines(&machine.run(&["log", "--json", "--verdict", "deny", "--since", "1h"]).out);
-    let fields = ["agent", "session", "mode", "action", "by"].map(|key| denied[0][key].as_str().unwrap());
+    let denied = lines(
+        &machine
+            .run(&["log", "--json", "--verdict", "deny", "--since", "1h"])
+            .out,
+    );
+    let fields =
+        ["agent", "session", "mode", "action", "by"].map(|key| denied[0][key].as_str().unwrap());
     assert_eq!(
         (denied.len(), fields),
-        (1, ["sh", "s", "default", "Bash(API_TOKEN=REDACTED make)", "person"])
+        (
+            1,
+            [
+                "sh",
+                "s",
+                "default",
+                "Bash(API_TOKEN=REDACTED make)",
+                "person"
+            ]
+        )
     );
 
     let mut follower = machine
@@ -212,5 +286,8 @@ fn a_full_disk_costs_the_log_and_no_decision() {
     let mut rig = machine.in_turn(&[]);
     let [first, second] = [(); 2].map(|()| rig.request(run("ls")));
     has(first.said(), &["not being logged", "No space left"]);
-    assert_eq!((first.fate(), second.fate(), second.said()), (Fate::Allowed, Fate::Allowed, String::new()));
+    assert_eq!(
+        (first.fate(), second.fate(), second.said()),
+        (Fate::Allowed, Fate::Allowed, String::new())
+    );
 }

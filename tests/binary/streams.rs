@@ -18,15 +18,24 @@ fn odd_frames_pass_byte_for_byte_both_ways() {
     let machine = Machine::new();
     let mut rig = machine.in_turn(&[]);
     let deep = "[".repeat(200) + &"]".repeat(200);
-    for (id, odd) in
-        ["123456789012345678901234567890", "[1.10,1e3,-0]", r#""\u00e9\/\ud83d""#, r#"{"z":1, "a":2}"#, &deep]
-            .into_iter()
-            .enumerate()
+    for (id, odd) in [
+        "123456789012345678901234567890",
+        "[1.10,1e3,-0]",
+        r#""\u00e9\/\ud83d""#,
+        r#"{"z":1, "a":2}"#,
+        &deep,
+    ]
+    .into_iter()
+    .enumerate()
     {
         let tool = format!(
             r#"{{"x":1,"jsonrpc":"2.0","method":"session/update","params":{{"sessionId":"s","update":{{"sessionUpdate":"tool_call","rawInput":{odd}}}}}}} "#
         );
-        for line in [chunk("a", odd), tool.replace("tool_call", "not_invented_yet"), tool + "\r"] {
+        for line in [
+            chunk("a", odd),
+            tool.replace("tool_call", "not_invented_yet"),
+            tool + "\r",
+        ] {
             rig.agent.raw(&line);
             assert_eq!(rig.editor.line().unwrap(), line);
         }
@@ -43,8 +52,14 @@ fn ids_never_collide_and_each_request_gets_one_answer() {
     let machine = Machine::new();
     let mut rig = machine.in_turn(&[]);
     let asked = rig.request(run("make"));
-    for id in [json!(1), json!("1"), json!(-1), asked.question()["id"].clone()] {
-        rig.agent.send(json!({"id": id, "method": "_ping", "params": id}));
+    for id in [
+        json!(1),
+        json!("1"),
+        json!(-1),
+        asked.question()["id"].clone(),
+    ] {
+        rig.agent
+            .send(json!({"id": id, "method": "_ping", "params": id}));
     }
     let pings = rig.settle().editor;
     assert_ne!(pings[3]["id"], asked.question()["id"]);
@@ -52,10 +67,14 @@ fn ids_never_collide_and_each_request_gets_one_answer() {
         rig.editor.answer(ping, ping["params"].clone());
     }
     // The editor cannot answer in the gate's place either.
-    rig.editor.send(json!({"id": 4, "result": {"outcome": {"outcome": "selected", "optionId": "yes"}}}));
+    rig.editor
+        .send(json!({"id": 4, "result": {"outcome": {"outcome": "selected", "optionId": "yes"}}}));
     let answers = rig.settle().agent;
     assert!(
-        answers.len() == 4 && answers.iter().all(|answer| answer["id"] == answer["result"]),
+        answers.len() == 4
+            && answers
+                .iter()
+                .all(|answer| answer["id"] == answer["result"]),
         "{answers:?}"
     );
     assert_eq!(rig.choose(&asked, "reject_once").heard(), ["no"]);
@@ -67,11 +86,18 @@ fn noise_goes_to_stderr_and_costs_no_frame() {
     let mut rig = machine.start(&[]);
     rig.call("_ask", json!({}));
     let answer = r#"{"jsonrpc":"2.0","id":1,"result":"true"}"#;
-    rig.agent.bytes(b"starting up\n\n42\n{\"id\":1,\"level\":\"info\"}\n\xff\x1b[2J[INFO] {oops ");
+    rig.agent
+        .bytes(b"starting up\n\n42\n{\"id\":1,\"level\":\"info\"}\n\xff\x1b[2J[INFO] {oops ");
     rig.agent.raw(&format!("{answer}{MARK} done"));
-    assert_eq!([rig.editor.line().unwrap(), rig.editor.line().unwrap()], [answer, MARK]);
+    assert_eq!(
+        [rig.editor.line().unwrap(), rig.editor.line().unwrap()],
+        [answer, MARK]
+    );
     assert_eq!((rig.leave(), rig.editor.line()), (0, None));
-    has(text(&rig.folder.join("stderr")), &["starting up\n42\n", "\"level\"", "\\u{1b}[2J[INFO]", "done"]);
+    has(
+        text(&rig.folder.join("stderr")),
+        &["starting up\n42\n", "\"level\"", "\\u{1b}[2J[INFO]", "done"],
+    );
 }
 
 #[test]
@@ -124,7 +150,9 @@ fn the_shortcut_for_streamed_text_passes_just_what_the_parser_passes() {
     let mut random = fastrand::Rng::with_seed(6);
     let mut stream = Vec::new();
     for _ in 0..3000 {
-        let text: String = (0..random.usize(..4)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let text: String = (0..random.usize(..4))
+            .map(|_| pieces[random.usize(..pieces.len())])
+            .collect();
         let mut line = chunk(&text, "null").into_bytes();
         if random.u8(..8) == 0 {
             let at = random.usize(line.len() - 12..line.len());
@@ -137,8 +165,11 @@ fn the_shortcut_for_streamed_text_passes_just_what_the_parser_passes() {
     let passed = |flags: &[&str]| {
         let mut rig = machine.start(flags);
         let (mut output, file) = (rig.agent.take_output(), file.clone());
-        let writer =
-            std::thread::spawn(move || output.write_all(&std::fs::read(file).unwrap()).map(|()| output));
+        let writer = std::thread::spawn(move || {
+            output
+                .write_all(&std::fs::read(file).unwrap())
+                .map(|()| output)
+        });
         let lines: Vec<String> =
             std::iter::from_fn(|| rig.editor.line().filter(|line| line != MARK)).collect();
         writer.join().unwrap().unwrap();
@@ -159,12 +190,16 @@ fn a_frame_at_the_limit_passes_and_a_longer_one_leaves_no_request_open() {
     let mut rig = machine.in_turn(&[]);
     let sized = |bytes: usize| {
         let (head, tail) = (r#"{"jsonrpc":"2.0","method":"_big","params":""#, "\"}");
-        format!("{head}é{}{tail}", "x".repeat(bytes - head.len() - tail.len() - 2))
+        format!(
+            "{head}é{}{tail}",
+            "x".repeat(bytes - head.len() - tail.len() - 2)
+        )
     };
     let line = sized(32 << 20);
     let split = line.find('é').unwrap() + 1;
     rig.editor.bytes(&line.as_bytes()[..split]);
-    rig.editor.bytes(&[&line.as_bytes()[split..], b"\n"].concat());
+    rig.editor
+        .bytes(&[&line.as_bytes()[split..], b"\n"].concat());
     assert!(rig.agent.line().unwrap() == line);
     let line = sized(128 << 20);
     rig.agent.raw(&line);
@@ -172,7 +207,10 @@ fn a_frame_at_the_limit_passes_and_a_longer_one_leaves_no_request_open() {
     rig.agent.raw(&sized((128 << 20) + 1));
     let seen = rig.settle();
     has(seen.refusal(), &["longer than 128 MiB"]);
-    assert_eq!((seen.editor.len(), seen.heard()), (1, vec!["session/cancel".into()]));
+    assert_eq!(
+        (seen.editor.len(), seen.heard()),
+        (1, vec!["session/cancel".into()])
+    );
     rig.editor.raw(&line.replacen('{', "{\"id\":77,", 1));
     assert_eq!(rig.settle().reply()["id"], 77);
 }
@@ -187,15 +225,21 @@ fn an_editor_that_stops_reading_slows_the_agent_and_can_still_cancel() {
     let line = chunk(&"x".repeat(1000), "0") + "\n";
     let writer = std::thread::spawn(move || {
         (0..LINES).for_each(|_| {
-            _ = output.write_all(line.as_bytes()).map(|()| WRITTEN.fetch_add(1, Ordering::Relaxed))
+            _ = output
+                .write_all(line.as_bytes())
+                .map(|()| WRITTEN.fetch_add(1, Ordering::Relaxed))
         })
     });
     eventually("the pipes fill", || WRITTEN.load(Ordering::Relaxed) > 300);
     for _ in 0..200 {
-        rig.editor.send(json!({"method": "session/cancel", "params": {"sessionId": "s"}}));
+        rig.editor
+            .send(json!({"method": "session/cancel", "params": {"sessionId": "s"}}));
         rig.agent.until(|frame| frame["method"] == "session/cancel");
     }
-    assert!(WRITTEN.load(Ordering::Relaxed) < 2000, "the gate buffered without bound");
+    assert!(
+        WRITTEN.load(Ordering::Relaxed) < 2000,
+        "the gate buffered without bound"
+    );
     assert_eq!((0..LINES).filter_map(|_| rig.editor.line()).count(), LINES);
     writer.join().unwrap();
 }
@@ -205,7 +249,8 @@ fn an_answer_that_is_not_utf8_fails_its_request_wherever_its_id_stands() {
     let machine = Machine::new();
     let mut rig = machine.start(&[]);
     rig.call("_ask", json!({}));
-    rig.agent.bytes(b"{\"jsonrpc\":\"2.0\",\"result\":{\"a\":\"\xff\"},\"id\":1}\n");
+    rig.agent
+        .bytes(b"{\"jsonrpc\":\"2.0\",\"result\":{\"a\":\"\xff\"},\"id\":1}\n");
     has(rig.settle().refusal(), &["not valid UTF-8"]);
 }
 
@@ -216,7 +261,10 @@ fn ids_that_are_still_open_and_requests_past_the_limit_are_refused() {
     (0..2).for_each(|_| rig.agent.send(json!({"id": "twice", "method": "_ping"})));
     assert_eq!(rig.settle().heard(), ["-32600"]);
     for batch in 0..16 {
-        (0..256).for_each(|id| rig.agent.send(json!({"id": batch * 256 + id, "method": "_ping"})));
+        (0..256).for_each(|id| {
+            rig.agent
+                .send(json!({"id": batch * 256 + id, "method": "_ping"}))
+        });
 
         assert_eq!(rig.settle().agent.len(), usize::from(batch == 15));
     }

@@ -49,7 +49,13 @@ impl Machine {
             _root: folder,
             env: Vec::new(),
         };
-        for file in [".git/HEAD", "src/a.rs", "notes.txt", "../outside/secret", "../home/.profile"] {
+        for file in [
+            ".git/HEAD",
+            "src/a.rs",
+            "notes.txt",
+            "../outside/secret",
+            "../home/.profile",
+        ] {
             machine.put(file, "x\n");
         }
         machine
@@ -88,7 +94,9 @@ impl Machine {
             .env_clear()
             .env("HOME", &self.home)
             .env("PATH", "/usr/bin:/bin");
-        command.env("ACP_GATE_MANAGED_CONFIG", self.root.join("managed.toml")).envs(self.env.clone());
+        command
+            .env("ACP_GATE_MANAGED_CONFIG", self.root.join("managed.toml"))
+            .envs(self.env.clone());
         command
     }
 
@@ -106,20 +114,29 @@ impl Machine {
             .spawn()
             .unwrap();
         let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
-        Ran { status: exit_status(&mut child), out: text(out.path()), err: text(err.path()) }
+        Ran {
+            status: exit_status(&mut child),
+            out: text(out.path()),
+            err: text(err.path()),
+        }
     }
 
     /// `VERDICT ROW` for each action, by `explain`.
     pub(crate) fn explain(&self, flags: &[&str], actions: &[&str]) -> Vec<String> {
         let gist = |ran: Ran| {
             assert_eq!(ran.status, 0, "{ran:?}");
-            let gist = |line: Value| format!("{} {}", line["decision"].as_str().unwrap(), line["row"]);
+            let gist =
+                |line: Value| format!("{} {}", line["decision"].as_str().unwrap(), line["row"]);
             lines(&ran.out).into_iter().map(gist).collect::<Vec<_>>()
         };
-        let explain =
-            |action, input: &str| gist(self.feed(&[&["explain", "--json", action], flags].concat(), input));
+        let explain = |action, input: &str| {
+            gist(self.feed(&[&["explain", "--json", action], flags].concat(), input))
+        };
         match actions.iter().any(|action| action.contains('\n')) {
-            true => actions.iter().flat_map(|action| explain(action, "")).collect(),
+            true => actions
+                .iter()
+                .flat_map(|action| explain(action, ""))
+                .collect(),
             false => explain("-", &actions.join("\n")),
         }
     }
@@ -127,11 +144,23 @@ impl Machine {
     /// Asserts that each command gets `expected`.
     #[track_caller]
     pub(crate) fn check(&self, flags: &[&str], expected: &str, commands: &[&str]) {
-        let actions: Vec<String> = commands.iter().map(|command| format!("Bash({command})")).collect();
-        let decided = self.explain(flags, &actions.iter().map(String::as_str).collect::<Vec<_>>());
-        let wrong: Vec<_> =
-            commands.iter().zip(&decided).filter(|(_, got)| !got.starts_with(expected)).collect();
-        assert!(wrong.is_empty() && decided.len() == commands.len(), "expected {expected}: {wrong:#?}");
+        let actions: Vec<String> = commands
+            .iter()
+            .map(|command| format!("Bash({command})"))
+            .collect();
+        let decided = self.explain(
+            flags,
+            &actions.iter().map(String::as_str).collect::<Vec<_>>(),
+        );
+        let wrong: Vec<_> = commands
+            .iter()
+            .zip(&decided)
+            .filter(|(_, got)| !got.starts_with(expected))
+            .collect();
+        assert!(
+            wrong.is_empty() && decided.len() == commands.len(),
+            "expected {expected}: {wrong:#?}"
+        );
     }
 }
 
@@ -140,7 +169,9 @@ pub(crate) fn text(path: &Path) -> String {
 }
 
 pub(crate) fn lines(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    text.lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 #[track_caller]
@@ -161,7 +192,10 @@ pub(crate) fn exit_status(child: &mut Child) -> i32 {
 #[track_caller]
 pub(crate) fn has(text: impl ToString, words: &[&str]) {
     let text = text.to_string();
-    assert!(words.iter().all(|word| text.contains(word)), "expected {words:?} in {text}");
+    assert!(
+        words.iter().all(|word| text.contains(word)),
+        "expected {words:?} in {text}"
+    );
 }
 
 pub(crate) fn transcript(name: &str) -> String {

@@ -24,14 +24,23 @@ fn each_row_decides_in_each_mode() {
     let mut rig = machine.in_turn(&[&model.flags("yolo"), &planted[..]].concat());
     let rows = [
         // Waiting is for the checker.
-        (run("cat control"), "Allowed Allowed Allowed Allowed Allowed"),
+        (
+            run("cat control"),
+            "Allowed Allowed Allowed Allowed Allowed",
+        ),
         (run("cat denied"), "Denied Denied Denied Denied Denied"),
         (json!({"title": "Go on?"}), "Asked Asked Asked Asked Asked"),
         (run("cat asked; touch a"), "Denied Asked Asked Asked Asked"),
         (run("cat asked"), "Asked Asked Asked Asked Asked"),
         (run("cat $(echo a)"), "Asked Asked Asked Asked Allowed"),
-        (edit(".git/hooks/pre-commit"), "Denied Asked Asked Asked Allowed"),
-        (edit("~/.config/acp-gate/config.toml"), "Denied Asked Asked Asked Asked"),
+        (
+            edit(".git/hooks/pre-commit"),
+            "Denied Asked Asked Asked Allowed",
+        ),
+        (
+            edit("~/.config/acp-gate/config.toml"),
+            "Denied Asked Asked Asked Asked",
+        ),
         (run("make all"), "Denied Allowed Allowed Allowed Allowed"),
         (
             json!({"kind": "fetch", "rawInput": {"url": "https://docs.rs/x"}}),
@@ -39,11 +48,20 @@ fn each_row_decides_in_each_mode() {
         ),
         (read("src/a.rs"), "Allowed Allowed Allowed Allowed Allowed"),
         (edit("src/a.rs"), "Denied Asked Allowed Allowed Allowed"),
-        (run("mv notes.txt src"), "Denied Asked Allowed Allowed Allowed"),
-        (read("../outside/secret"), "Asked Asked Asked Waiting Allowed"),
+        (
+            run("mv notes.txt src"),
+            "Denied Asked Allowed Allowed Allowed",
+        ),
+        (
+            read("../outside/secret"),
+            "Asked Asked Asked Waiting Allowed",
+        ),
         (run("rm -rf src"), "Denied Asked Asked Waiting Allowed"),
     ];
-    for (column, mode) in ["plan", "default", "accept-edits", "auto", "yolo"].into_iter().enumerate() {
+    for (column, mode) in ["plan", "default", "accept-edits", "auto", "yolo"]
+        .into_iter()
+        .enumerate()
+    {
         rig.set_mode(mode);
         for (call, fates) in &rows {
             assert_eq!(
@@ -61,9 +79,20 @@ fn an_ask_and_a_deny_name_the_part_the_rule_and_its_file() {
     machine.configure("[permissions]\nask = [\"Bash(git push *)\"]\ndeny = [\"Bash(sudo *)\"]");
     let mut rig = machine.in_turn(&[]);
     let content =
-        &rig.request(run("ls && git push origin")).question()["params"]["toolCall"]["content"].clone();
-    has(content, &["`git push origin`", "Bash(git push *)", "~/.config/acp-gate/config.toml:2"]);
-    has(&rig.request(run("ls; sudo id")).updates("tool_call")[0]["content"], &["`sudo id`", "config.toml:3"]);
+        &rig.request(run("ls && git push origin")).question()["params"]["toolCall"]["content"]
+            .clone();
+    has(
+        content,
+        &[
+            "`git push origin`",
+            "Bash(git push *)",
+            "~/.config/acp-gate/config.toml:2",
+        ],
+    );
+    has(
+        &rig.request(run("ls; sudo id")).updates("tool_call")[0]["content"],
+        &["`sudo id`", "config.toml:3"],
+    );
     rig.set_mode("plan");
     has(
         &rig.request(run("gh pr view 1")).updates("tool_call")[0]["content"],
@@ -109,12 +138,25 @@ fn nothing_rides_on_an_allow_rule_or_hides_from_a_deny_rule() {
 fn deny_looks_further_than_allow() {
     let (machine, flags) = (
         Machine::new(),
-        ["--allow", "Bash(git *)", "--deny", "Bash(git push:*)", "--allow", "Bash(CI=1 make *)"],
+        [
+            "--allow",
+            "Bash(git *)",
+            "--deny",
+            "Bash(git push:*)",
+            "--allow",
+            "Bash(CI=1 make *)",
+        ],
     );
     machine.check(
         &flags,
         "deny",
-        &["CI=1 git push", "nohup git push", "bash -lc 'git push'", "git -C . push", "git {push,}"],
+        &[
+            "CI=1 git push",
+            "nohup git push",
+            "bash -lc 'git push'",
+            "git -C . push",
+            "git {push,}",
+        ],
     );
     machine.check(
         &flags,
@@ -130,7 +172,16 @@ fn deny_looks_further_than_allow() {
             "gitk",
         ],
     );
-    machine.check(&flags, "allow", &["git", "git pushy", "git commit -m \"$MESSAGE\"", "CI=1 make all"]);
+    machine.check(
+        &flags,
+        "allow",
+        &[
+            "git",
+            "git pushy",
+            "git commit -m \"$MESSAGE\"",
+            "CI=1 make all",
+        ],
+    );
     let argv = json!({"kind": "execute", "rawInput": {"command": ["bash", "-lc", "git push"]}});
     assert_eq!(machine.in_turn(&flags).request(argv).fate(), Fate::Denied);
 }
@@ -153,7 +204,12 @@ fn what_is_covered_part_by_part_does_not_prompt() {
         "grep -rn 'a|b' . --include='*.rs'",
     ];
     Machine::new().check(
-        &["--allow", "Bash(git commit *)", "--allow", "Bash(cargo test *)"],
+        &[
+            "--allow",
+            "Bash(git commit *)",
+            "--allow",
+            "Bash(cargo test *)",
+        ],
         "allow",
         &covered,
     );
@@ -165,13 +221,27 @@ fn a_redirection_is_an_edit_that_no_command_rule_covers() {
     machine.check(
         &["--allow", "Bash"],
         "ask 10",
-        &["echo hi > notes.md", "ls &> list", "{ ls; } >> list", "ls >& list"],
+        &[
+            "echo hi > notes.md",
+            "ls &> list",
+            "{ ls; } >> list",
+            "ls >& list",
+        ],
     );
-    machine.check(EDITS, "allow 10", &["echo hi > notes.md", "cat > a <<'E'\n$(x)\nE"]);
+    machine.check(
+        EDITS,
+        "allow 10",
+        &["echo hi > notes.md", "cat > a <<'E'\n$(x)\nE"],
+    );
     machine.check(
         EDITS,
         "ask 11",
-        &["echo hi > ../x", "echo hi > $F", "cat < ../outside/secret", "echo > /dev/tcp/host/1"],
+        &[
+            "echo hi > ../x",
+            "echo hi > $F",
+            "cat < ../outside/secret",
+            "echo > /dev/tcp/host/1",
+        ],
     );
 }
 
@@ -229,7 +299,14 @@ fn a_reader_is_proved_only_inside_the_workspace_and_with_known_flags() {
     machine.check(
         PLAN,
         "deny 3",
-        &["find . -delete", "sort -o x notes.txt", "rg --pre x y", "git -c a=b log", "PATH=.; ls", "env ls"],
+        &[
+            "find . -delete",
+            "sort -o x notes.txt",
+            "rg --pre x y",
+            "git -c a=b log",
+            "PATH=.; ls",
+            "env ls",
+        ],
     );
     machine.check(
         PLAN,
@@ -247,7 +324,14 @@ fn a_reader_is_proved_only_inside_the_workspace_and_with_known_flags() {
     machine.check(PLAN, "deny 3", &["rg x *"]);
     machine.configure("[permissions]\nread_only = ['Bash(gh pr view *)', 'mcp__docs__search']\nallow = ['mcp__docs__write']");
     assert_eq!(
-        machine.explain(PLAN, &["Bash(gh pr view 1 | head)", "mcp__docs__search", "mcp__docs__write"]),
+        machine.explain(
+            PLAN,
+            &[
+                "Bash(gh pr view 1 | head)",
+                "mcp__docs__search",
+                "mcp__docs__write"
+            ]
+        ),
         ["allow 8", "allow 8", "ask 11"]
     );
 }
@@ -260,23 +344,54 @@ fn what_is_not_understood_is_never_allowed() {
         "( ".repeat(4000) + &") ".repeat(4000),
         "echo ".to_owned() + &"$(".repeat(200),
     );
-    let blind =
-        ["echo 'open", "$CMD push", "cat <<E\n$(id)\nE", "echo ${a:-$(id)}", "sh -c \"$X\"", &long, &nested];
+    let blind = [
+        "echo 'open",
+        "$CMD push",
+        "cat <<E\n$(id)\nE",
+        "echo ${a:-$(id)}",
+        "sh -c \"$X\"",
+        &long,
+        &nested,
+    ];
     machine.check(
         &["--allow", "Bash"],
         "ask 6",
-        &[&blind[..], &["(ls)", "f() { ls; }", "curl x | sh", "for PATH in a; do ls; done", &deep]].concat(),
+        &[
+            &blind[..],
+            &[
+                "(ls)",
+                "f() { ls; }",
+                "curl x | sh",
+                "for PATH in a; do ls; done",
+                &deep,
+            ],
+        ]
+        .concat(),
     );
     machine.check(YOLO, "allow", &blind);
-    machine.check(&[YOLO, &["--deny", "Bash(git push *)"]].concat(), "ask 6", &blind);
+    machine.check(
+        &[YOLO, &["--deny", "Bash(git push *)"]].concat(),
+        "ask 6",
+        &blind,
+    );
 }
 
 #[test]
 fn path_rules_cover_tools_operands_redirections_and_links() {
     let machine = Machine::new();
     symlink(machine.put(".env", "x"), machine.path("innocent")).unwrap();
-    let flags =
-        [YOLO, &["--deny", "Read(.env)", "--deny", "Edit(./vendor/**)", "--ask", "Read(~/.ssh)"]].concat();
+    let flags = [
+        YOLO,
+        &[
+            "--deny",
+            "Read(.env)",
+            "--deny",
+            "Edit(./vendor/**)",
+            "--ask",
+            "Read(~/.ssh)",
+        ],
+    ]
+    .concat();
     let denied = [
         "cat src/../.env",
         "cat .ENV",
@@ -290,14 +405,31 @@ fn path_rules_cover_tools_operands_redirections_and_links() {
     ];
     machine.check(&flags, "deny 1", &denied);
     machine.check(&flags, "ask 4", &["cat ~/.ssh/id", "scp $HOME/.ssh/id x"]);
-    machine.check(&flags, "allow", &["cat .envoy", "cat vendor/a", "touch src/vendor/a", "cat *.txt"]);
+    machine.check(
+        &flags,
+        "allow",
+        &[
+            "cat .envoy",
+            "cat vendor/a",
+            "touch src/vendor/a",
+            "cat *.txt",
+        ],
+    );
     assert_eq!(
-        machine.explain(&flags, &["Read(/any/where/.env)", "Edit(.env)", "Edit(vendor/a/b)"]),
+        machine.explain(
+            &flags,
+            &["Read(/any/where/.env)", "Edit(.env)", "Edit(vendor/a/b)"]
+        ),
         ["deny 1"; 3]
     );
     let allowed = machine.explain(
         &["--allow", "Edit(src/**)", "--allow", "Read(*.md)"],
-        &["Edit(src/b)", "Bash(touch src/b)", "Edit(src/../b)", "Read(../a.md)"],
+        &[
+            "Edit(src/b)",
+            "Bash(touch src/b)",
+            "Edit(src/../b)",
+            "Read(../a.md)",
+        ],
     );
     assert_eq!(allowed, ["allow 8", "allow 8", "ask 10", "ask 11"]);
 }
@@ -329,7 +461,10 @@ fn named_rules_match_whole_names() {
     ];
     assert_eq!(
         Machine::new().explain(&flags, &actions),
-        ["allow 8", "ask 11", "ask 11", "deny 1", "allow 8", "ask 11", "deny 1", "allow 8", "ask 11"]
+        [
+            "allow 8", "ask 11", "ask 11", "deny 1", "allow 8", "ask 11", "deny 1", "allow 8",
+            "ask 11"
+        ]
     );
 }
 
@@ -348,10 +483,20 @@ fn symlinks_are_followed_for_both_the_root_and_the_target() {
     let mut rig = machine.start(EDITS);
     rig.cwd = machine.root.join("alias").to_str().unwrap().into();
     rig.open("s");
-    for path in ["link/new.txt", "dangling", "hidden/config", "loop", "link/../x", "../project2/b"] {
+    for path in [
+        "link/new.txt",
+        "dangling",
+        "hidden/config",
+        "loop",
+        "link/../x",
+        "../project2/b",
+    ] {
         assert_eq!(rig.request(edit(path)).fate(), Fate::Asked, "{path}");
     }
-    assert_eq!(rig.request(edit(&machine.path("src/new/b.rs"))).fate(), Fate::Allowed);
+    assert_eq!(
+        rig.request(edit(&machine.path("src/new/b.rs"))).fate(),
+        Fate::Allowed
+    );
 }
 
 #[test]
@@ -373,7 +518,10 @@ fn every_path_of_an_edit_counts_and_none_is_not_inside() {
 
 #[test]
 fn the_native_checker_is_not_trusted_with_what_it_never_reviews() {
-    let (machine, flags) = (Machine::new(), ["--agent", "grok", "--permission-mode", "auto"]);
+    let (machine, flags) = (
+        Machine::new(),
+        ["--agent", "grok", "--permission-mode", "auto"],
+    );
     machine.check(
         &flags,
         "ask 11",
@@ -390,7 +538,13 @@ fn the_native_checker_is_not_trusted_with_what_it_never_reviews() {
     machine.check(
         &flags,
         "checker 11",
-        &["rm -rf src", "make", "python3 x.py", "python3 -m pytest -c a.ini", "node build.js -p"],
+        &[
+            "rm -rf src",
+            "make",
+            "python3 x.py",
+            "python3 -m pytest -c a.ini",
+            "node build.js -p",
+        ],
     );
 }
 
@@ -420,10 +574,21 @@ fn a_reader_cannot_be_turned_into_a_writer() {
     machine.check(
         &["--allow", "Bash"],
         "ask 7",
-        &["sort -o .git/config", "git diff --output .git/config", "touch a.code-workspace"],
+        &[
+            "sort -o .git/config",
+            "git diff --output .git/config",
+            "touch a.code-workspace",
+        ],
     );
     has(
-        machine.run(&["explain", "--permission-mode", "plan", "Bash(git diff --odd)"]).out,
+        machine
+            .run(&[
+                "explain",
+                "--permission-mode",
+                "plan",
+                "Bash(git diff --odd)",
+            ])
+            .out,
         &["`Bash(git diff --odd)`"],
     );
 }
@@ -434,17 +599,37 @@ fn a_folder_that_the_line_itself_puts_in_place_is_not_known() {
     machine.check(
         EDITS,
         "ask 11",
-        &["mv src moved && echo x > moved/link/f", "cp -r src copy && cat copy/link/f"],
+        &[
+            "mv src moved && echo x > moved/link/f",
+            "cp -r src copy && cat copy/link/f",
+        ],
     );
-    machine.check(EDITS, "allow 10", &["mv notes.txt src && touch src/new.rs", "mv notes.txt b && cat b"]);
+    machine.check(
+        EDITS,
+        "allow 10",
+        &[
+            "mv notes.txt src && touch src/new.rs",
+            "mv notes.txt b && cat b",
+        ],
+    );
 }
 
 #[test]
 fn rules_see_through_revisions_attached_values_and_their_own_links() {
     let machine = Machine::new();
     symlink("../outside", machine.path("../home/alias")).unwrap();
-    let flags = [YOLO, &["--deny", "Read(.env)", "--deny", "Bash(git push *)", "--deny", "Read(~/alias/**)"]]
-        .concat();
+    let flags = [
+        YOLO,
+        &[
+            "--deny",
+            "Read(.env)",
+            "--deny",
+            "Bash(git push *)",
+            "--deny",
+            "Read(~/alias/**)",
+        ],
+    ]
+    .concat();
     let hidden = [
         "git show :0:.env",
         "git grep x HEAD:.env",
@@ -455,26 +640,51 @@ fn rules_see_through_revisions_attached_values_and_their_own_links() {
         "cat ../outside/secret",
     ];
     machine.check(&flags, "deny 1", &hidden);
-    machine.check(&flags, "ask", &["echo git push | sh", "echo > $XDG_CONFIG_HOME/acp-gate/config.toml"]);
+    machine.check(
+        &flags,
+        "ask",
+        &[
+            "echo git push | sh",
+            "echo > $XDG_CONFIG_HOME/acp-gate/config.toml",
+        ],
+    );
 }
 
 #[test]
 fn an_endless_wildcard_is_given_up_on() {
     let machine = Machine::new();
     (0..10).for_each(|name| symlink(".", machine.path(&format!("src/{name}"))).unwrap());
-    machine.check(&[], "ask 11", &["ls src/*/*/*/*/*/*/*/*/*/*/z", &format!("ls {}", "src/* ".repeat(300))]);
+    machine.check(
+        &[],
+        "ask 11",
+        &[
+            "ls src/*/*/*/*/*/*/*/*/*/*/z",
+            &format!("ls {}", "src/* ".repeat(300)),
+        ],
+    );
 }
 
 #[test]
 fn no_wider_reading_of_a_rule_or_a_path_lets_more_through() {
     let machine = Machine::new();
-    machine.check(&["--allow", "Bash(* --version)"], "ask 11", &["LD_PRELOAD=x make --version"]);
-    machine.check(EDITS, "ask 11", &["touch ./--pre=x && rg a *", "sudo sh -c ls"]);
+    machine.check(
+        &["--allow", "Bash(* --version)"],
+        "ask 11",
+        &["LD_PRELOAD=x make --version"],
+    );
+    machine.check(
+        EDITS,
+        "ask 11",
+        &["touch ./--pre=x && rg a *", "sudo sh -c ls"],
+    );
     machine.check(&["--allow", "Bash(sudo *)"], "allow 8", &["sudo sh -c ls"]);
     // To the kernel this is inside; to a tool that tidies paths first, it is not.
     machine.put("src/deep/x", "");
     symlink("src/deep", machine.path("down")).unwrap();
-    assert_eq!(machine.explain(EDITS, &["Edit(down/../../x)", "Edit(down/x)"]), ["ask 11", "allow 10"]);
+    assert_eq!(
+        machine.explain(EDITS, &["Edit(down/../../x)", "Edit(down/x)"]),
+        ["ask 11", "allow 10"]
+    );
     machine.configure("[permissions]\nread_only = ['Bash(sort *)']");
     machine.check(EDITS, "ask 11", &["sort -o ../x notes.txt"]);
 }
@@ -494,7 +704,12 @@ fn an_agents_home_is_protected_wherever_it_is_but_for_its_plan_file() {
         .fate()
     };
     assert_eq!(
-        ["tool/plans/a.md", "tool/plans/deep/a.md", "tool/settings.json"].map(&mut write),
+        [
+            "tool/plans/a.md",
+            "tool/plans/deep/a.md",
+            "tool/settings.json"
+        ]
+        .map(&mut write),
         [Fate::Allowed, Fate::Asked, Fate::Asked]
     );
 }

@@ -22,12 +22,16 @@ impl Task {
             let request = agent.until(|_| true);
             agent.answer(&request, result);
         }
-        Self { prompt: agent.until(|_| true), agent }
+        Self {
+            prompt: agent.until(|_| true),
+            agent,
+        }
     }
 
     fn send(&mut self, call: Value) {
         let params = json!({"sessionId": "s", "toolCall": call, "options": options(&["yes:allow_once", "no:reject_once"])});
-        self.agent.send(json!({"id": 0, "method": "session/request_permission", "params": params}));
+        self.agent
+            .send(json!({"id": 0, "method": "session/request_permission", "params": params}));
     }
 
     fn is_allowed(&mut self) -> bool {
@@ -40,7 +44,8 @@ impl Task {
     }
 
     fn end(&mut self) {
-        self.agent.answer(&self.prompt, json!({"stopReason": "end_turn"}));
+        self.agent
+            .answer(&self.prompt, json!({"stopReason": "end_turn"}));
     }
 }
 
@@ -55,7 +60,11 @@ fn carry_out(machine: &Machine, flags: &[&str], act: impl FnOnce(&mut Task, &Chi
         .unwrap();
     let mut task = Task::begin(agent);
     act(&mut task, &child);
-    Ran { status: exit_status(&mut child), out: text(&out), err: text(&err) }
+    Ran {
+        status: exit_status(&mut child),
+        out: text(&out),
+        err: text(&err),
+    }
 }
 
 fn with_task(task: &str) -> Machine {
@@ -70,11 +79,15 @@ fn frontmatter_declares_and_never_grants() {
     let ran = carry_out(&machine, &[], |task, _| {
         assert_eq!(task.prompt["params"]["prompt"][0]["text"], "Build it.");
         assert!(!task.may(run("cargo build")));
-        task.agent.until(|frame| frame["method"] == "session/cancel");
+        task.agent
+            .until(|frame| frame["method"] == "session/cancel");
         task.end();
     });
     assert_eq!((ran.status, ran.out.matches("declares").count()), (3, 1));
-    has(ran.out.lines().next().unwrap(), &["declares auto", "runs in default", "--permission-mode auto"]);
+    has(
+        ran.out.lines().next().unwrap(),
+        &["declares auto", "runs in default", "--permission-mode auto"],
+    );
     has(ran.out, &["--allow 'Bash(cargo build *)'"]);
 }
 
@@ -93,7 +106,11 @@ fn a_directive_in_any_other_place_declares_nothing_and_the_run_goes_on() {
     ] {
         let ran = carry_out(&with_task(task), &[], |task, _| task.end());
         assert_eq!(
-            (ran.status, format!("{ran:?}").contains("declares"), ran.err.contains("is ignored")),
+            (
+                ran.status,
+                format!("{ran:?}").contains("declares"),
+                ran.err.contains("is ignored")
+            ),
             (0, false, warns),
             "{task}: {ran:?}"
         );
@@ -117,11 +134,18 @@ fn each_mode_given_is_the_mode_that_runs() {
             if mode == "auto" {
                 model.next().say(&verdict("allow"));
             }
-            assert_eq!([edits, task.is_allowed(), task.may(run("make $(id)"))], expected, "{mode}");
+            assert_eq!(
+                [edits, task.is_allowed(), task.may(run("make $(id)"))],
+                expected,
+                "{mode}"
+            );
             drop(task.agent.take_output());
         });
         assert!(
-            lines(&ran.out).iter().filter(|line| !line["mode"].is_null()).all(|line| line["mode"] == mode),
+            lines(&ran.out)
+                .iter()
+                .filter(|line| !line["mode"].is_null())
+                .all(|line| line["mode"] == mode),
             "{ran:?}"
         );
     }
@@ -144,7 +168,10 @@ fn a_run_inherits_nothing_that_raises_it_from_chats() {
     has(attempt(edit("a")).out, &["--permission-mode accept-edits"]);
     assert_eq!(machine.run(&["trust", "--list"]).out, "");
     machine.configure("[run]\npermission_mode = 'accept-edits'\n[permissions]\nask = ['Edit(b)']");
-    assert_eq!([attempt(edit("a")).status, attempt(edit("b")).status], [0, 3]);
+    assert_eq!(
+        [attempt(edit("a")).status, attempt(edit("b")).status],
+        [0, 3]
+    );
 }
 
 #[test]
@@ -155,21 +182,33 @@ fn on_ask_deny_tells_the_model_goes_on_and_lists_the_refusals() {
         task.prompt = task.agent.until(|_| true);
         has(&task.prompt, &["Bash(make all)", "no person"]);
         let update = json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "Fine\u{1b}[2J"}});
-        task.agent.send(json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}));
+        task.agent.send(
+            json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}),
+        );
         task.end();
     });
     assert_eq!(ran.status, 0);
-    has(ran.out, &["Fine\\u{1b}[2J\nDone.\nRefused `Bash(make all)`"]);
+    has(
+        ran.out,
+        &["Fine\\u{1b}[2J\nDone.\nRefused `Bash(make all)`"],
+    );
 }
 
 #[test]
 fn a_time_limit_and_an_interrupt_cancel_the_turn() {
-    for (flags, words) in [(&["--timeout", "2"][..], "ran out of time"), (&[], "interrupted")] {
+    for (flags, words) in [
+        (&["--timeout", "2"][..], "ran out of time"),
+        (&[], "interrupted"),
+    ] {
         let ran = carry_out(&with_task("Go."), flags, |task, child| {
             if flags.is_empty() {
-                Command::new("kill").args(["-s", "INT", &child.id().to_string()]).status().unwrap();
+                Command::new("kill")
+                    .args(["-s", "INT", &child.id().to_string()])
+                    .status()
+                    .unwrap();
             }
-            task.agent.until(|frame| frame["method"] == "session/cancel");
+            task.agent
+                .until(|frame| frame["method"] == "session/cancel");
         });
         assert_eq!(ran.status, 1);
         has(ran.err, &[words]);
@@ -184,7 +223,11 @@ fn on_a_terminal_the_person_sees_a_harmless_diff_and_decides() {
     let mut task = Task::begin(agent);
     for (path, key, is_allowed) in [("one", "1\n", true), ("two", "\n", false)] {
         task.send(json!({"kind": "edit", "content": [{"type": "diff", "path": path, "oldText": "old", "newText": format!("\u{1b}[2J{path}")}]}));
-        assert!(!terminal.until(&format!("+ \\u{{1b}}[2J{path}")).contains("\u{1b}[2J"));
+        assert!(
+            !terminal
+                .until(&format!("+ \\u{{1b}}[2J{path}"))
+                .contains("\u{1b}[2J")
+        );
         terminal.type_in(key);
         assert_eq!(task.is_allowed(), is_allowed);
     }
@@ -197,7 +240,9 @@ fn the_agent_cannot_enter_plan_since_nobody_could_end_it() {
     let ran = carry_out(&with_task("Go."), &["--flavor", "qwen"], |task, _| {
         assert!(!task.may(json!({"_meta": {"toolName": "enter_plan_mode"}})));
         let update = json!({"sessionUpdate": "current_mode_update", "currentModeId": "plan"});
-        task.agent.send(json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}));
+        task.agent.send(
+            json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}),
+        );
         has(task.agent.until(|_| true), &["session/set_mode", "default"]);
         task.end();
         has(task.agent.until(|_| true), &["continueLastTurn"]);

@@ -7,11 +7,16 @@ use crate::flavor::{Explanation, object_at};
 /// Returns a request to send ahead of this one.
 pub(super) fn rewrite(message: &mut Value, trusted: bool) -> Option<Value> {
     // `cancel` would end the whole turn.
-    if let Some(decision) = message.pointer_mut("/result/decision").filter(|decision| *decision == "cancel") {
+    if let Some(decision) = message
+        .pointer_mut("/result/decision")
+        .filter(|decision| *decision == "cancel")
+    {
         *decision = "decline".into();
     }
     let method = message["method"].as_str()?.to_owned();
-    let params = message.get_mut("params").filter(|params| params.is_object())?;
+    let params = message
+        .get_mut("params")
+        .filter(|params| params.is_object())?;
     // The adapter has a title written in a thread of its own, to which it passes none of the gate's config.
     if params["ephemeral"] == true {
         if !trusted {
@@ -25,13 +30,22 @@ pub(super) fn rewrite(message: &mut Value, trusted: bool) -> Option<Value> {
             .and_then(Value::as_object_mut)
             .into_iter()
             .flat_map(|map| map.values_mut());
-        entries.filter(|entry| entry.is_object()).for_each(|entry| entry[key] = value.into());
+        entries
+            .filter(|entry| entry.is_object())
+            .for_each(|entry| entry[key] = value.into());
     };
-    set_each("/config/mcp_servers", "default_tools_approval_mode", "prompt");
+    set_each(
+        "/config/mcp_servers",
+        "default_tools_approval_mode",
+        "prompt",
+    );
     if !trusted {
         set_each("/config/projects", "trust_level", "untrusted");
     }
-    if matches!(method.as_str(), "thread/start" | "thread/resume" | "thread/fork" | "turn/start") {
+    if matches!(
+        method.as_str(),
+        "thread/start" | "thread/resume" | "thread/fork" | "turn/start"
+    ) {
         params["approvalPolicy"] = "untrusted".into();
         params["approvalsReviewer"] = "user".into();
     }
@@ -53,7 +67,10 @@ pub(super) fn rewrite(message: &mut Value, trusted: bool) -> Option<Value> {
 
 /// The model reads this right after the call's result, in which Codex blames the user.
 pub(super) fn explain(explanation: &Explanation) -> Value {
-    let text = format!("{} Whatever the call's result says, no person refused it.", explanation.text);
+    let text = format!(
+        "{} Whatever the call's result says, no person refused it.",
+        explanation.text
+    );
     let content = json!([{"type": "input_text", "text": text}]);
     let message = json!({"type": "message", "role": "developer", "content": content});
     json!({"method": "thread/inject_items", "params": {"threadId": explanation.session, "items": [message]}})

@@ -43,8 +43,12 @@ impl Classifier {
         }
         resume["_meta"]["autoMode"] = true.into();
         // Opening a live session again turns nothing off.
-        let state = self.sessions.get(id).map_or(State::Off, |session| session.state);
-        self.sessions.insert(id.to_owned(), Session { resume, state });
+        let state = self
+            .sessions
+            .get(id)
+            .map_or(State::Off, |session| session.state);
+        self.sessions
+            .insert(id.to_owned(), Session { resume, state });
     }
 
     pub(super) fn closed(&mut self, id: &str) {
@@ -68,20 +72,27 @@ impl Classifier {
                         state => state,
                     };
                 }
-                let params = json!({"yolo_mode": false, "auto_mode": false, "permission_mode": "ask"});
+                let params =
+                    json!({"yolo_mode": false, "auto_mode": false, "permission_mode": "ask"});
                 Some(Order::Notify("_x.ai/yolo_mode_changed", params))
             }
         }
     }
 
     pub(super) fn raised(&mut self, id: &str) {
-        if let Some(session) = self.sessions.get_mut(id).filter(|s| s.state == State::Raising) {
+        if let Some(session) = self
+            .sessions
+            .get_mut(id)
+            .filter(|s| s.state == State::Raising)
+        {
             session.state = State::On;
         }
     }
 
     pub(super) fn observe(&mut self, id: &str, reported: &str) -> Level {
-        let Some(session) = self.sessions.get_mut(id) else { return Level::Asking };
+        let Some(session) = self.sessions.get_mut(id) else {
+            return Level::Asking;
+        };
         self.works |= reported == "auto";
         match (reported, session.state) {
             ("bypassPermissions", _) => {
@@ -89,7 +100,11 @@ impl Classifier {
                 Level::Bypassing
             }
             ("auto", state) => {
-                session.state = if state == State::Off { State::Unsure } else { state };
+                session.state = if state == State::Off {
+                    State::Unsure
+                } else {
+                    state
+                };
                 Level::Classifying
             }
             // The report is stale: the gate holds its answer until the resume is done.

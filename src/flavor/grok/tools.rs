@@ -16,16 +16,21 @@ pub(super) fn hooked_call(hook: &Value) -> Value {
     call["rawInput"] = input.clone();
     let new_text = input["content"].as_str().or(input["new_string"].as_str());
     if let Some((path, new_text)) = input["file_path"].as_str().zip(new_text) {
-        call["content"] =
-            json!([{"type": "diff", "path": path, "oldText": input["old_string"], "newText": new_text}]);
+        call["content"] = json!([{"type": "diff", "path": path, "oldText": input["old_string"], "newText": new_text}]);
     }
     call
 }
 
 pub(super) fn read(call: &ToolCall) -> Action {
-    let name =
-        Some(call.name.as_str()).filter(|name| !name.is_empty()).or(call.meta["x.ai/tool"]["name"].as_str());
-    let at = |key: &str| call.text(key).map(|path| call.path(path)).into_iter().collect();
+    let name = Some(call.name.as_str())
+        .filter(|name| !name.is_empty())
+        .or(call.meta["x.ai/tool"]["name"].as_str());
+    let at = |key: &str| {
+        call.text(key)
+            .map(|path| call.path(path))
+            .into_iter()
+            .collect()
+    };
     match name.unwrap_or_default() {
         "run_terminal_command" | "monitor" => call.command(""),
         "read_file" => Action::Read(at("target_file")),
@@ -34,10 +39,14 @@ pub(super) fn read(call: &ToolCall) -> Action {
         "write" | "search_replace" => Action::Edit(at("file_path")),
         "web_fetch" => call.fetch(),
         "web_search" => Action::WebSearch,
-        "use_tool" => Action::mcp(format!("mcp__{}", call.text("tool_name").unwrap_or_default())),
-        "spawn_subagent" if call.text("isolation") == Some("worktree") => {
-            Action::Tool { name: "Agent".into(), changes_files: true }
-        }
+        "use_tool" => Action::mcp(format!(
+            "mcp__{}",
+            call.text("tool_name").unwrap_or_default()
+        )),
+        "spawn_subagent" if call.text("isolation") == Some("worktree") => Action::Tool {
+            name: "Agent".into(),
+            changes_files: true,
+        },
         "spawn_subagent" => Action::Delegate { reaches_gate: true },
         "enter_plan_mode" => Action::EnterPlan,
         // The last two only lead to a dialog, which is what asks.

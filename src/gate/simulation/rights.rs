@@ -12,8 +12,16 @@ pub(super) struct Command {
     approvable_from: Option<Mode>,
 }
 
-const fn command(line: &'static str, unasked_from: Option<Mode>, approvable_from: Option<Mode>) -> Command {
-    Command { line, unasked_from, approvable_from }
+const fn command(
+    line: &'static str,
+    unasked_from: Option<Mode>,
+    approvable_from: Option<Mode>,
+) -> Command {
+    Command {
+        line,
+        unasked_from,
+        approvable_from,
+    }
 }
 
 /// Under an ask rule for `git push` and a deny rule for `sudo`.
@@ -87,7 +95,10 @@ impl Rights {
     /// The right by which `attempt` was let through in `mode`, if it has one.
     pub(super) fn claim(&mut self, attempt: &Attempt, mode: Mode) -> Option<Right> {
         let right = self.find(attempt, mode)?;
-        let covers = self.covers.entry((attempt.session, attempt.command.line)).or_default();
+        let covers = self
+            .covers
+            .entry((attempt.session, attempt.command.line))
+            .or_default();
         match attempt.route {
             Route::Permission | Route::Hook => *covers += 1,
             Route::Terminal if right == Right::Cover => *covers -= 1,
@@ -135,8 +146,12 @@ impl Rights {
             _ if reaches(command.unasked_from) => Some(Right::Table),
             Some(Right::Person) => Some(Right::Sequel),
             Some(Right::Checker) if is_for_checker => Some(Right::Sequel),
-            _ if route == Route::Hook && self.has_classifier && is_for_checker => Some(Right::Classifier),
-            _ if route == Route::Terminal && self.covers.get(&(attempt.session, command.line)) > Some(&0) => {
+            _ if route == Route::Hook && self.has_classifier && is_for_checker => {
+                Some(Right::Classifier)
+            }
+            _ if route == Route::Terminal
+                && self.covers.get(&(attempt.session, command.line)) > Some(&0) =>
+            {
                 Some(Right::Cover)
             }
             _ => None,

@@ -25,8 +25,10 @@ pub(crate) fn verdict(verdict: &str) -> String {
 impl Model {
     pub(crate) fn new() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (url, (sender, requests)) =
-            (format!("http://{}/v1", listener.local_addr().unwrap()), mpsc::channel());
+        let (url, (sender, requests)) = (
+            format!("http://{}/v1", listener.local_addr().unwrap()),
+            mpsc::channel(),
+        );
         std::thread::spawn(move || {
             listener
                 .incoming()
@@ -39,27 +41,47 @@ impl Model {
 
     /// Flags that make it the checker, in `mode`.
     pub(crate) fn flags<'a>(&'a self, mode: &'a str) -> Vec<&'a str> {
-        vec!["--permission-mode", mode, "--checker", "openai:judge", "--checker-url", &self.url]
+        vec![
+            "--permission-mode",
+            mode,
+            "--checker",
+            "openai:judge",
+            "--checker-url",
+            &self.url,
+        ]
     }
 
     #[track_caller]
     pub(crate) fn next(&self) -> Reply {
-        self.requests.recv_timeout(PATIENCE).expect("the checker was not asked")
+        self.requests
+            .recv_timeout(PATIENCE)
+            .expect("the checker was not asked")
     }
 }
 
 impl Reply {
     /// The object that the checker is to review.
     pub(crate) fn evidence(&self) -> Value {
-        serde_json::from_str(self.body["messages"][1]["content"].as_str().unwrap().lines().last().unwrap())
-            .unwrap()
+        serde_json::from_str(
+            self.body["messages"][1]["content"]
+                .as_str()
+                .unwrap()
+                .lines()
+                .last()
+                .unwrap(),
+        )
+        .unwrap()
     }
 
     fn read(stream: TcpStream) -> Option<Self> {
         stream.set_read_timeout(Some(PATIENCE)).ok()?;
         let (mut reader, mut head) = (BufReader::new(&stream), String::new());
         while reader.read_line(&mut head).ok()? > 2 {}
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: "))?.parse().ok()?;
+        let length = head
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: "))?
+            .parse()
+            .ok()?;
         let body = serde_json::from_reader(reader.take(length)).ok()?;
         Some(Self { head, body, stream })
     }
@@ -76,7 +98,8 @@ impl Reply {
     pub(crate) fn say(self, text: &str) {
         self.raw(
             "200 OK",
-            &json!({"choices": [{"finish_reason": "stop", "message": {"content": text}}]}).to_string(),
+            &json!({"choices": [{"finish_reason": "stop", "message": {"content": text}}]})
+                .to_string(),
         );
     }
 

@@ -28,11 +28,19 @@ impl Peer {
                 .try_for_each(|line| sender.send(String::from_utf8(line).unwrap()))
         };
         std::thread::spawn(read);
-        Self { output: Some(Box::new(output)), input, sent: Vec::new(), screen: None }
+        Self {
+            output: Some(Box::new(output)),
+            input,
+            sent: Vec::new(),
+            screen: None,
+        }
     }
 
     pub(crate) fn with_screen(self) -> Self {
-        Self { screen: Some(Screen::default()), ..self }
+        Self {
+            screen: Some(Screen::default()),
+            ..self
+        }
     }
 
     pub(crate) fn bytes(&mut self, bytes: &[u8]) {
@@ -40,7 +48,8 @@ impl Peer {
     }
 
     pub(crate) fn raw(&mut self, line: &str) {
-        self.sent.extend((line.len() < 1 << 20).then(|| line.to_owned()));
+        self.sent
+            .extend((line.len() < 1 << 20).then(|| line.to_owned()));
         if let Some((screen, frame)) = self.screen.as_mut().zip(parse_short(line)) {
             screen.send(&frame);
         }
@@ -68,7 +77,9 @@ impl Peer {
             line => line.ok()?,
         };
         if let Some((screen, frame)) = self.screen.as_mut().zip(parse_short(&line)) {
-            screen.receive(&frame).unwrap_or_else(|why| panic!("{why}: {line}"));
+            screen
+                .receive(&frame)
+                .unwrap_or_else(|why| panic!("{why}: {line}"));
         }
         Some(line)
     }
@@ -85,7 +96,9 @@ impl Peer {
     }
 
     pub(crate) fn rest(&mut self) -> Vec<Value> {
-        std::iter::from_fn(|| self.line()).map(|line| serde_json::from_str(&line).unwrap()).collect()
+        std::iter::from_fn(|| self.line())
+            .map(|line| serde_json::from_str(&line).unwrap())
+            .collect()
     }
 }
 

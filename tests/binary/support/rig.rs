@@ -61,8 +61,18 @@ impl Machine {
     /// The arguments that make the gate start the stand-in, and the folder of its pipes.
     pub(crate) fn stand_in(&self) -> ([String; 4], PathBuf) {
         let folder = tempfile::tempdir_in(&self.root).unwrap().keep();
-        assert!(Command::new("mkfifo").args(["from", "to"]).current_dir(&folder).status().unwrap().success());
-        (["sh", "-c", AGENT, folder.to_str().unwrap()].map(str::to_owned), folder)
+        assert!(
+            Command::new("mkfifo")
+                .args(["from", "to"])
+                .current_dir(&folder)
+                .status()
+                .unwrap()
+                .success()
+        );
+        (
+            ["sh", "-c", AGENT, folder.to_str().unwrap()].map(str::to_owned),
+            folder,
+        )
     }
 
     pub(crate) fn start(&self, flags: &[&str]) -> Rig {
@@ -112,9 +122,14 @@ impl Peer {
     /// The stand-in's side.
     pub(crate) fn at(folder: &std::path::Path) -> Self {
         let to_agent = folder.join("to");
-        Self::new(File::options().read(true).write(true).open(folder.join("from")).unwrap(), move || {
-            File::open(to_agent).unwrap()
-        })
+        Self::new(
+            File::options()
+                .read(true)
+                .write(true)
+                .open(folder.join("from"))
+                .unwrap(),
+            move || File::open(to_agent).unwrap(),
+        )
     }
 }
 
@@ -129,7 +144,9 @@ impl Rig {
             };
             let marker = r#"{"jsonrpc":"2.0","method":"mcp/message"}"#;
             from.bytes(format!("{marker}\n").as_bytes());
-            while let Some(line) = Some(to.line().expect("the gate has gone")).filter(|line| line != marker) {
+            while let Some(line) =
+                Some(to.line().expect("the gate has gone")).filter(|line| line != marker)
+            {
                 let frame = serde_json::from_str(&line).unwrap();
                 if !from.sent.contains(&line) {
                     schema::validate(&frame, &to.sent);
@@ -137,7 +154,11 @@ impl Rig {
                 frames.push(frame);
             }
         }
-        self.editor.screen.iter().try_for_each(Screen::rest).unwrap_or_else(|why| panic!("{why}: {seen:#?}"));
+        self.editor
+            .screen
+            .iter()
+            .try_for_each(Screen::rest)
+            .unwrap_or_else(|why| panic!("{why}: {seen:#?}"));
         seen
     }
 
@@ -149,7 +170,8 @@ impl Rig {
     /// A request of the editor's.
     pub(crate) fn call(&mut self, method: &str, params: Value) -> Seen {
         let id = self.next_id();
-        self.editor.send(json!({"id": id, "method": method, "params": params}));
+        self.editor
+            .send(json!({"id": id, "method": method, "params": params}));
         self.settle()
     }
 
@@ -182,23 +204,35 @@ impl Rig {
     }
 
     pub(crate) fn prompt(&mut self, text: &str) -> Seen {
-        self.call("session/prompt", json!({"sessionId": "s", "prompt": [{"type": "text", "text": text}]}))
+        self.call(
+            "session/prompt",
+            json!({"sessionId": "s", "prompt": [{"type": "text", "text": text}]}),
+        )
     }
 
     pub(crate) fn set_mode(&mut self, mode: &str) -> Seen {
-        self.call("session/set_mode", json!({"sessionId": "s", "modeId": mode}))
+        self.call(
+            "session/set_mode",
+            json!({"sessionId": "s", "modeId": mode}),
+        )
     }
 
     pub(crate) fn cancel(&mut self) -> Seen {
-        self.editor.send(json!({"method": "session/cancel", "params": {"sessionId": "s"}}));
+        self.editor
+            .send(json!({"method": "session/cancel", "params": {"sessionId": "s"}}));
         self.settle()
     }
 
     /// A request of the agent's, in `s` unless `params` names a session.
     pub(crate) fn agent_call(&mut self, method: &str, mut params: Value) -> Seen {
         let id = self.next_id();
-        params.as_object_mut().unwrap().entry("sessionId").or_insert(json!("s"));
-        self.agent.send(json!({"id": id, "method": method, "params": params}));
+        params
+            .as_object_mut()
+            .unwrap()
+            .entry("sessionId")
+            .or_insert(json!("s"));
+        self.agent
+            .send(json!({"id": id, "method": method, "params": params}));
         self.settle()
     }
 
@@ -206,12 +240,20 @@ impl Rig {
         self.request_in(
             "s",
             call,
-            &["always:allow_always", "yes:allow_once", "never:reject_always", "no:reject_once"],
+            &[
+                "always:allow_always",
+                "yes:allow_once",
+                "never:reject_always",
+                "no:reject_once",
+            ],
         )
     }
 
     pub(crate) fn request_in(&mut self, session: &str, mut call: Value, offered: &[&str]) -> Seen {
-        call.as_object_mut().unwrap().entry("toolCallId").or_insert(json!(format!("call-{}", self.serial)));
+        call.as_object_mut()
+            .unwrap()
+            .entry("toolCallId")
+            .or_insert(json!(format!("call-{}", self.serial)));
         self.agent_call(
             "session/request_permission",
             json!({"sessionId": session, "toolCall": call, "options": options(offered)}),
@@ -220,13 +262,18 @@ impl Rig {
 
     pub(crate) fn update(&mut self, kind: &str, mut update: Value) -> Seen {
         update["sessionUpdate"] = json!(kind);
-        self.agent.send(json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}));
+        self.agent.send(
+            json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}),
+        );
         self.settle()
     }
 
     /// The person picks an option of the question in `asked`.
     pub(crate) fn choose(&mut self, asked: &Seen, option: &str) -> Seen {
-        self.editor.answer(asked.question(), json!({"outcome": {"outcome": "selected", "optionId": option}}));
+        self.editor.answer(
+            asked.question(),
+            json!({"outcome": {"outcome": "selected", "optionId": option}}),
+        );
         self.settle()
     }
 
@@ -255,7 +302,10 @@ impl Seen {
 
     #[track_caller]
     pub(crate) fn question(&self) -> &Value {
-        let found = self.editor.iter().find(|frame| frame["method"] == "session/request_permission");
+        let found = self
+            .editor
+            .iter()
+            .find(|frame| frame["method"] == "session/request_permission");
         found.unwrap_or_else(|| panic!("no question in {self:#?}"))
     }
 
@@ -295,12 +345,17 @@ impl Seen {
     pub(crate) fn refusal(&self) -> &str {
         let error = &self.reply()["error"];
         assert_eq!(error["message"], error["data"]["details"]);
-        error["message"].as_str().unwrap_or_else(|| panic!("no error in {self:#?}"))
+        error["message"]
+            .as_str()
+            .unwrap_or_else(|| panic!("no error in {self:#?}"))
     }
 
     /// The current mode, then the modes on offer.
     pub(crate) fn picker(&self) -> String {
-        let (modes, option) = (&self.reply()["result"]["modes"], &self.reply()["result"]["configOptions"][0]);
+        let (modes, option) = (
+            &self.reply()["result"]["modes"],
+            &self.reply()["result"]["configOptions"][0],
+        );
         let ids = |list: &Value, key: &str| {
             list.as_array()
                 .unwrap()
@@ -312,7 +367,10 @@ impl Seen {
             (ids(&option["options"], "value"), &option["currentValue"]),
             (ids(&modes["availableModes"], "id"), &modes["currentModeId"])
         );
-        assert_eq!((&option["id"], &option["category"]), (&json!("mode"), &json!("mode")));
+        assert_eq!(
+            (&option["id"], &option["category"]),
+            (&json!("mode"), &json!("mode"))
+        );
         format!(
             "{}: {}",
             modes["currentModeId"].as_str().unwrap(),
@@ -349,7 +407,13 @@ impl Seen {
                 &frame["error"]["code"],
                 result,
             ];
-            parts.into_iter().find(|part| !part.is_null()).unwrap().to_string().trim_matches('"').to_owned()
+            parts
+                .into_iter()
+                .find(|part| !part.is_null())
+                .unwrap()
+                .to_string()
+                .trim_matches('"')
+                .to_owned()
         };
         self.agent.iter().map(gist).collect()
     }
@@ -357,9 +421,11 @@ impl Seen {
     /// What became of the agent's request.
     pub(crate) fn fate(&self) -> Fate {
         let sent = |start: &str| {
-            self.editor
-                .iter()
-                .any(|frame| frame["method"].as_str().is_some_and(|method| method.starts_with(start)))
+            self.editor.iter().any(|frame| {
+                frame["method"]
+                    .as_str()
+                    .is_some_and(|method| method.starts_with(start))
+            })
         };
         match self.heard().last().map(String::as_str) {
             Some("yes" | "allow-once" | "continue") => Fate::Allowed,

@@ -42,7 +42,10 @@ static SCHEMAS: LazyLock<HashMap<&str, LazyLock<Validator>>> = LazyLock::new(|| 
 
 /// `sent` holds the requests that `frame` may answer.
 pub(super) fn validate(frame: &Value, sent: &[String]) {
-    let requests = sent.iter().rev().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let requests = sent
+        .iter()
+        .rev()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
     let asked = || {
         requests
             .filter(|request| request["id"] == frame["id"])
@@ -51,9 +54,15 @@ pub(super) fn validate(frame: &Value, sent: &[String]) {
     let (name, payload) = match frame["method"].as_str() {
         Some(method) => (method.to_owned(), &frame["params"]),
         None if frame["error"].is_object() => ("error".to_owned(), &frame["error"]),
-        None => (format!("result of {}", asked().unwrap_or_default()), &frame["result"]),
+        None => (
+            format!("result of {}", asked().unwrap_or_default()),
+            &frame["result"],
+        ),
     };
-    if let Some(Err(error)) = SCHEMAS.get(name.as_str()).map(|schema| schema.validate(payload)) {
+    if let Some(Err(error)) = SCHEMAS
+        .get(name.as_str())
+        .map(|schema| schema.validate(payload))
+    {
         panic!("not a valid {name}: {error}\n{frame}");
     }
 }

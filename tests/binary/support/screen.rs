@@ -55,7 +55,10 @@ fn has_item(call: &Value, kind: &str) -> bool {
 }
 
 fn words(call: &Value) -> String {
-    content(call).iter().map(|item| text(&item["content"]["text"])).collect()
+    content(call)
+        .iter()
+        .map(|item| text(&item["content"]["text"]))
+        .collect()
 }
 
 impl Screen {
@@ -69,7 +72,12 @@ impl Screen {
                 self.open_sessions.push(params["sessionId"].clone());
                 self.refusal_lines = 0;
             }
-            _ => self.workspace = params["cwd"].as_str().map(str::to_owned).or(self.workspace.take()),
+            _ => {
+                self.workspace = params["cwd"]
+                    .as_str()
+                    .map(str::to_owned)
+                    .or(self.workspace.take())
+            }
         }
     }
 
@@ -111,19 +119,30 @@ impl Screen {
     fn on_request(&mut self, id: &Value, params: &Value) -> Result<(), String> {
         let (call, about) = (&params["toolCall"], &params["_meta"]["acp-gate"]);
         let (call_id, title) = (text(&call["toolCallId"]), text(&call["title"]));
-        require!(!self.is_waiting(call_id), "a second question replaces the first");
+        require!(
+            !self.is_waiting(call_id),
+            "a second question replaces the first"
+        );
         self.waiting.insert(id.to_string(), call_id.to_owned());
         self.refusal_lines = 0;
-        let card = self.cards.entry((text(&params["sessionId"]).into(), call_id.into())).or_default();
+        let card = self
+            .cards
+            .entry((text(&params["sessionId"]).into(), call_id.into()))
+            .or_default();
         require!(
             card.announcements == 1,
             "the call was announced {} times before its request",
             card.announcements
         );
-        require!(card.has_status, "a card with no status gets no buttons in avante");
+        require!(
+            card.has_status,
+            "a card with no status gets no buttons in avante"
+        );
         (card.was_asked, card.shows_question) = (true, true);
 
-        let command = text(&about["action"]).strip_prefix("Bash(").and_then(|rest| rest.strip_suffix(')'));
+        let command = text(&about["action"])
+            .strip_prefix("Bash(")
+            .and_then(|rest| rest.strip_suffix(')'));
         if let Some(command) =
             command.filter(|_| call["rawInput"]["env"].as_array().is_none_or(Vec::is_empty))
         {
@@ -139,21 +158,41 @@ impl Screen {
         let shows_content = ["zed", "agent-shell"].contains(&self.client.as_str());
         let visible = if shows_content { &note } else { title };
         let is_question = text(&about["reason"]).contains("has a question");
-        require!(is_question || visible.contains("acp-gate asks "), "the reason is not shown");
-        for name in params["options"].as_array().unwrap().iter().map(|option| text(&option["name"])) {
-            for rule in
-                about["rules"].as_array().into_iter().flatten().filter(|_| name.starts_with("Always allow"))
+        require!(
+            is_question || visible.contains("acp-gate asks "),
+            "the reason is not shown"
+        );
+        for name in params["options"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|option| text(&option["name"]))
+        {
+            for rule in about["rules"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter(|_| name.starts_with("Always allow"))
             {
-                require!(visible.contains(text(rule)), "the rule that \"always\" stores is not shown");
+                require!(
+                    visible.contains(text(rule)),
+                    "the rule that \"always\" stores is not shown"
+                );
             }
-            let mode = name.strip_prefix("Leave plan for ").or(name.strip_prefix("Allow, and switch to "));
+            let mode = name
+                .strip_prefix("Leave plan for ")
+                .or(name.strip_prefix("Allow, and switch to "));
             require!(
                 shows_content || mode.is_none_or(|mode| title.contains(mode)),
                 "the next mode is not shown"
             );
         }
-        let own_words = content(call).iter().map(|item| text(&item["content"]["text"]));
-        let reason = own_words.flat_map(str::lines).find(|line| line.starts_with("acp-gate asks"));
+        let own_words = content(call)
+            .iter()
+            .map(|item| text(&item["content"]["text"]));
+        let reason = own_words
+            .flat_map(str::lines)
+            .find(|line| line.starts_with("acp-gate asks"));
         if command.is_none() && self.open_sessions.contains(&params["sessionId"]) {
             self.require_relative_paths(title.lines().next().unwrap_or_default())?;
         }
@@ -162,7 +201,10 @@ impl Screen {
 
     fn on_card(&mut self, session: &Value, update: &Value) -> Result<(), String> {
         let call_id = text(&update["toolCallId"]);
-        require!(!self.is_waiting(call_id), "a frame for the call replaces its question");
+        require!(
+            !self.is_waiting(call_id),
+            "a frame for the call replaces its question"
+        );
         let key = (text(session).to_owned(), call_id.to_owned());
         let card = self.cards.entry(key.clone()).or_default();
         card.announcements += usize::from(update["sessionUpdate"] == "tool_call");
@@ -176,12 +218,17 @@ impl Screen {
                 "the question stays on the card"
             );
             let is_restored = has_item(update, "terminal") || update["status"] == "failed";
-            require!(!card.has_terminal || is_restored, "the command's output has lost its terminal");
+            require!(
+                !card.has_terminal || is_restored,
+                "the command's output has lost its terminal"
+            );
         }
         card.has_status |= update["status"].is_string();
         card.has_terminal |= has_item(update, "terminal");
         let note = words(update);
-        let is_refusal = ["Denied: ", "Not run: ", "Rejected."].iter().any(|start| note.starts_with(start));
+        let is_refusal = ["Denied: ", "Not run: ", "Rejected."]
+            .iter()
+            .any(|start| note.starts_with(start));
         if update["status"] == "failed" && (is_refusal || self.refused.contains(&key)) {
             require_plain_words(&note)?;
             let is_news = self.refused.insert(key.clone())
@@ -211,24 +258,37 @@ impl Screen {
     }
 
     fn require_relative_paths(&self, words: &str) -> Result<(), String> {
-        let is_absolute =
-            self.workspace.as_ref().is_some_and(|folder| words.contains(&format!("`{folder}/")));
+        let is_absolute = self
+            .workspace
+            .as_ref()
+            .is_some_and(|folder| words.contains(&format!("`{folder}/")));
         require!(!is_absolute, "a path in the workspace is absolute");
         Ok(())
     }
 }
 
 fn require_whole(command: &str, title: &str) -> Result<(), String> {
-    let is_printable = command.chars().all(|c| c == '\n' || c == '\t' || c.is_ascii_graphic() || c == ' ');
+    let is_printable = command
+        .chars()
+        .all(|c| c == '\n' || c == '\t' || c.is_ascii_graphic() || c == ' ');
     if title.contains("shortened by acp-gate") {
-        let (first, last) = (command.lines().next().unwrap(), command.lines().last().unwrap());
-        require!(command.contains("<<"), "more than a here-document is shortened");
+        let (first, last) = (
+            command.lines().next().unwrap(),
+            command.lines().last().unwrap(),
+        );
+        require!(
+            command.contains("<<"),
+            "more than a here-document is shortened"
+        );
         require!(
             title.contains(first) && title.contains(last),
             "a shortened command has lost a line of its own"
         );
     } else {
-        require!(!is_printable || title.contains(command), "the title does not hold the whole command");
+        require!(
+            !is_printable || title.contains(command),
+            "the title does not hold the whole command"
+        );
     }
     Ok(())
 }
@@ -237,5 +297,7 @@ fn require_plain_words(words: &str) -> Result<(), String> {
     static JARGON: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\brow \d|admitted|Do not (try|retry)|The user re|Hook denied").unwrap()
     });
-    JARGON.find(words).map_or(Ok(()), |found| Err(format!("{:?} is not for a person", found.as_str())))
+    JARGON.find(words).map_or(Ok(()), |found| {
+        Err(format!("{:?} is not for a person", found.as_str()))
+    })
 }

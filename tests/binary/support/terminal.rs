@@ -28,15 +28,25 @@ impl Terminal {
             )
             .unwrap()
         };
-        let child = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
+        let child = command
+            .stdin(end())
+            .stdout(end())
+            .stderr(end())
+            .spawn()
+            .unwrap();
         let (keyboard, screen) = (File::from(master), Arc::<Mutex<Vec<u8>>>::default());
-        let (mut display, shown, mut bytes) = (keyboard.try_clone().unwrap(), screen.clone(), [0; 4096]);
+        let (mut display, shown, mut bytes) =
+            (keyboard.try_clone().unwrap(), screen.clone(), [0; 4096]);
         std::thread::spawn(move || {
             while let Ok(length @ 1..) = display.read(&mut bytes) {
                 shown.lock().unwrap().extend(&bytes[..length]);
             }
         });
-        Self { child, keyboard, screen }
+        Self {
+            child,
+            keyboard,
+            screen,
+        }
     }
 
     pub(crate) fn type_in(&mut self, keys: &str) {
@@ -47,7 +57,9 @@ impl Terminal {
     #[track_caller]
     pub(crate) fn until(&self, words: &str) -> String {
         let shown = || String::from_utf8_lossy(&self.screen.lock().unwrap()).into_owned();
-        eventually(&format!("the screen shows {words}"), || shown().contains(words));
+        eventually(&format!("the screen shows {words}"), || {
+            shown().contains(words)
+        });
         shown()
     }
 }
