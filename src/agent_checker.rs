@@ -14,9 +14,9 @@ use tokio::sync::{Mutex, mpsc};
 use tokio::task::JoinSet;
 
 use crate::checker::{Checker, MAX_ANSWER_BYTES, POLICY};
-use crate::client::{Client, Inbox, Incoming, Link, message_text};
+use crate::client::{Client, Inbox, Incoming, Link};
 use crate::config::Agent;
-use crate::gate::Settings;
+use crate::core::Settings;
 use crate::launch::{Assembly, Failure};
 use crate::platform::Places;
 use crate::transcript::Recalled;
@@ -168,22 +168,20 @@ impl Running {
 
     async fn listen(self: Rc<Self>, mut inbox: Inbox) {
         while let Some(incoming) = inbox.recv().await {
-            let params = match incoming {
-                Incoming::Update(params) => params,
+            let update = match incoming {
+                Incoming::Update(update) => update,
                 Incoming::Ask(ask) => {
                     ask.reject(Some("A checker may use no tools."));
                     continue;
                 }
             };
-            if let Some(answer) = self
-                .answers
-                .borrow_mut()
-                .get_mut(params["sessionId"].as_str().unwrap_or_default())
-            {
-                answer.used_tool |= params["update"]["toolCallId"].is_string();
-                let words = message_text(&params)
-                    .filter(|(_, is_notice)| !is_notice && answer.text.len() <= MAX_ANSWER_BYTES);
-                answer.text.extend(words.map(|(text, _)| text));
+            if let Some(answer) = self.answers.borrow_mut().get_mut(update.session()) {
+                answer.used_tool |= update.call().is_some();
+                if let Some((text, false)) = update.text()
+                    && answer.text.len() <= MAX_ANSWER_BYTES
+                {
+                    answer.text += text;
+                }
             }
         }
         self.is_alive.set(false);

@@ -20,8 +20,8 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, Parser};
 
+use crate::acp::handshake::LOGIN_VARIABLE;
 use crate::flavor::RELAY_VARIABLE;
-use crate::gate::LOGIN_VARIABLE;
 use crate::platform::{self, stderr, variable};
 use crate::{launch, relay};
 use args::{Cli, Command};

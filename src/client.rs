@@ -6,8 +6,9 @@ use std::pin::pin;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
     CancelNotification, Implementation, InitializeRequest, InitializeResponse, NewSessionRequest,
-    NewSessionResponse, PermissionOptionKind, PromptRequest, RequestPermissionOutcome,
-    RequestPermissionRequest, SelectedPermissionOutcome, SessionId, StopReason,
+    NewSessionResponse, PermissionOption, PermissionOptionKind, PromptRequest,
+    RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
+    SelectedPermissionOutcome, SessionId, StopReason,
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Agent, ByteStreams, Error, UntypedMessage};
@@ -17,8 +18,10 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
+use crate::acp::Method;
+use crate::acp::question::{self, About};
+use crate::acp::update::Heard;
 use crate::bridge::{self, Ending};
-use crate::gate::META;
 use crate::launch::Started;
 use crate::platform::Pipes;
 
@@ -33,8 +36,7 @@ pub(crate) struct Client {
 pub(crate) type Inbox = mpsc::UnboundedReceiver<Incoming>;
 
 pub(crate) enum Incoming {
-    /// The params of a `session/update`, untyped so that no unknown kind is an error.
-    Update(Value),
+    Update(Heard),
     Ask(Box<Ask>),
 }
 
@@ -50,44 +52,34 @@ pub(crate) struct Link {
 }
 
 impl Ask {
-    /// What the gate says about the request: its row, reason and action, and what would have let it pass.
-    pub(crate) fn about(&self) -> &Value {
-        self.request
-            .meta
-            .as_ref()
-            .and_then(|meta| meta.get(META))
-            .unwrap_or(&Value::Null)
+    /// What the gate says about the request.
+    pub(crate) fn about(&self) -> Option<About> {
+        About::in_meta(self.request.meta.as_ref()?)
     }
 
     pub(crate) fn choose(self, option: usize) {
-        let id = self
-            .request
-            .options
-            .get(option)
-            .map(|option| option.option_id.clone());
-        let outcome = id.map_or(RequestPermissionOutcome::Cancelled, |id| {
-            RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(id))
-        });
-        let _ = self.responder.respond(json!({"outcome": outcome}));
+        let _ = self
+            .responder
+            .respond(outcome(self.request.options.get(option)));
     }
 
     /// `why` is for the model, where it was no person who said no.
     pub(crate) fn reject(self, why: Option<&str>) {
-        let outcome = match self
-            .request
-            .options
-            .iter()
-            .find(|option| option.kind == PermissionOptionKind::RejectOnce)
-        {
-            Some(option) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
-                option.option_id.clone(),
-            )),
-            None => RequestPermissionOutcome::Cancelled,
-        };
-        let _ = self
-            .responder
-            .respond(json!({"outcome": outcome, "_meta": {META: {"reason": why}}}));
+        let mut options = self.request.options.iter();
+        let outcome =
+            outcome(options.find(|option| option.kind == PermissionOptionKind::RejectOnce));
+        let _ = self.responder.respond(question::with_words(outcome, why));
     }
+}
+
+/// With no option, the request is cancelled.
+fn outcome(option: Option<&PermissionOption>) -> Value {
+    json!(RequestPermissionResponse::new(match option {
+        Some(option) => RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(
+            option.option_id.clone()
+        )),
+        None => RequestPermissionOutcome::Cancelled,
+    }))
 }
 
 impl Link {
@@ -100,8 +92,8 @@ impl Link {
 impl Client {
     /// Runs the bridge in this process, with the client as its editor.
     pub(crate) async fn through(started: Started) -> Result<(Self, Inbox, Link), String> {
-        let ((to_gate, from_client), (to_client, from_gate)) =
-            (tokio::io::duplex(PIPE_BYTES), tokio::io::duplex(PIPE_BYTES));
+        let (to_gate, from_client) = tokio::io::duplex(PIPE_BYTES);
+        let (to_client, from_gate) = tokio::io::duplex(PIPE_BYTES);
         let editor = Pipes {
             input: Box::new(from_client),
             output: Box::new(to_client),
@@ -128,18 +120,16 @@ impl Client {
         output: impl AsyncWrite + Send + 'static,
         input: impl AsyncRead + Send + 'static,
     ) -> Result<(Self, Inbox, Link), String> {
-        let ((updates, inbox), (connected, connection), (hang_up, hung_up)) = (
-            mpsc::unbounded_channel(),
-            oneshot::channel(),
-            oneshot::channel(),
-        );
+        let (updates, inbox) = mpsc::unbounded_channel();
+        let (connected, connection) = oneshot::channel();
+        let (hang_up, hung_up) = oneshot::channel();
         let asks = updates.clone();
         let driver = agent_client_protocol::Client
             .v1()
             .on_receive_notification(
                 async move |message: UntypedMessage, _| {
-                    if message.method == "session/update" {
-                        let _ = updates.send(Incoming::Update(message.params));
+                    if Method::named(&message.method) == Method::Update {
+                        let _ = updates.send(Incoming::Update(Heard(message.params)));
                     }
                     Ok(())
                 },
@@ -148,7 +138,9 @@ impl Client {
             .on_receive_request(
                 async move |message: UntypedMessage, responder: Responder<Value>, _| {
                     match serde_json::from_value(message.params) {
-                        Ok(request) if message.method == "session/request_permission" => {
+                        Ok(request)
+                            if Method::named(&message.method) == Method::RequestPermission =>
+                        {
                             let _ = asks.send(Incoming::Ask(Box::new(Ask { request, responder })));
                             Ok(())
                         }
@@ -235,16 +227,6 @@ impl Client {
             .connection
             .send_notification(CancelNotification::new(session.clone()));
     }
-}
-
-/// The text of a message chunk, and whether it is a notice of the gate's.
-pub(crate) fn message_text(params: &Value) -> Option<(&str, bool)> {
-    let update = Some(&params["update"])
-        .filter(|update| update["sessionUpdate"] == "agent_message_chunk")?;
-    Some((
-        update["content"]["text"].as_str()?,
-        update["_meta"][META]["notice"] == true,
-    ))
 }
 
 fn explain(error: Error) -> String {

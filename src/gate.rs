@@ -1,156 +1,176 @@
 //! The state machine between editor and agent: an [`Event`] goes in and [`Effect`]s come out.
 //!
-//! It has no clock, file or socket. The bridge drives it from pipes, and replay from a transcript.
+//! It keeps the books of JSON-RPC, has `acp` read and spell the frames, and leaves every decision
+//! to `core`. It has no clock, file or socket. The bridge drives it from pipes, and replay from a
+//! transcript.
 
-mod asking;
-mod calls;
-mod cards;
-mod chat_command;
-mod editor;
-mod editor_calls;
+mod answers;
 mod event;
-mod handshake;
-mod held;
-mod judging;
-mod layout;
-mod ledger;
-mod offers;
-mod opening;
-mod picker;
-mod plan_file;
-mod prompt;
-mod refusing;
-mod review;
-mod routing;
-mod session;
-mod steering;
-mod stopping;
-mod streak;
-mod switching;
-mod telling;
-mod typed;
-mod updates;
-mod wording;
-mod world;
+mod from_agent;
+mod from_editor;
+mod peers;
+mod purpose;
+mod translator;
 
 #[cfg(test)]
 mod simulation;
 
-use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
+use std::sync::Arc;
 
-use indexmap::IndexMap;
+pub(crate) use event::{Effect, Event, Timer};
 
-pub(crate) use cards::OWN_CARD;
-pub(crate) use event::{Decider, Decision, Effect, Event, Ticket, Timer};
-pub(crate) use handshake::LOGIN_VARIABLE;
-pub(crate) use review::evidence;
-pub(crate) use world::{Change, Layer, Project, Settings, World};
+use crate::acp::{Method, control};
+use crate::core::{Router, Settings, World};
+use crate::flavor::Flavor;
+use crate::wire::{self, Body, Fault, Frame, Id, Refusal, Side};
+use peers::MAX_OPEN;
+use purpose::Purpose;
+use translator::Translator;
 
-use crate::flavor::{Flavor, Profile};
-use crate::wire::{self, Both, Side};
-use editor::Editor;
-use held::Held;
-use ledger::Ledger;
-use session::{Child, Session};
-
-/// The key of the gate's own entries in any `_meta`.
-pub(crate) const META: &str = "acp-gate";
-
-pub(crate) struct Gate {
-    settings: Settings,
-    profile: &'static Profile,
-    flavor: Box<dyn Flavor>,
-    world: Rc<dyn World>,
-
-    sessions: IndexMap<String, Session>,
-    children: HashMap<String, Child>,
-    /// The agent's requests that the gate has yet to answer or pass on.
-    held: BTreeMap<Ticket, Held>,
-    /// Actions that already ran in yolo, on which the checker's advice is still to come, each with its label.
-    advising: HashMap<Ticket, (Decision, String)>,
-    /// For each side, the requests that it has yet to answer.
-    ledgers: Both<Ledger>,
-    serial: u64,
-
-    editor: Editor,
-    /// The editor does not show subagent sessions, though the agent was told so.
-    folds_subagents: bool,
-    /// Said in the next turn of whichever session comes first.
-    notices: Vec<String>,
-    warned_of_store: bool,
-    /// The side that has gone, and why. After that no action is let through.
-    gone: Option<(Side, String)>,
-    effects: Vec<Effect>,
-}
+pub(crate) struct Gate(Translator);
 
 impl Gate {
-    pub(crate) fn new(settings: Settings, profile: &'static Profile, world: Rc<dyn World>) -> Self {
-        Self {
-            settings,
-            profile,
-            flavor: (profile.new)(),
-            world,
-            sessions: IndexMap::new(),
-            children: HashMap::new(),
-            held: BTreeMap::new(),
-            advising: HashMap::new(),
-            ledgers: Both::default(),
-            serial: 0,
-            editor: Editor::default(),
-            folds_subagents: false,
-            notices: Vec::new(),
-            warned_of_store: false,
-            gone: None,
-            effects: Vec::new(),
-        }
+    pub(crate) fn new(settings: Settings, flavor: Arc<Flavor>, world: Rc<dyn World>) -> Self {
+        Self(Translator::new(settings, flavor, world))
     }
 
     /// The effects must be carried out in order.
     pub(crate) fn handle(&mut self, event: &Event<'_>) -> std::vec::Drain<'_, Effect> {
+        let gate = &mut self.0;
         match event {
-            Event::Frame(from, frame) => self.on_frame(*from, frame),
-            Event::Refused(from, refusal) => self.on_refusal(*from, refusal),
-            Event::Opinion(ticket, opinion) => self.on_opinion(*ticket, opinion),
-            Event::Timer(timer) => self.on_timer(*timer),
-            Event::Trouble(notice) => self.announce(notice),
-            Event::Gone(side, cause) => self.on_gone(*side, cause),
+            Event::Frame(from, frame) => {
+                if let Err(refusal) = on_frame(gate, *from, frame) {
+                    on_refusal(gate, *from, &refusal);
+                }
+            }
+            Event::Refused(from, refusal) => on_refusal(gate, *from, refusal),
+            Event::Opinion(ticket, opinion) => gate.core(|core| core.on_opinion(*ticket, opinion)),
+            Event::Timer(timer) => on_timer(gate, *timer),
+            Event::Trouble(notice) => gate.core(|core| core.announce(notice.clone())),
+            Event::Gone(side, cause) => on_gone(gate, *side, cause),
         }
-        self.effects.drain(..)
+        gate.peers.effects.drain(..)
     }
 
     /// Whether the agent has answered everything that was put to it.
     pub(crate) fn is_idle(&self) -> bool {
-        self.ledgers.agent.is_empty()
+        self.0.peers.count_open_at(Side::Agent) == 0
     }
+}
 
-    fn on_timer(&mut self, timer: Timer) {
-        match timer {
-            Timer::Details(ticket) => self.on_details_overdue(ticket),
-            Timer::Deadline(ticket) => self.on_deadline(ticket),
-            Timer::Steering(serial) => self.on_steering_overdue(serial),
-            Timer::Stalled => self.on_stalled(),
+fn on_frame(gate: &mut Translator, from: Side, frame: &Frame<'_>) -> Result<(), Refusal> {
+    let Body::Call(name) = &frame.body else {
+        return answers::on_answer(gate, from, frame);
+    };
+    let method = Method::named(name);
+    if let Some(id) = &frame.id {
+        check_request(gate, from, id, frame)?;
+        if method.is_notification() {
+            return Err(frame.refusal(format!("`{name}` takes no id")));
         }
     }
-
-    fn next_serial(&mut self) -> u64 {
-        self.serial += 1;
-        self.serial
+    match (from, &frame.id) {
+        _ if method == Method::CancelRequest => on_cancel_request(gate, from, frame),
+        (Side::Agent, Some(id)) => from_agent::on_request(gate, id, method, frame),
+        (Side::Agent, None) => from_agent::on_notification(gate, method, frame),
+        (Side::Editor, Some(id)) => from_editor::on_request(gate, id, method, frame),
+        (Side::Editor, None) => from_editor::on_notification(gate, method, frame),
     }
+}
 
-    fn send(&mut self, to: Side, frame: String) {
-        self.effects.push(Effect::Send(to, frame));
+fn check_request(gate: &Translator, from: Side, id: &Id, frame: &Frame<'_>) -> Result<(), Refusal> {
+    let is_kept = match from {
+        Side::Agent => gate.ticket_of(id).is_some(),
+        Side::Editor => gate.parked_in(id).is_some(),
+    };
+    if is_kept || gate.peers.known_as(from.other(), id).is_some() {
+        return Err(frame.refusal("its id belongs to a request that is still open"));
     }
+    if gate.peers.count_open_at(from.other()) + gate.undecided.len() >= MAX_OPEN {
+        return Err(frame.refusal(format!("{MAX_OPEN} requests are open already")));
+    }
+    Ok(())
+}
 
-    fn show(&mut self, frames: impl IntoIterator<Item = String>) {
-        self.effects.extend(
-            frames
-                .into_iter()
-                .map(|frame| Effect::Send(Side::Editor, frame)),
-        );
+fn on_cancel_request(gate: &mut Translator, from: Side, frame: &Frame<'_>) -> Result<(), Refusal> {
+    let mut params = frame.read()?;
+    let Some(id) = control::cancelled_request(&params) else {
+        return Ok(());
+    };
+    let to = from.other();
+    if from == Side::Agent
+        && let Some(ticket) = gate.ticket_of(&id)
+    {
+        gate.core(|core| core.on_taken_back(ticket));
+    } else if from == Side::Editor
+        && let Some(session) = gate.parked_in(&id)
+    {
+        gate.core(|core| core.stop_if_busy(&session));
+    } else if let Some(known_as) = gate.peers.known_as(to, &id) {
+        if known_as != id {
+            control::set_cancelled_request(&mut params, &known_as);
+        }
+        gate.peers.pass(to, frame.with(&params));
+        if let Some(Purpose::Turn(session)) = gate.peers.purpose(to, &known_as) {
+            let session = session.clone();
+            gate.core(|core| core.stop_if_busy(&session));
+        }
+    } else if !id.looks_own() {
+        // An id like the gate's own would withdraw one of the gate's requests.
+        gate.peers.effects.push(Effect::Forward);
     }
+    Ok(())
+}
 
-    fn notify(&mut self, to: Side, method: &str, params: &serde_json::Value) {
-        self.send(to, wire::notification(method, params));
+/// A frame is not passed on. Whoever waits for it gets an error in its place.
+fn on_refusal(gate: &mut Translator, from: Side, refusal: &Refusal) {
+    let why = format!("a frame from the {from} was not passed on: {}", refusal.why);
+    tracing::debug!("{why}");
+    match (&refusal.id, refusal.is_call) {
+        (Some(id), true) => {
+            // Grok's hook takes an error for a yes, and this may have been one.
+            if from == Side::Agent && gate.flavor.extension().is_some() {
+                gate.core(Router::stop_all);
+            }
+            gate.peers.fail(from, id, Fault::Unreadable, &why);
+        }
+        (Some(id), false) => answers::give_up(gate, from, id, &why),
+        (None, true) if refusal.oversized && from == Side::Editor => {
+            gate.peers
+                .send(from, wire::failure(None, Fault::Unreadable, &why));
+        }
+        (None, _) => {}
     }
+    if refusal.oversized && (from == Side::Agent || refusal.id.is_none()) {
+        gate.core(Router::stop_all);
+        answers::give_up_all(gate, from, &why);
+    }
+}
+
+fn on_timer(gate: &mut Translator, timer: Timer) {
+    match timer {
+        Timer::Details(ticket) => gate.core(|core| core.on_details_overdue(ticket)),
+        Timer::Deadline(ticket) => gate.core(|core| core.on_deadline(ticket)),
+        Timer::Steering(serial) => {
+            let why = format!("no answer in {} s", translator::STEERING_PATIENCE.as_secs());
+            answers::give_up(gate, Side::Agent, &Id::own(serial), &why);
+        }
+        // A call of Grok's hook may be waiting unread, and about to give up.
+        Timer::Stalled if gate.flavor.extension().is_some() => {
+            let notice = "The editor read nothing for minutes, so the turn was cancelled.";
+            gate.core(|core| core.announce(notice.into()));
+            gate.core(Router::stop_all);
+        }
+        Timer::Stalled => {}
+    }
+}
+
+fn on_gone(gate: &mut Translator, side: Side, cause: &str) {
+    gate.peers.gone = Some((side, cause.to_owned()));
+    gate.core(match side {
+        Side::Editor => Router::on_editor_gone,
+        Side::Agent => Router::on_agent_gone,
+    });
+    answers::give_up_all(gate, side, cause);
 }

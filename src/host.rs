@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
-use crate::config::{Config, Repository, Sources, Use, read_text};
-use crate::gate::{Change, Project, World};
+use crate::config::{Config, Repository, Sources, Use};
+use crate::core::{Change, FileError, Project, World};
+use crate::disk::read_text;
+use crate::message::SessionId;
 use crate::policy::{Disk, Mode, Resolved, Skill};
 use crate::{disk, platform, text};
 
@@ -57,8 +59,9 @@ impl Disk for Host {
 }
 
 impl World for Host {
-    fn project(&self, cwd: Option<&Path>) -> Result<Rc<Project>, String> {
-        let (key, mut cache) = (cwd.map(Path::to_owned), self.cache.borrow_mut());
+    fn project(&self, cwd: Option<&Path>) -> Result<Rc<Project>, FileError> {
+        let key = cwd.map(Path::to_owned);
+        let mut cache = self.cache.borrow_mut();
         if let Some(cached) = cache.get(&key).filter(|cached| {
             cached
                 .stamps
@@ -68,7 +71,7 @@ impl World for Host {
             return Ok(cached.project.clone());
         }
         let started = SystemTime::now();
-        let survey = self.sources.survey(cwd)?;
+        let survey = self.sources.survey(cwd).map_err(FileError)?;
         let project = Rc::new(survey.project);
         let stamps: Vec<_> = survey
             .watched
@@ -95,8 +98,11 @@ impl World for Host {
         Ok(project)
     }
 
-    fn stored_mode(&self, session: &str) -> Result<Option<Mode>, String> {
-        self.sources.store.mode(&self.agent, session)
+    fn stored_mode(&self, session: &SessionId) -> Result<Option<Mode>, FileError> {
+        self.sources
+            .store
+            .mode(&self.agent, &session.0)
+            .map_err(FileError)
     }
 
     fn skill(&self, cwd: &Path, name: &str) -> Option<Skill> {
@@ -107,8 +113,10 @@ impl World for Host {
         }
         let files = bases.iter().flat_map(|base| {
             self.sources
-                .profile
-                .skill_folders
+                .flavor
+                .manifest
+                .files
+                .skills
                 .iter()
                 .map(move |folder| base.join(folder))
         });
@@ -139,15 +147,20 @@ impl World for Host {
         !is_special && folder.and_then(|()| std::fs::write(path, plan)).is_ok()
     }
 
-    fn store(&self, change: &Change) -> Result<Vec<String>, String> {
+    fn store(&self, change: &Change) -> Result<Vec<String>, FileError> {
         let store = &self.sources.store;
         match change {
             Change::Mode { .. } if self.sources.purpose == Use::Run => Ok(()),
-            Change::Mode { session, mode } => store.set_mode(&self.agent, session, *mode),
+            Change::Mode { session, mode } => store.set_mode(&self.agent, &session.0, *mode),
             Change::Grant { cwd, rules } => store.grant(&Repository::of(cwd).main, rules),
-            Change::Revoke { cwd } => return store.revoke_latest(&Repository::of(cwd).main),
+            Change::Revoke { cwd } => {
+                return store
+                    .revoke_latest(&Repository::of(cwd).main)
+                    .map_err(FileError);
+            }
             Change::Trust { cwd } => store.trust(&Repository::of(cwd).spellings()[1]),
         }
         .map(|()| Vec::new())
+        .map_err(FileError)
     }
 }

@@ -6,12 +6,13 @@ use std::rc::Rc;
 
 use crate::bridge::{Observer, Plan, Process, Pump};
 use crate::checker::Review;
-use crate::config::{self, Agent};
+use crate::config::Agent;
+use crate::core::{Settings, World};
 use crate::flavor::{EXPLANATIONS_FILE, Launch};
-use crate::gate::{Gate, Settings, World};
+use crate::gate::Gate;
 use crate::platform::Places;
 use crate::transcript::Recorder;
-use crate::{platform, text};
+use crate::{disk, platform, text};
 
 pub(crate) struct Assembly<'a> {
     pub(crate) agent: &'a Agent,
@@ -55,21 +56,19 @@ impl Assembly<'_> {
                 .own
                 .push(plan.folder.clone());
         }
-        let profile = self.agent.profile;
-        let recorder = self
-            .record
-            .map(|path| Recorder::create(path, profile.name, &self.settings, self.world.clone()));
-        let recorder = recorder.transpose().map_err(Failure::Setting)?.map(Rc::new);
+        let flavor = &self.agent.flavor;
+        let recorder = match self.record {
+            Some(path) => {
+                let recorder = Recorder::create(path, flavor, &self.settings, self.world.clone());
+                Some(Rc::new(recorder.map_err(Failure::Setting)?))
+            }
+            None => None,
+        };
         let process = Process::start(&plan).map_err(|error| {
-            let hint = profile
-                .install_hint()
-                .map_or("check the command and the editor's PATH".into(), |hint| {
-                    format!("install it with `{hint}`")
-                });
-            let hint = if error.kind() == ErrorKind::NotFound {
-                format!("; {hint}")
-            } else {
-                String::new()
+            let hint = match flavor.install_hint() {
+                _ if error.kind() != ErrorKind::NotFound => String::new(),
+                Some(hint) => format!("; install it with `{hint}`"),
+                None => "; check the command and the editor's PATH".into(),
             };
             Failure::Agent(format!(
                 "cannot start the agent {}: {error}{hint}",
@@ -79,7 +78,7 @@ impl Assembly<'_> {
         let world = recorder
             .clone()
             .map_or(self.world, |recorder| recorder as Rc<dyn World>);
-        let gate = Gate::new(self.settings, profile, world);
+        let gate = Gate::new(self.settings, flavor.clone(), world);
         let pump = Pump::new(
             gate,
             self.review,
@@ -129,12 +128,16 @@ impl Assembly<'_> {
             agent_home: agent.home(&self.places.home).unwrap_or_default(),
             gate_program: std::env::current_exe()
                 .map_err(|error| format!("cannot find this program: {error}"))?,
-            trusted: self.settings.launched_trusted,
+            system_config: platform::SYSTEM_CONFIG,
+            secret: uuid::Uuid::new_v4().to_string(),
+            is_trusted: self.settings.launched_trusted,
             inherited: &platform::variable,
-            read: &config::read_text,
+            read: &disk::read_text,
         };
-        launch.adopt_assignments();
-        (agent.profile.new)().launch(&mut launch)?;
+        agent
+            .flavor
+            .launch(&mut launch)
+            .map_err(|why| why.to_string())?;
         let Launch {
             argv,
             env,

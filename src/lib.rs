@@ -13,11 +13,20 @@ mod wire;
 // The table.
 mod policy;
 
+// What editor and agent say, as types.
+mod message;
+
 // Agents, models and files.
 mod checker;
 mod disk;
 mod flavor;
 mod store;
+
+// The decisions.
+mod core;
+
+// The protocol.
+mod acp;
 
 // The state machine, which does no I/O.
 mod gate;

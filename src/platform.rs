@@ -12,8 +12,8 @@ mod unix;
 mod windows;
 
 pub(crate) use pipes::Pipes;
-pub(crate) use places::{Places, SYSTEM_CONFIG, variable};
-pub(crate) use private::{create_private_folder, private_file};
+pub(crate) use places::{NULL_DEVICE, Places, SYSTEM_CONFIG, variable};
+pub(crate) use private::{create_private_folder, private_file, write_private};
 #[cfg(unix)]
 pub(crate) use unix::{Tree, become_program, signals, spawn, standard_pipes, sweep};
 #[cfg(windows)]

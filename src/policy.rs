@@ -21,7 +21,7 @@ mod workspace;
 
 pub(crate) use action::{Action, Folder};
 pub(crate) use always::rules_to_allow;
-pub(crate) use footprint::Analysis;
+pub(crate) use footprint::{Analysis, Footprint};
 pub(crate) use mode::{Admission, Ceiling, Mode, NotAdmitted, Reviewer, UnknownMode};
 pub(crate) use review::{Evidence, NoEvidence, NoReview, Opinion, Skill};
 pub(crate) use rule::{List, Rule};

@@ -26,8 +26,9 @@ pub(crate) fn run(description: &str) -> Result<u8, String> {
         explanations,
         trusted,
     } = serde_json::from_str(description).map_err(|error| format!("{RELAY_VARIABLE}: {error}"))?;
-    let rules = flavor::named(&flavor)?
-        .relay
+    let rules = flavor::named(&flavor)
+        .ok()
+        .and_then(|flavor| flavor.relay())
         .ok_or(format!("{flavor} has no relay"))?;
     let (program, arguments) = argv
         .split_first()

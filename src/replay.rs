@@ -1,26 +1,27 @@
 //! The gate's second driver: feeds it a transcript and compares what it does. It never waits.
 
 mod cases;
-mod gist;
+mod comparison;
 mod play;
-mod story;
-mod substance;
+mod rehearsal;
 mod what_if;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
-pub(crate) use cases::{Case, bundled, bundled_cases, cases_at};
+pub(crate) use cases::{ReplayCase, bundled, bundled_cases, cases_at};
 pub(crate) use play::play;
 pub(crate) use what_if::WhatIf;
 
+use crate::acp::{Substance, recorded, story};
 use crate::config::{Options, Spec};
-use crate::flavor::{self, Profile};
-use crate::gate::{Decision, Gate, Layer, Project, Settings};
-use crate::policy::{Ceiling, Reviewer};
+use crate::core::{Decision, Layer, Project, Settings};
+use crate::flavor::{self, Flavor};
+use crate::gate::Gate;
+use crate::policy::{Ceiling, Reviewer, Verdict};
 use crate::transcript::{Entry, Fact, Header, Reader, Recalled, Source};
 use crate::wire::{self, Side};
-use gist::Gist;
-use substance::Substance;
+use comparison::{Comparable, difference};
 
 /// What a replay tells as it goes.
 pub(crate) enum Told<'a> {
@@ -30,8 +31,9 @@ pub(crate) enum Told<'a> {
 }
 
 /// One event with what was recorded after it. Each entry comes with its line.
-struct Step {
-    event: (usize, Entry),
+struct RecordedStep {
+    line: usize,
+    event: Entry,
     effects: Vec<(usize, Entry)>,
 }
 
@@ -43,25 +45,26 @@ pub(crate) fn replay(
     tell: &mut dyn FnMut(Told<'_>),
 ) -> Result<(), String> {
     let mut reader = Reader::new(source)?;
-    let (settings, profile) = overridden(&reader.header, options)?;
+    let (settings, flavor) = overridden(&reader.header, options)?;
     let world = Rc::new(Recalled::with_rules(options.rules()?));
+    let everywhere = Project {
+        rules: reader.header.rules.clone(),
+        ..Project::default()
+    };
     world.learn(Fact::Project {
         cwd: None,
-        is: Ok(Rc::new(Project {
-            rules: reader.header.rules.clone(),
-            ..Project::default()
-        })),
+        is: Ok(Rc::new(everywhere)),
     });
     let mut gate = Gate::new(
         Settings {
             without,
             ..settings
         },
-        profile,
+        flavor.clone(),
         world.clone(),
     );
-    let mut step: Option<Step> = None;
-    let mut substance = Substance::new(profile);
+    let mut substance = Substance::new(flavor);
+    let mut step: Option<RecordedStep> = None;
     loop {
         let entry = reader.next()?;
         let Source {
@@ -74,22 +77,15 @@ pub(crate) fn replay(
             && let Some(step) = step.take()
         {
             let mut effects =
-                run(&mut gate, &step).map_err(|why| format!("{name}:{}: {why}", step.event.0))?;
+                run(&mut gate, &step).map_err(|why| format!("{name}:{}: {why}", step.line))?;
             if cut_off.is_some() {
                 effects.truncate(step.effects.len());
             }
-            story::of_event(&step.event.1)
-                .into_iter()
-                .for_each(|scene| tell(Told::Scene(scene)));
+            narrate(&step.event, tell);
             compare(&step, &effects, &mut substance)
                 .map_err(|(line, difference)| format!("{name}:{line}: {difference}"))?;
             for effect in &effects {
-                match effect {
-                    Entry::Decision(decision) => tell(Told::Decision(decision)),
-                    _ => story::of_effect(effect)
-                        .into_iter()
-                        .for_each(|notice| tell(Told::Scene(notice))),
-                }
+                narrate(effect, tell);
             }
             world.forget();
         }
@@ -97,32 +93,51 @@ pub(crate) fn replay(
             (None, _) => break,
             (Some(Entry::Noise { .. }), _) => {}
             (Some(Entry::Fact(fact)), _) => world.learn(fact),
-            (Some(entry), Some(step)) => step.effects.push((*line, entry)),
-            (Some(entry), None) if entry.event().is_some() => {
-                step = Some(Step {
-                    event: (*line, entry),
+            (Some(effect), Some(step)) => step.effects.push((*line, effect)),
+            (Some(event), None) if event.event().is_some() => {
+                step = Some(RecordedStep {
+                    line: *line,
+                    event,
                     effects: Vec::new(),
-                })
+                });
             }
-            (Some(entry), None) => {
+            (Some(effect), None) => {
+                let expected = Comparable::of(&effect, &effect, &substance);
                 return Err(format!(
                     "{name}:{line}: {}",
-                    gist::difference(Gist::of(&entry, &entry, &substance).as_ref(), None)
+                    difference(expected.as_ref(), None)
                 ));
             }
         }
     }
-    if let Some(line) = reader.source.cut_off {
+    if let Source {
+        name,
+        cut_off: Some(line),
+        ..
+    } = reader.source
+    {
         tell(Told::Warning(format!(
-            "{}:{line}: the last line is cut off; everything before it was replayed",
-            reader.source.name
+            "{name}:{line}: the last line is cut off; everything before it was replayed"
         )));
     }
     Ok(())
 }
 
-fn run(gate: &mut Gate, step: &Step) -> Result<Vec<Entry>, String> {
-    let Some(event) = step.event.1.event().transpose()? else {
+fn narrate(entry: &Entry, tell: &mut dyn FnMut(Told<'_>)) {
+    let scene = match entry {
+        Entry::FromEditor(frame) => story::of_received(Side::Editor, frame.get()),
+        Entry::FromAgent(frame) => story::of_received(Side::Agent, frame.get()),
+        Entry::ToEditor(frame) => story::of_sent(frame.get()),
+        Entry::Decision(decision) => return tell(Told::Decision(decision)),
+        _ => None,
+    };
+    if let Some(scene) = scene {
+        tell(Told::Scene(scene));
+    }
+}
+
+fn run(gate: &mut Gate, step: &RecordedStep) -> Result<Vec<Entry>, String> {
+    let Some(event) = step.event.event().transpose()? else {
         return Ok(Vec::new());
     };
     let mut handle = || {
@@ -131,34 +146,37 @@ fn run(gate: &mut Gate, step: &Step) -> Result<Vec<Entry>, String> {
             .collect()
     };
     let effects: Vec<Entry> = handle();
-    let resumes = |effect: &Entry| match effect {
-        Entry::ToAgent(frame) => {
-            wire::read(frame.get()).is_ok_and(|frame| substance::is_resumption(&frame))
-        }
-        _ => false,
-    };
-    // The recorded gate let this turn end, so the agent is taken to have nothing to add: it gives the same answer again.
     let was_let_end = matches!(
         &step.effects[..],
         [.., (_, Entry::Forwarded(Side::Editor) | Entry::ToEditor(_))]
     );
-    Ok(
-        if was_let_end && matches!(&effects[..], [only] if resumes(only)) {
-            handle()
-        } else {
-            effects
-        },
-    )
+    // The recorded gate let this turn end. So the agent is taken to have nothing to add, and to
+    // give the same answer again.
+    if was_let_end
+        && let [Entry::ToAgent(frame)] = &effects[..]
+        && wire::read(frame.get()).is_ok_and(|frame| recorded::is_resumption(&frame))
+    {
+        return Ok(handle());
+    }
+    Ok(effects)
 }
 
+/// A difference comes with its line.
 fn compare(
-    step: &Step,
+    step: &RecordedStep,
     actual: &[Entry],
     substance: &mut Substance,
 ) -> Result<(), (usize, String)> {
     let recorded = || step.effects.iter().map(|(_, entry)| entry);
-    for entry in [&step.event.1].into_iter().chain(recorded()).chain(actual) {
-        substance.learn(entry);
+    for entry in [&step.event].into_iter().chain(recorded()).chain(actual) {
+        match entry {
+            Entry::FromEditor(frame) => substance.on_received(Side::Editor, frame.get()),
+            Entry::FromAgent(frame) => substance.on_received(Side::Agent, frame.get()),
+            Entry::Decision(decision) if decision.verdict >= Verdict::Ask => {
+                substance.contest(decision.call.clone())
+            }
+            _ => {}
+        }
     }
     // Most steps only forward their frame, which then need not be read.
     if let ([(_, Entry::Forwarded(was))], [Entry::Forwarded(is)]) = (&step.effects[..], actual)
@@ -166,22 +184,28 @@ fn compare(
     {
         return Ok(());
     }
-    compare_gists(step, actual, substance)?;
-    recorded().for_each(|effect| substance.forget(effect));
+    compare_effects(step, actual, substance)?;
+    for effect in recorded() {
+        match effect {
+            Entry::ToEditor(frame) => substance.on_sent(Side::Editor, frame.get()),
+            Entry::ToAgent(frame) => substance.on_sent(Side::Agent, frame.get()),
+            _ => {}
+        }
+    }
     Ok(())
 }
 
-fn compare_gists(
-    step: &Step,
+fn compare_effects(
+    step: &RecordedStep,
     actual: &[Entry],
     substance: &Substance,
 ) -> Result<(), (usize, String)> {
-    let gist = |effect| Gist::of(effect, &step.event.1, substance);
+    let comparable = |effect| Comparable::of(effect, &step.event, substance);
     let mut expected = step
         .effects
         .iter()
-        .filter_map(|(line, entry)| Some((*line, gist(entry)?)));
-    let mut actual = actual.iter().filter_map(gist);
+        .filter_map(|(line, entry)| Some((*line, comparable(entry)?)));
+    let mut actual = actual.iter().filter_map(comparable);
     loop {
         match (expected.next(), actual.next()) {
             (None, None) => return Ok(()),
@@ -189,8 +213,8 @@ fn compare_gists(
             (expected, actual) => {
                 let (line, expected) = expected.unzip();
                 return Err((
-                    line.unwrap_or(step.event.0),
-                    gist::difference(expected.as_ref(), actual.as_ref()),
+                    line.unwrap_or(step.line),
+                    difference(expected.as_ref(), actual.as_ref()),
                 ));
             }
         }
@@ -198,9 +222,12 @@ fn compare_gists(
 }
 
 /// The recorded policy, with whatever the flags say in its place.
-fn overridden(header: &Header, options: &Options) -> Result<(Settings, &'static Profile), String> {
+fn overridden(header: &Header, options: &Options) -> Result<(Settings, Arc<Flavor>), String> {
     let mut settings = header.settings.clone();
-    let profile = flavor::named(options.flavor.as_deref().unwrap_or(&header.flavor))?;
+    let flavor = match &options.flavor {
+        Some(name) => flavor::named(name).map_err(|why| why.to_string())?,
+        None => header.flavor()?,
+    };
     settings.no_always |= options.no_always;
     settings.flavor_given |= options.flavor.is_some();
     settings.native_mode = options.native_mode.clone().or(settings.native_mode);
@@ -214,9 +241,9 @@ fn overridden(header: &Header, options: &Options) -> Result<(Settings, &'static 
     if let Some(spec) = Spec::parse(options.checker.as_deref().unwrap_or_default())? {
         admission.reviewer = spec.reviewer();
     }
-    if admission.reviewer == Reviewer::Native && !profile.has_classifier {
+    if admission.reviewer == Reviewer::Native && !flavor.has_classifier() {
         admission.reviewer = Reviewer::Missing;
     }
     settings.start_mode = options.mode().unwrap_or(settings.start_mode);
-    Ok((settings, profile))
+    Ok((settings, flavor))
 }

@@ -49,8 +49,7 @@ pub(super) struct Errors {
 impl Process {
     pub(crate) fn start(plan: &Plan) -> io::Result<Self> {
         for (path, content) in &plan.files {
-            platform::create_private_folder(&plan.folder)?;
-            std::fs::write(path, content)?;
+            platform::write_private(path, content)?;
         }
         let mut command = Command::new(&plan.argv[0]);
         command
@@ -58,7 +57,9 @@ impl Process {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        plan.cwd.iter().for_each(|cwd| _ = command.current_dir(cwd));
+        if let Some(cwd) = &plan.cwd {
+            command.current_dir(cwd);
+        }
         for (name, value) in &plan.env {
             match value {
                 Some(value) => command.env(name, value),

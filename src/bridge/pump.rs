@@ -14,8 +14,10 @@ use tracing::Instrument;
 
 use super::outbox::Outbox;
 use crate::checker::Review;
+use crate::core::Decision;
 use crate::flavor::Explanation;
-use crate::gate::{Decision, Effect, Event, Gate, Ticket, Timer};
+use crate::gate::{Effect, Event, Gate, Timer};
+use crate::message::Ticket;
 use crate::platform::stderr;
 use crate::policy::{Evidence, Opinion};
 use crate::text;

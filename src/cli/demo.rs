@@ -3,15 +3,14 @@
 use std::path::Path;
 use std::process::Stdio;
 
-use serde_json::Value;
 use tokio::process::Command;
 
 use super::out::{self, BOLD, DIM};
 use super::person::{self, Terminal};
 use super::{DONE, Error, Outcome, block_on};
 use crate::client::{Client, Incoming};
+use crate::message::{CallPatch, Status};
 use crate::policy::Verdict;
-use crate::wire::items;
 use crate::{replay, text};
 
 const ALONE: &[u8] = include_bytes!("../../assets/grok_alone.ndjson");
@@ -97,7 +96,7 @@ async fn converse(command: &mut Command, mut terminal: Option<Terminal>) -> Resu
     out::line(format!("  you      {PROMPT}"));
     let mut current = String::new();
     let handle = async |incoming| match (incoming, &mut terminal) {
-        (Incoming::Update(params), _) => narrate(&params["update"], &mut current),
+        (Incoming::Update(update), _) => narrate(&update.call().unwrap_or_default(), &mut current),
         (Incoming::Ask(ask), Some(terminal)) => match terminal.ask(&ask).await {
             Some(option) => ask.choose(option),
             None => ask.reject(None),
@@ -119,17 +118,18 @@ async fn converse(command: &mut Command, mut terminal: Option<Terminal>) -> Resu
         .map_err(|error| error.to_string())
 }
 
-fn narrate(update: &Value, command: &mut String) {
-    if let Some(line) = update["rawInput"]["command"].as_str() {
+fn narrate(call: &CallPatch, command: &mut String) {
+    if let Some(line) = call.input["command"].as_str() {
         line.clone_into(command);
     }
-    let words = items(&update["content"])
+    let words = call
+        .content
         .first()
-        .and_then(|item| item["content"]["text"].as_str())
+        .and_then(|item| item.text())
         .unwrap_or_default();
-    let (verdict, line) = match update["status"].as_str() {
-        Some("completed") => (Verdict::Allow, format!("ran      {command}")),
-        Some("failed") if !command.is_empty() => (
+    let (verdict, line) = match call.status {
+        Some(Status::Completed) => (Verdict::Allow, format!("ran      {command}")),
+        Some(Status::Failed) if !command.is_empty() => (
             Verdict::Deny,
             format!(
                 "not run  {command}: {}",

@@ -1,17 +1,20 @@
 //! `doctor`: what the gate would do here, and whether it would start at all.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::out::{self, BOLD};
 use super::{DONE, Error, Outcome, block_on, current_folder, live};
+use crate::acp::handshake;
 use crate::bridge::Ending;
 use crate::client::Client;
-use crate::config::{Config, Options, Use, read_text};
-use crate::flavor::{KNOWN, Profile};
-use crate::policy::Mode;
+use crate::config::{Config, Options, Use};
+use crate::core::{Settings, SubagentReview};
+use crate::disk::{read_text, real};
+use crate::flavor::{self, Flavor};
+use crate::policy::{Ceiling, Mode};
 use crate::text;
 
 const AGENT_PATIENCE: Duration = Duration::from_secs(60);
@@ -70,108 +73,58 @@ pub(super) fn doctor(args: &Args) -> Outcome {
 }
 
 fn examine(args: &Args, report: &mut Report) -> Outcome {
-    let (config, cwd) = (
-        Config::resolve(&args.options, &args.command_line, Use::Chat)?,
-        current_folder()?,
-    );
-    let (places, admission, survey) = (
-        &config.sources.places,
-        &config.settings.admission,
-        config.sources.survey(Some(&cwd))?,
-    );
-    let (project, ceiling) = (&survey.project, survey.project.ceiling.as_ref());
+    let config = Config::resolve(&args.options, &args.command_line, Use::Chat)?;
+    let cwd = current_folder()?;
+    let survey = config.sources.survey(Some(&cwd))?;
+    let project = &survey.project;
+    let places = &config.sources.places;
     for (tier, path) in [
         ("managed", &places.managed_config),
         ("user", &places.user_config),
     ] {
-        report.add(
-            "config",
-            format!(
-                "{tier}: {}{}",
-                path.display(),
-                if path.exists() { "" } else { " (not there)" }
-            ),
-        );
+        let absence = if path.exists() { "" } else { " (not there)" };
+        report.add("config", format!("{tier}: {}{absence}", path.display()));
     }
+    let project_file = survey
+        .project_file
+        .as_deref()
+        .map_or("none".into(), Path::to_string_lossy);
+    report.add("config", format!("project: {project_file}"));
+    let absence = match &config.manifests.forbidden_by {
+        Some(place) => format!(" (forbidden by {place})"),
+        None if config.manifests.folder.exists() => String::new(),
+        None => " (not there)".into(),
+    };
     report.add(
         "config",
-        format!(
-            "project: {}",
-            survey
-                .project_file
-                .as_deref()
-                .map_or("none".into(), Path::to_string_lossy)
-        ),
+        format!("manifests: {}{absence}", config.manifests.folder.display()),
     );
     report.add("state", places.state.display());
     report.add(
         "rules",
         format!("{}; `acp-gate rules` lists them", project.rules.all().len()),
     );
-    let wanted = config.settings.start_mode;
-    report.add(
-        "start_mode",
-        if admission.admit(wanted, None).is_ok() {
-            admission.lower(wanted, ceiling)
-        } else {
-            wanted
-        },
-    );
-    admission
-        .ceilings
-        .iter()
-        .chain(ceiling)
-        .for_each(|ceiling| {
-            report.add(
-                "ceilings",
-                format!("{}, set by {}", ceiling.mode, ceiling.source),
-            )
-        });
-    report.add(
-        "modes",
-        format!(
-            "admitted: {}",
-            admission
-                .admitted(ceiling)
-                .iter()
-                .map(|mode| mode.id())
-                .collect::<Vec<_>>()
-                .join(", ")
-        ),
-    );
-    Mode::ALL
-        .into_iter()
-        .filter_map(|mode| admission.admit(mode, ceiling).err())
-        .for_each(|why| report.add("modes", why));
-    report.add(
-        "trust",
-        survey
-            .trusted_by
-            .as_ref()
-            .map_or("not trusted; `acp-gate trust` trusts it".into(), |source| {
-                format!("trusted, by {source}")
-            }),
-    );
-    project
-        .ignored
-        .iter()
-        .for_each(|ignored| report.add("trust", format!("ignored: {ignored}")));
+    report_modes(&config.settings, project.ceiling.as_ref(), report);
+    match &survey.trusted_by {
+        Some(source) => report.add("trust", format!("trusted, by {source}")),
+        None => report.add("trust", "not trusted; `acp-gate trust` trusts it"),
+    }
+    for ignored in &project.ignored {
+        report.add("trust", format!("ignored: {ignored}"));
+    }
     report.add("checker", &config.checker);
-    report.add(
-        "subagent_reviewer",
-        match config.settings.subagent_reviewer(config.agent.profile) {
-            "on" => "on: in auto, the checker reviews what subagents do",
-            "inert" => "inert: there is a checker, but no subagent's action can reach it",
-            _ => "off: a person reviews whatever the table leaves open",
-        },
-    );
-    KNOWN
-        .iter()
-        .for_each(|profile| report.add("agents", installed(profile)));
-    project
-        .warnings
-        .iter()
-        .for_each(|warning| report.add("warnings", warning));
+    let subagents = match config.settings.subagent_review(&config.agent.flavor) {
+        SubagentReview::On => "on: in auto, the checker reviews what subagents do",
+        SubagentReview::Inert => "inert: there is a checker, but no subagent's action can reach it",
+        SubagentReview::Off => "off: a person reviews whatever the table leaves open",
+    };
+    report.add("subagent_reviewer", subagents);
+    for flavor in flavor::built_in().iter().chain(&config.manifests.all()?) {
+        report.add("agents", installed(flavor));
+    }
+    for warning in &project.warnings {
+        report.add("warnings", warning);
+    }
     config.check()?;
     if config.agent.command.is_empty() {
         Ok(DONE)
@@ -180,74 +133,79 @@ fn examine(args: &Args, report: &mut Report) -> Outcome {
     }
 }
 
-fn installed(profile: &Profile) -> String {
-    let Ok(program) = which::which(profile.command[0]) else {
-        return format!(
-            "{}: not found; {}",
-            profile.name,
-            profile.install_hint().unwrap_or_default()
-        );
-    };
-    // Its package says which version it is, without the seconds that starting it takes.
-    let version_in = |manifest: PathBuf| {
-        let manifest: Value = serde_json::from_str(&read_text(&manifest).ok()??).ok()?;
-        manifest["version"]
-            .as_str()
-            .filter(|_| manifest["name"] == profile.package)
-            .map(str::to_owned)
-    };
-    let version = program.canonicalize().ok().and_then(|real| {
-        real.ancestors()
-            .find_map(|above| version_in(above.join("package.json")))
-    });
-    format!(
-        "{}: {}, {}",
-        profile.name,
-        program.display(),
-        tested(version.as_deref(), profile)
-    )
+fn report_modes(settings: &Settings, ceiling: Option<&Ceiling>, report: &mut Report) {
+    let admission = &settings.admission;
+    match admission.admit(settings.start_mode, None) {
+        Ok(mode) => report.add("start_mode", admission.lower(mode, ceiling)),
+        Err(_) => report.add("start_mode", settings.start_mode),
+    }
+    for Ceiling { mode, source } in admission.ceilings.iter().chain(ceiling) {
+        report.add("ceilings", format!("{mode}, set by {source}"));
+    }
+    let admitted: Vec<&str> = admission
+        .admitted(ceiling)
+        .into_iter()
+        .map(Mode::id)
+        .collect();
+    report.add("modes", format!("admitted: {}", admitted.join(", ")));
+    for mode in Mode::ALL {
+        if let Err(why) = admission.admit(mode, ceiling) {
+            report.add("modes", why);
+        }
+    }
 }
 
-fn tested(version: Option<&str>, profile: &Profile) -> String {
-    match version {
-        Some(version) if version == profile.tested_version => format!("version {version}, tested"),
-        Some(version) => format!(
-            "version {version}, not tested ({} was)",
-            profile.tested_version
-        ),
-        None => format!("version unknown ({} was tested)", profile.tested_version),
+fn installed(flavor: &Flavor) -> String {
+    let name = &flavor.name;
+    let Ok(program) = which::which(&flavor.manifest.command[0]) else {
+        let hint = flavor.install_hint().map(|hint| format!("; {hint}"));
+        return format!("{name}: not found{}", hint.unwrap_or_default());
+    };
+    // An npm package says which version it is, without the seconds that starting it takes.
+    let version_in = |folder: &Path| {
+        let text = read_text(&folder.join("package.json")).ok()??;
+        let package: Value = serde_json::from_str(&text).ok()?;
+        let version = package["version"].as_str()?;
+        (package["name"] == flavor.package()?).then(|| version.to_owned())
+    };
+    let version = real(&program).ancestors().find_map(version_in);
+    format!("{name}: {}, {}", program.display(), tested(version, flavor))
+}
+
+fn tested(version: Option<String>, flavor: &Flavor) -> String {
+    match (version, &flavor.manifest.tested) {
+        (Some(version), Some(tested)) if version == *tested => format!("version {version}, tested"),
+        (Some(version), Some(tested)) => format!("version {version}, not tested ({tested} was)"),
+        (Some(version), None) => format!("version {version}"),
+        (None, Some(tested)) => format!("version unknown ({tested} was tested)"),
+        (None, None) => "version unknown".into(),
     }
 }
 
 async fn try_agent(config: &Config, cwd: &Path, report: &mut Report) -> Outcome {
     let started = live::start(config, None, |_| {}).map_err(|error| error.message)?;
     let (client, _inbox, link) = Client::through(started).await.map_err(Error::failed)?;
-    let profile = config.agent.profile;
     let attempt = async {
         let greeting = json!(client.initialize().await?);
         client.new_session(cwd).await.map(|_| greeting)
     };
-    let greeting = tokio::time::timeout(AGENT_PATIENCE, attempt)
-        .await
-        .unwrap_or(Err("the agent did not answer in 60 s".into()));
-    let ending = link.close().await;
-    if let Some(Ending::Refused(why)) = ending {
+    let greeting = tokio::time::timeout(AGENT_PATIENCE, attempt).await;
+    if let Some(Ending::Refused(why)) = link.close().await {
         return Err(why.into());
     }
-    let greeting = greeting.map_err(Error::failed)?;
-    report.add(
-        "started",
-        match profile.is_generic() {
-            true => {
-                "generic: it opened a session. It has no recipe, so the gate decides only what it asks about"
-                    .into()
-            }
-            false => format!(
-                "{}, {}: it opened a session, and every check of its recipe passed",
-                profile.name,
-                tested((profile.identify)(&greeting), profile)
-            ),
-        },
-    );
+    let greeting = greeting
+        .unwrap_or(Err("the agent did not answer in 60 s".into()))
+        .map_err(Error::failed)?;
+    let flavor = &config.agent.flavor;
+    let finding = if flavor.is_generic() {
+        "generic: it opened a session. It has no recipe, so the gate decides only what it asks about".into()
+    } else {
+        let version = tested(handshake::version(&greeting, &flavor.manifest), flavor);
+        format!(
+            "{}, {version}: it opened a session, and every check of its recipe passed",
+            flavor.name
+        )
+    };
+    report.add("started", finding);
     Ok(DONE)
 }

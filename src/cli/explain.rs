@@ -8,10 +8,11 @@ use serde_json::json;
 
 use super::{BAD_USAGE, DONE, Error, FAILED, Outcome, block_on, current_folder, live, out};
 use crate::checker::Review;
-use crate::config::{Config, Options, Use, read_text};
-use crate::flavor::ToolCall;
-use crate::gate::{World, evidence};
+use crate::config::{Config, Options, Use};
+use crate::core::{World, evidence};
+use crate::disk::read_text;
 use crate::host::Host;
+use crate::message::ToolCall;
 use crate::policy::{Action, Analysis, Case, Evidence, Mode, Opinion, Verdict, Workspace, decide};
 use crate::text;
 
@@ -89,11 +90,11 @@ pub(super) fn explain(args: &Args) -> Outcome {
 }
 
 async fn explain_each(args: &Args, config: &Config, review: Option<&Review>) -> Outcome {
-    let (host, cwd, settings) = (Host::new(config), current_folder()?, &config.settings);
-    let (project, workspace) = (
-        host.project(Some(&cwd))?,
-        settings.workspace(&cwd, &[], &host),
-    );
+    let host = Host::new(config);
+    let cwd = current_folder()?;
+    let settings = &config.settings;
+    let project = host.project(Some(&cwd)).map_err(|why| why.0)?;
+    let workspace = settings.workspace(&cwd, &[], &host);
     let mode = settings
         .admission
         .lower(settings.start_mode, project.ceiling.as_ref());

@@ -7,7 +7,7 @@ use super::{Error, out};
 use crate::agent_checker::AgentChecker;
 use crate::checker::{Checker, Http, Review};
 use crate::config::{Config, Spec};
-use crate::gate::Decision;
+use crate::core::Decision;
 use crate::host::Host;
 use crate::launch::{Assembly, Started};
 use crate::store::AuditLog;

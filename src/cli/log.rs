@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use super::out::{self, DIM};
 use super::{DONE, Outcome};
-use crate::gate::Decision;
+use crate::core::Decision;
 use crate::platform::Places;
 use crate::store::{AuditLog, Record, Store};
 use crate::text;
@@ -123,7 +123,7 @@ impl Args {
             && self
                 .session
                 .as_ref()
-                .is_none_or(|start| record.decision.session.starts_with(start))
+                .is_none_or(|start| record.decision.session.0.starts_with(start))
             && self
                 .since
                 .is_none_or(|since| age.is_none_or(|age| age <= since))

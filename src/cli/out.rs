@@ -5,7 +5,7 @@ use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
 
-use crate::gate::{Decision, Project};
+use crate::core::{Decision, Project};
 use crate::platform::stderr;
 use crate::policy::Verdict;
 use crate::text;

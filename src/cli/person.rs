@@ -2,14 +2,14 @@
 
 use std::io::{BufRead, IsTerminal};
 
-use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::out::{self, BOLD};
+use crate::acp::question;
 use crate::client::Ask;
+use crate::message::Diff;
 use crate::policy::Verdict;
 use crate::text;
-use crate::wire::items;
 
 const DIFF_LINES: usize = 200;
 
@@ -39,7 +39,8 @@ impl Terminal {
         while self.typed.try_recv().is_ok() {}
         anstream::eprint!("{}  > ", render(ask));
         let typed = self.typed.recv().await?.trim().to_lowercase();
-        let is_yes_or_no = ask.request.options.len() <= 3 && ask.about()["row"] != 2;
+        let is_yes_or_no =
+            ask.request.options.len() <= 3 && ask.about().is_some_and(|about| !about.needs_choice);
         let number = if is_yes_or_no && ["y", "yes"].contains(&typed.as_str()) {
             1
         } else {
@@ -53,32 +54,26 @@ impl Terminal {
 
 /// The question with its command or diff, and its options.
 pub(super) fn render(ask: &Ask) -> String {
-    let call = json!(ask.request.tool_call);
-    let title = call["title"].as_str().unwrap_or_default().split('\n');
+    let call = question::shown_call(&ask.request);
+    let title = call.title.split('\n');
     let mut lines: Vec<String> = title
         .map(|line| out::styled(BOLD, text::printable(line)))
         .collect();
-    for item in items(&call["content"]) {
-        lines.extend(
-            item["content"]["text"]
-                .as_str()
-                .iter()
-                .flat_map(|words| words.lines())
-                .map(|line| text::printable(line).into_owned()),
-        );
-        lines.extend(
-            item["path"]
-                .as_str()
-                .map(|path| text::one_line(path).into_owned()),
-        );
-        let (old, new) = (
-            item["oldText"].as_str().unwrap_or_default(),
-            item["newText"].as_str().unwrap_or_default(),
-        );
-        lines.extend(diff(
-            &old.lines().collect::<Vec<_>>(),
-            &new.lines().collect::<Vec<_>>(),
-        ));
+    for item in &call.content {
+        for line in item.text().unwrap_or_default().lines() {
+            lines.push(text::printable(line).into_owned());
+        }
+        if let Some(Diff {
+            path,
+            old_text,
+            new_text,
+        }) = item.diff()
+        {
+            lines.push(text::one_line(path).into_owned());
+            let old: Vec<&str> = old_text.iter().flat_map(|text| text.lines()).collect();
+            let new: Vec<&str> = new_text.iter().flat_map(|text| text.lines()).collect();
+            lines.extend(diff(&old, &new));
+        }
     }
     let options = ask
         .request

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::out::{self, BOLD, DIM};
 use super::{DONE, Error, Outcome};
 use crate::config::{Config, Options, Use};
-use crate::gate::Layer;
-use crate::replay::{self, Case, Told, WhatIf};
+use crate::core::Layer;
+use crate::replay::{self, ReplayCase, Told, WhatIf};
 use crate::text;
 use crate::transcript::Source;
 
@@ -85,7 +85,7 @@ pub(super) fn replay(args: &Args) -> Outcome {
     Ok(DONE)
 }
 
-fn replay_case(case: &Case, args: &Args) -> Result<(), Error> {
+fn replay_case(case: &ReplayCase, args: &Args) -> Result<(), Error> {
     if !args.json {
         out::line(out::styled(BOLD, text::one_line(&case.name())));
         case.about.iter().for_each(|about| {
@@ -124,7 +124,7 @@ fn replay_case(case: &Case, args: &Args) -> Result<(), Error> {
     Ok(())
 }
 
-fn what_if(cases: &[Case], args: &Args) -> Outcome {
+fn what_if(cases: &[ReplayCase], args: &Args) -> Outcome {
     let (config, mut tally) = (
         Config::resolve(&args.options, &[], Use::Chat)?,
         WhatIf::default(),

@@ -7,8 +7,9 @@ use serde_json::json;
 use toml_edit::{Array, DocumentMut, Item};
 
 use super::{DONE, Error, Outcome, current_folder, out};
-use crate::config::{Config, Options, Repository, Use, read_text};
-use crate::flavor::claude_style;
+use crate::config::{Config, Options, Repository, Use};
+use crate::disk::read_text;
+use crate::flavor::RuleFormat;
 use crate::policy::Rule;
 use crate::{disk, text};
 
@@ -94,7 +95,9 @@ pub(super) fn rules(args: &Args) -> Outcome {
 
 fn import(settings: &Path, config: &Path) -> Outcome {
     let text = read_text(settings)?.ok_or(format!("{} does not exist", settings.display()))?;
-    let found = claude_style(&text).map_err(|why| format!("{}: {why}", settings.display()))?;
+    let found = RuleFormat::Claude
+        .read(&text)
+        .map_err(|why| format!("{}: {why}", settings.display()))?;
     let mut document: DocumentMut = read_text(config)?
         .unwrap_or_default()
         .parse()

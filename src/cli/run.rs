@@ -14,15 +14,15 @@ use super::args::Live;
 use super::out::{self, DIM};
 use super::person::Terminal;
 use super::{DONE, Error, FAILED, NEEDS_PERSON, Outcome, block_on, current_folder, live};
+use crate::acp::question::About;
 use crate::bridge::Ending;
-use crate::client::{Ask, Client, Inbox, Incoming, message_text};
+use crate::client::{Ask, Client, Inbox, Incoming};
 use crate::config::{Config, Task, Use};
-use crate::flavor::Telling;
+use crate::flavor::Denial;
 use crate::platform;
 use crate::policy::Mode;
 use crate::shell::Word;
 use crate::text;
-use crate::wire::items;
 
 /// Where a model can learn of refusals only with the next prompt, it gets this one, so often at most.
 const FOLLOW_UP: &str = "Go on with the task.";
@@ -69,7 +69,7 @@ fn duration(text: &str) -> Result<Duration, String> {
 }
 
 #[derive(Serialize)]
-struct Refusal {
+struct NeededPerson {
     action: String,
     reason: String,
     /// The narrowest flags that would have let it pass.
@@ -122,7 +122,7 @@ struct Runner<'a> {
     args: &'a Args,
     printer: Printer,
     terminal: Option<Terminal>,
-    refusals: Vec<Refusal>,
+    refusals: Vec<NeededPerson>,
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
@@ -172,7 +172,7 @@ pub(super) fn run(args: &Args) -> Outcome {
             refusals: Vec::new(),
         };
         let ended = tokio::select! {
-            ended = runner.work(&client, &mut inbox, &task.prompt, config.agent.profile.telling) => ended,
+            ended = runner.work(&client, &mut inbox, &task.prompt, config.agent.flavor.manifest.request.denial) => ended,
             () = leave => Err("the task was interrupted".into()),
             () = tokio::time::sleep(args.timeout.unwrap_or(Duration::MAX)) => Err("the task ran out of time".into()),
         };
@@ -214,7 +214,7 @@ impl Runner<'_> {
         client: &Client,
         inbox: &mut Inbox,
         task: &str,
-        telling: Telling,
+        denial: Denial,
     ) -> Result<StopReason, String> {
         client.initialize().await?;
         let session = client.new_session(&current_folder()?).await?.session_id;
@@ -222,14 +222,16 @@ impl Runner<'_> {
         loop {
             let told = self.refusals.len();
             let handle = async |incoming| match incoming {
-                Incoming::Update(params) => message_text(&params)
-                    .into_iter()
-                    .for_each(|(words, is_notice)| self.printer.text(words, is_notice)),
+                Incoming::Update(update) => {
+                    if let Some((words, is_notice)) = update.text() {
+                        self.printer.text(words, is_notice);
+                    }
+                }
                 Incoming::Ask(ask) => self.on_ask(*ask, client, &session).await,
             };
             let stop = client.turn(&session, prompt, inbox, handle).await?;
             if self.refusals.len() == told
-                || telling != Telling::WithNextPrompt
+                || denial != Denial::Prompt
                 || self.args.on_ask != Some(OnAsk::Deny)
                 || follow_ups == MAX_FOLLOW_UPS
             {
@@ -247,7 +249,9 @@ impl Runner<'_> {
                 None => ask.reject(None),
             };
         }
-        let refusal = Refusal::of(ask.about());
+        let Some(refusal) = ask.about().map(NeededPerson::of) else {
+            return ask.reject(None);
+        };
         ask.reject(Some(&refusal.for_model()));
         if !self
             .refusals
@@ -274,7 +278,7 @@ impl Runner<'_> {
             (Ok(stop), _) => format!("Not finished: the turn ended with {}.", json!(stop)),
             (Err(_), _) => "Not finished.".to_owned(),
         }];
-        for Refusal {
+        for NeededPerson {
             action,
             reason,
             remedy,
@@ -300,20 +304,22 @@ impl Runner<'_> {
     }
 }
 
-impl Refusal {
-    fn of(about: &Value) -> Self {
-        let rules = items(&about["rules"])
-            .iter()
-            .filter_map(Value::as_str)
-            .map(|rule| format!("--allow {}", Word::literal(rule).spelling()));
-        let by_rule = Some(rules.collect::<Vec<_>>().join(" ")).filter(|flags| !flags.is_empty());
-        let by_mode = about["mode"]
-            .as_str()
-            .map(|mode| format!("--permission-mode {mode}"));
-        let words = |key: &str| about[key].as_str().unwrap_or_default().to_owned();
+impl NeededPerson {
+    fn of(
+        About {
+            action,
+            reason,
+            rules,
+            mode,
+            ..
+        }: About,
+    ) -> Self {
+        let flag = |rule: &String| format!("--allow {}", Word::literal(rule).spelling());
+        let by_rule = rules.map(|rules| rules.iter().map(flag).collect::<Vec<_>>().join(" "));
+        let by_mode = mode.map(|mode| format!("--permission-mode {mode}"));
         Self {
-            action: words("action"),
-            reason: words("reason"),
+            action,
+            reason,
             remedy: by_rule.or(by_mode),
         }
     }

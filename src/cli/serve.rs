@@ -10,9 +10,9 @@ use clap::{CommandFactory, Parser};
 
 use super::args::{Cli, Live};
 use super::{BAD_USAGE, DONE, Error, Outcome, block_on, live, out};
+use crate::acp::handshake::LOGIN_VARIABLE;
 use crate::bridge::{self, Ending, FIRST_REQUEST};
 use crate::config::{Config, Use};
-use crate::gate::LOGIN_VARIABLE;
 use crate::platform;
 use crate::text;
 use crate::wire::{self, Fault, Frame, MAX_FRAME_BYTES};

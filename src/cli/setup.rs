@@ -61,7 +61,8 @@ pub(super) fn setup(args: &Args) -> Outcome {
         &[],
         Use::Chat,
     )?;
-    let (profile, agent) = (config.agent.profile, &args.agent);
+    let flavor = &config.agent.flavor;
+    let agent = &args.agent;
     let found = which::which(&config.agent.command[0]).ok();
     // Editors started from a desktop do not have the shell's PATH. The agent's own commands need it too.
     let first = [found.clone(), which::which("node").ok()]
@@ -93,7 +94,7 @@ pub(super) fn setup(args: &Args) -> Outcome {
     out::line(snippet);
     out::note(format!("\n{} {caveat}", out::styled(BOLD, "Mind:")));
     if found.is_none() {
-        let hint = profile
+        let hint = flavor
             .install_hint()
             .map(|hint| format!(" Install it with `{hint}`, then run this again."))
             .unwrap_or_default();
@@ -103,10 +104,12 @@ pub(super) fn setup(args: &Args) -> Outcome {
             config.agent.command[0]
         ));
     }
-    let checker = match profile.name {
-        _ if profile.has_classifier => String::new(),
-        _ if profile.is_generic() => r#", "--checker", "openai:MODEL""#.into(),
-        _ => format!(r#", "--checker", "agent:{agent}""#),
+    let checker = if flavor.has_classifier() {
+        String::new()
+    } else if flavor.is_generic() {
+        r#", "--checker", "openai:MODEL""#.into()
+    } else {
+        format!(r#", "--checker", "agent:{agent}""#)
     };
     out::note(format!(
         r#"{} add "--ceiling", "auto"{checker} to the arguments, and the picker offers it."#,

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{Options, Tiers, variable};
-use crate::flavor::{self, Profile};
+use super::manifests::Manifests;
+use super::options::Options;
+use super::tiers::Tiers;
+use crate::flavor::{self, Flavor};
+use crate::platform::variable;
 use crate::policy::{Ceiling, Mode};
 use crate::text;
 
@@ -15,7 +19,7 @@ pub(crate) struct Agent {
     /// Empty if no agent was named.
     pub(crate) command: Vec<String>,
     pub(crate) env: BTreeMap<String, String>,
-    pub(crate) profile: &'static Profile,
+    pub(crate) flavor: Arc<Flavor>,
     pub(super) flavor_given: bool,
     pub(super) ceiling: Option<Ceiling>,
     pub(super) subagent_ceiling: Option<Mode>,
@@ -23,158 +27,166 @@ pub(crate) struct Agent {
 }
 
 impl Agent {
-    /// With `--agent`, `command` holds further arguments.
+    /// With `--agent`, `arguments` follow that agent's command. Otherwise they are the command.
     pub(super) fn resolve(
         options: &Options,
-        command: &[String],
+        arguments: &[String],
         tiers: &Tiers,
+        manifests: &Manifests,
     ) -> Result<Self, String> {
-        check_tables(tiers)?;
+        check_tables(tiers, manifests)?;
         let name = options.agent.as_deref();
-        let built_in = flavor::KNOWN
-            .iter()
-            .find(|profile| name.is_some_and(|name| name.eq_ignore_ascii_case(profile.name)));
-        let tables_of = |name: Option<&str>| {
-            let named = tiers.both().into_iter().flat_map(|file| {
-                file.agents
-                    .iter()
-                    .map(move |(key, table)| (file, key, table))
-            });
-            let named =
-                named.filter(|(_, key, _)| name.is_some_and(|name| name.eq_ignore_ascii_case(key)));
-            named
-                .map(|(file, _, table)| (file, table))
-                .collect::<Vec<_>>()
-        };
-        let tables = tables_of(name);
+        let tables = name
+            .map(|name| tiers.agent_tables(name))
+            .unwrap_or_default();
+        let by_name = name
+            .map(|name| with_manifest(name, manifests))
+            .transpose()?
+            .flatten();
+
         let configured = tables.iter().find_map(|(_, table)| table.command.clone());
-        let base = configured.or(built_in.map(|profile| {
-            profile
-                .command
-                .iter()
-                .map(|word| (*word).to_owned())
-                .collect()
-        }));
-        if let Some(name) = name.filter(|_| base.is_none()) {
-            let files = tiers
-                .both()
-                .into_iter()
-                .flat_map(|file| file.agents.keys().map(String::as_str));
-            let names: Vec<&str> = flavor::KNOWN
-                .iter()
-                .map(|profile| profile.name)
-                .chain(files)
-                .collect();
-            return Err(format!(
-                "unknown agent {}{} (the agents are {})",
-                text::code(name),
-                text::suggestion(name, names.clone()),
-                text::list(names)
-            ));
-        }
-        let command = [base.unwrap_or_default(), command.to_vec()].concat();
+        let mut command = match (configured, &by_name, name) {
+            (Some(command), ..) => command,
+            (None, Some(flavor), _) => flavor.manifest.command.clone(),
+            (None, None, Some(name)) => return Err(unknown_agent(name, tiers, manifests)),
+            (None, None, None) => Vec::new(),
+        };
+        command.extend_from_slice(arguments);
 
         let in_file = tables
             .iter()
             .find_map(|(file, table)| Some((file, table.flavor.as_ref()?)));
-        let in_file = in_file.map(|(file, name)| {
-            flavor::named(name.get_ref()).map_err(|why| format!("{}: {why}", file.place(name)))
-        });
-        let given = options
-            .flavor
-            .as_deref()
-            .map(flavor::named)
-            .or(in_file)
-            .transpose()?;
-        let profile = given
-            .or(built_in.copied())
-            .unwrap_or_else(|| flavor::detect(&command));
-        // A ceiling for a built-in agent holds however that agent is started.
-        let limiting = [tables.clone(), tables_of(Some(profile.name))].concat();
-        let native_mode = options.native_mode.clone().or(tables
+        let given = match (&options.flavor, in_file) {
+            (Some(name), _) => Some(flavor_named(name, manifests)?),
+            (None, Some((file, name))) => {
+                let flavor = flavor_named(name.get_ref(), manifests);
+                Some(flavor.map_err(|why| format!("{}: {why}", file.place(name)))?)
+            }
+            (None, None) => None,
+        };
+        let flavor_given = given.is_some();
+        let flavor = given
+            .or(by_name)
+            .map_or_else(|| detect(&command, manifests), Ok)?;
+
+        let filed_mode = tables
             .iter()
-            .find_map(|(_, table)| table.native_mode.clone()));
-        if native_mode.is_some() && !profile.is_generic() {
+            .find_map(|(_, table)| table.native_mode.clone());
+        let native_mode = options.native_mode.clone().or(filed_mode);
+        if native_mode.is_some() && !flavor.is_generic() {
             return Err(format!(
                 "a native mode is for agents without a flavor; the gate sets {}'s modes itself",
-                profile.name
+                flavor.name
             ));
         }
-        let program = command
-            .first()
-            .and_then(|program| Path::new(program).file_name()?.to_str());
+        // A ceiling for a flavor holds however its agent is started.
+        let limiting = [tables.clone(), tiers.agent_tables(&flavor.name)].concat();
+        let ceilings = limiting
+            .iter()
+            .filter_map(|(file, table)| file.ceiling_at(table.ceiling.as_ref()));
         Ok(Self {
-            label: if profile.is_generic() {
-                name.or(program).unwrap_or(profile.name)
-            } else {
-                profile.name
-            }
-            .to_owned(),
+            label: label(&flavor, name, &command),
             env: tables
                 .iter()
                 .rev()
                 .flat_map(|(_, table)| table.env.clone())
                 .collect(),
-            flavor_given: given.is_some(),
-            ceiling: limiting
-                .iter()
-                .filter_map(|(file, table)| file.ceiling_at(table.ceiling.as_ref()))
-                .min_by_key(|ceiling| ceiling.mode),
+            ceiling: ceilings.min_by_key(|ceiling| ceiling.mode),
             subagent_ceiling: limiting
                 .iter()
                 .filter_map(|(_, table)| table.subagent_ceiling)
                 .min(),
+            flavor_given,
             native_mode,
             command,
-            profile,
+            flavor,
         })
     }
 
     /// Where it keeps its config.
-    pub(crate) fn home(&self, home: &Path) -> Option<PathBuf> {
-        let (folder, moved_by) = self.profile.home?;
-        Some(
-            home.join(
-                self.env
-                    .get(moved_by)
-                    .cloned()
-                    .or_else(|| variable(moved_by))
-                    .unwrap_or(folder.to_owned()),
-            ),
-        )
+    pub(crate) fn home(&self, users_home: &Path) -> Option<PathBuf> {
+        let files = &self.flavor.manifest.files;
+        let moved_by = files.home_variable.as_ref();
+        let moved =
+            moved_by.and_then(|name| self.env.get(name).cloned().or_else(|| variable(name)));
+        Some(users_home.join(moved.or(files.home.clone())?))
     }
 }
 
-/// A table that is neither a built-in agent's nor has a command is a misspelling, whose ceiling would never hold.
-fn check_tables(tiers: &Tiers) -> Result<(), String> {
-    let tables = || {
-        tiers.both().into_iter().flat_map(|file| {
-            file.agents
-                .iter()
-                .map(move |(name, table)| (file, name, table))
-        })
-    };
-    let has_command = |name: &str| {
-        tables().any(|(_, other, table)| {
-            other.eq_ignore_ascii_case(name)
-                && table
-                    .command
-                    .as_ref()
-                    .is_some_and(|words| !words.is_empty())
-        })
-    };
-    // A managed file may limit an agent that only some users define.
-    match tables().find(|(file, name, _)| {
-        file.path != tiers.managed.path && flavor::named(name).is_err() && !has_command(name)
-    }) {
-        Some((file, name, _)) => {
-            let hint = text::suggestion(name, flavor::KNOWN.iter().map(|profile| profile.name));
-            Err(format!(
-                "{}: `[agents.{}]` needs a `command`{hint}",
-                file.path.display(),
-                text::one_line(name)
-            ))
-        }
-        None => Ok(()),
+/// The flavor of that name that has a command, built in or the user's.
+fn with_manifest(name: &str, manifests: &Manifests) -> Result<Option<Arc<Flavor>>, String> {
+    match flavor::built_in()
+        .iter()
+        .find(|flavor| flavor.name.eq_ignore_ascii_case(name))
+    {
+        Some(flavor) => Ok(Some(flavor.clone())),
+        None => manifests.named(name),
     }
+}
+
+fn flavor_named(name: &str, manifests: &Manifests) -> Result<Arc<Flavor>, String> {
+    flavor::named(name).or_else(|mut unknown| {
+        unknown.known.extend(manifests.names().map(str::to_owned));
+        manifests.named(name)?.ok_or(unknown.to_string())
+    })
+}
+
+fn detect(command: &[String], manifests: &Manifests) -> Result<Arc<Flavor>, String> {
+    if let Some(flavor) = flavor::detect(flavor::built_in(), command) {
+        return Ok(flavor);
+    }
+    Ok(flavor::detect(&manifests.all()?, command).unwrap_or_else(flavor::generic))
+}
+
+fn label(flavor: &Flavor, name: Option<&str>, command: &[String]) -> String {
+    let program = command
+        .first()
+        .and_then(|program| Path::new(program).file_name()?.to_str());
+    match name.or(program) {
+        Some(own) if flavor.is_generic() => own.to_owned(),
+        _ => flavor.name.clone(),
+    }
+}
+
+fn names_with_manifest(manifests: &Manifests) -> Vec<&str> {
+    let built_in = flavor::built_in().iter().map(|flavor| flavor.name.as_str());
+    built_in.chain(manifests.names()).collect()
+}
+
+fn unknown_agent(name: &str, tiers: &Tiers, manifests: &Manifests) -> String {
+    let mut names = names_with_manifest(manifests);
+    for file in tiers.both() {
+        names.extend(file.agents.keys().map(String::as_str));
+    }
+    let hint = text::suggestion(name, names.clone());
+    format!(
+        "unknown agent {}{hint} (the agents are {})",
+        text::code(name),
+        text::list(names)
+    )
+}
+
+/// A table with neither a manifest nor a command is a misspelling, whose ceiling would never hold.
+/// The managed file is not checked, since it may limit an agent that only some users define.
+fn check_tables(tiers: &Tiers, manifests: &Manifests) -> Result<(), String> {
+    let known = names_with_manifest(manifests);
+    for name in tiers.user.agents.keys() {
+        let tables = tiers.agent_tables(name);
+        let has_command = tables.iter().any(|(_, table)| {
+            table
+                .command
+                .as_ref()
+                .is_some_and(|words| !words.is_empty())
+        });
+        let has_manifest = known.iter().any(|known| known.eq_ignore_ascii_case(name));
+        if !has_command && !has_manifest && flavor::named(name).is_err() {
+            return Err(format!(
+                "{}: `[agents.{}]` needs a `command`{}",
+                tiers.user.origin.path.display(),
+                text::one_line(name),
+                text::suggestion(name, known)
+            ));
+        }
+    }
+    Ok(())
 }

@@ -5,8 +5,12 @@ use std::time::Duration;
 
 use url::{Host, Url};
 
-use super::{Agent, Options, Tiers, variable};
+use super::agent::Agent;
+use super::file::ConfigFile;
+use super::options::Options;
+use super::tiers::Tiers;
 use crate::checker::{Endpoint, Provider};
+use crate::platform::variable;
 use crate::policy::Reviewer;
 use crate::text;
 
@@ -91,7 +95,7 @@ impl CheckerChoice {
         let parse = |text: Option<&str>, source: &str| {
             Spec::parse(text.unwrap_or_default()).map_err(|why| format!("{source}: {why}"))
         };
-        let in_file = |file: &super::File| match &file.checker.spec {
+        let in_file = |file: &ConfigFile| match &file.checker.spec {
             Some(spec) => parse(Some(spec.get_ref()), &file.place(spec)),
             None => Ok(None),
         };
@@ -104,7 +108,7 @@ impl CheckerChoice {
         if is_managed && (own.is_some() && own != managed || options.checker_url.is_some()) {
             warnings.push(format!(
                 "{} sets the checker, so other checker settings are ignored",
-                tiers.managed.path.display()
+                tiers.managed.origin.path.display()
             ));
         }
         let spec = managed.or(own);
@@ -150,7 +154,7 @@ impl CheckerChoice {
             // `native` is a standing choice in a file that serves several agents, so elsewhere it is just missing.
             spec: spec
                 .or(Some(Spec::Native))
-                .filter(|spec| *spec != Spec::Native || agent.profile.has_classifier),
+                .filter(|spec| *spec != Spec::Native || agent.flavor.has_classifier()),
             timeout: Duration::from_secs_f64(
                 seconds.map_or(DEFAULT_SECONDS, |(seconds, _)| seconds),
             ),

@@ -1,23 +1,24 @@
 //! One config file. Every error names its file and line.
 
 use std::collections::BTreeMap;
-use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use toml::Spanned;
 
+use super::syntax::{Origin, in_users_words};
+use crate::disk::read_text;
 use crate::policy::{Ceiling, List, Mode, Rule};
 use crate::text;
 
-const MAX_BYTES: u64 = 1 << 20;
-
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct File {
+pub(super) struct ConfigFile {
     pub(super) permission_mode: Option<Spanned<Mode>>,
     pub(super) ceiling: Option<Spanned<Mode>>,
     pub(super) no_always: bool,
+    pub(super) no_manifests: Option<Spanned<bool>>,
     pub(super) trusted_workspaces: Vec<Spanned<String>>,
     pub(super) additional_directories: Vec<Spanned<String>>,
     permissions: Permissions,
@@ -26,10 +27,7 @@ pub(super) struct File {
     pub(super) run: RunTable,
 
     #[serde(skip)]
-    pub(super) path: PathBuf,
-    /// The offset of each newline.
-    #[serde(skip)]
-    line_ends: Vec<usize>,
+    pub(super) origin: Origin,
     /// Its top-level keys, with their offsets.
     #[serde(skip)]
     keys: Vec<Spanned<String>>,
@@ -72,56 +70,21 @@ pub(super) struct RunTable {
     pub(super) permission_mode: Option<Mode>,
 }
 
-/// Reads a small text file however an editor saved it. `Ok(None)` if there is no such file.
-pub(crate) fn read_text(path: &Path) -> Result<Option<String>, String> {
-    let problem = |why: &dyn std::fmt::Display| format!("{}: {why}", path.display());
-    let mut bytes = Vec::new();
-    // Opening a pipe or a device, which a repository can link to, might never return.
-    match std::fs::metadata(path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Ok(None);
-        }
-        Ok(_) if path == Path::new("/dev/null") => return Ok(Some(String::new())),
-        Ok(found) if !found.is_file() => return Err(problem(&"it is not a regular file")),
-        _ => std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-            .map_err(|e| problem(&e))?,
-    };
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(problem(&"it is larger than the limit of 1 MiB"));
-    }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) if !text.contains('\0') => Ok(Some(text.into_owned())),
-        _ => Err(problem(
-            &"it is not UTF-8, nor UTF-16 with a BOM; save it as UTF-8",
-        )),
-    }
-}
-
-impl File {
+impl ConfigFile {
     pub(super) fn load(path: &Path) -> Result<Option<Self>, String> {
         let Some(text) = read_text(path)? else {
             return Ok(None);
         };
-        let located = Self {
-            path: path.to_owned(),
-            line_ends: text.match_indices('\n').map(|(at, _)| at).collect(),
-            ..Self::default()
-        };
+        let origin = Origin::new(path, &text);
         let explain = |error: toml::de::Error| {
-            format!(
-                "{}: {}",
-                located.at(error.span().map_or(0, |span| span.start)),
-                with_suggestion(error.message())
-            )
+            let place = origin.at(error.span().map_or(0, |span| span.start));
+            format!("{place}: {}", in_users_words(error.message(), misplaced))
         };
         let file: Self = toml::from_str(&text).map_err(explain)?;
-        let keys: BTreeMap<Spanned<String>, serde::de::IgnoredAny> =
-            toml::from_str(&text).map_err(explain)?;
+        let keys: BTreeMap<Spanned<String>, IgnoredAny> = toml::from_str(&text).map_err(explain)?;
         Ok(Some(Self {
             keys: keys.into_keys().collect(),
-            path: located.path,
-            line_ends: located.line_ends,
+            origin,
             ..file
         }))
     }
@@ -144,17 +107,9 @@ impl File {
         }
     }
 
-    fn at(&self, offset: usize) -> String {
-        format!(
-            "{}:{}",
-            self.path.display(),
-            self.line_ends.partition_point(|end| *end < offset) + 1
-        )
-    }
-
     /// `FILE:LINE`.
     pub(super) fn place<T>(&self, value: &Spanned<T>) -> String {
-        self.at(value.span().start)
+        self.origin.at(value.span().start)
     }
 
     pub(super) fn ceiling_at(&self, mode: Option<&Spanned<Mode>>) -> Option<Ceiling> {
@@ -209,36 +164,16 @@ impl File {
     }
 }
 
-/// Puts serde's "unknown field `x`, expected one of `a`, `b`" and its like in a user's words.
-fn with_suggestion(message: &str) -> String {
-    let mut names = message.split('`').skip(1).step_by(2);
-    let Some(given) = names
-        .next()
-        .filter(|_| message.starts_with("unknown field"))
-    else {
-        let (cause, wanted) = message.split_once(", expected ").unwrap_or((message, ""));
-        let wanted = match wanted {
-            "a sequence" => ", expected a list, as in [\"…\"]".into(),
-            table if table.starts_with("struct ") => {
-                ", expected a table, under a heading in [brackets]".into()
-            }
-            _ => message[cause.len()..].to_owned(),
-        };
-        return text::one_line(&format!("{cause}{wanted}")).into_owned();
-    };
-    let known: Vec<&str> = names.collect();
-    let hint = match given {
-        "allow" | "ask" | "deny" | "read_only" => "; put it under `[permissions]`".into(),
+/// Where a key belongs that is known in another table.
+fn misplaced(key: &str) -> Option<&'static str> {
+    match key {
+        "allow" | "ask" | "deny" | "read_only" => Some("put it under `[permissions]`"),
         "permission_mode"
         | "ceiling"
         | "no_always"
+        | "no_manifests"
         | "trusted_workspaces"
-        | "additional_directories" => "; move it above the first table".into(),
-        _ => text::suggestion(given, known.iter().copied()),
-    };
-    format!(
-        "unknown key {}{hint} (the keys here are {})",
-        text::code(given),
-        known.join(", ")
-    )
+        | "additional_directories" => Some("move it above the first table"),
+        _ => None,
+    }
 }

@@ -1,6 +1,8 @@
 //! The start mode and the ceilings.
 
-use super::{Options, Tiers, Use, variable};
+use super::options::{Options, Use};
+use super::tiers::Tiers;
+use crate::platform::variable;
 use crate::policy::{Ceiling, Mode};
 
 const MODE_VARIABLE: &str = "ACP_GATE_PERMISSION_MODE";

@@ -4,6 +4,14 @@ use std::path::PathBuf;
 
 use crate::policy::{Ceiling, List, Mode, Rule};
 
+/// What the gate is started for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Use {
+    Chat,
+    /// A task file, which inherits nothing that raises it.
+    Run,
+}
+
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Policy")]
 pub(crate) struct Options {
@@ -51,7 +59,7 @@ pub(crate) struct Options {
     #[arg(long)]
     pub(crate) trust_project: bool,
 
-    /// A built-in agent (grok, claude, codex, gemini, opencode, qwen) or an [agents.NAME] entry
+    /// A built-in agent (grok, claude, codex, gemini, opencode, qwen), one with a manifest of your own, or an [agents.NAME] entry
     #[arg(long, value_name = "NAME")]
     pub(crate) agent: Option<String>,
 

@@ -1,10 +1,16 @@
 //! What holds in one workspace: the rules of every tier, its ceiling and its trust.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{File, Options, Places, Repository, Tiers, Use, read_text, real};
-use crate::flavor::Profile;
-use crate::gate::Project;
+use super::file::ConfigFile;
+use super::options::{Options, Use};
+use super::repository::Repository;
+use super::tiers::Tiers;
+use crate::core::Project;
+use crate::disk::{self, read_text, real};
+use crate::flavor::{Flavor, RuleFormat};
+use crate::platform::Places;
 use crate::policy::{List, Rule};
 use crate::store::Store;
 use crate::text;
@@ -19,7 +25,7 @@ pub(crate) struct Sources {
     pub(crate) places: Places,
     pub(crate) store: Store,
     pub(crate) purpose: Use,
-    pub(crate) profile: &'static Profile,
+    pub(crate) flavor: Arc<Flavor>,
     flags: Vec<Rule>,
     trusts_all: bool,
     user_file_was_named: bool,
@@ -40,20 +46,18 @@ impl Sources {
     pub(super) fn new(
         places: Places,
         options: &Options,
-        profile: &'static Profile,
+        flavor: Arc<Flavor>,
         purpose: Use,
     ) -> Result<Self, String> {
-        let (store, flags) = (
-            Store {
-                root: places.state.clone(),
-            },
-            options.rules()?,
-        );
+        let store = Store {
+            root: places.state.clone(),
+        };
+        let flags = options.rules()?;
         Ok(Self {
             places,
             store,
             purpose,
-            profile,
+            flavor,
             flags,
             trusts_all: options.trust_project,
             user_file_was_named: options.config.is_some(),
@@ -93,7 +97,7 @@ impl Sources {
         let linked: Vec<Rule> = survey
             .rules
             .iter()
-            .filter_map(|rule| rule.through_links(&self.places.home, crate::disk::resolve))
+            .filter_map(|rule| rule.through_links(&self.places.home, disk::resolve))
             .collect();
         survey.project.rules = [std::mem::take(&mut survey.rules), linked].concat().into();
         Ok(survey)
@@ -121,7 +125,7 @@ impl Sources {
             trusted.extend(folders.iter().map(|folder| {
                 (
                     real(folder),
-                    format!("`trusted_workspaces` in {}", file.path.display()),
+                    format!("`trusted_workspaces` in {}", file.origin.path.display()),
                 )
             }));
         }
@@ -153,37 +157,22 @@ impl Sources {
 
     /// An agent's own deny and ask rules only tighten, so they count whether or not the agent reads them.
     fn read_agent_files(&self, folders: &[&Path], survey: &mut Survey) {
+        let files = &self.flavor.manifest.files;
         for folder in folders.iter().filter(|folder| **folder != self.places.home) {
-            let present = self
-                .profile
-                .project_files
+            let present = files
+                .project
                 .iter()
                 .filter(|name| folder.join(name).exists());
-            survey
-                .project
-                .agent_files
-                .extend(present.map(|name| (*name).to_owned()));
-            survey
-                .watched
-                .extend((!self.profile.project_files.is_empty()).then(|| folder.to_path_buf()));
-            for (pattern, reader) in self.profile.rule_files {
+            survey.project.agent_files.extend(present.cloned());
+            if !files.project.is_empty() {
+                survey.watched.push(folder.to_path_buf());
+            }
+            for (pattern, format) in &files.rules {
                 survey
                     .watched
                     .extend(folder.join(pattern).parent().map(Path::to_owned));
-                for name in crate::disk::expand(folder, pattern).unwrap_or_default() {
-                    let path = folder.join(name);
-                    match read_text(&path).and_then(|text| reader(&text.unwrap_or_default())) {
-                        Ok(rules) => rules
-                            .iter()
-                            .filter(|(list, _)| list.tightens())
-                            .for_each(|(list, rule)| survey.adopt(*list, rule, &path)),
-                        Err(why) => survey.project.warnings.push(format!(
-                            "The rules in {} do not count: {}.",
-                            quoted(&path),
-                            text::code(&why)
-                        )),
-                    }
-                    survey.watched.push(path);
+                for name in disk::expand(folder, pattern).unwrap_or_default() {
+                    survey.read_rule_file(folder.join(name), *format);
                 }
             }
         }
@@ -212,7 +201,7 @@ impl Survey {
     fn read_project_file(&mut self, folders: &[&Path]) -> Result<(), String> {
         for path in folders.iter().map(|folder| folder.join(PROJECT_FILE)) {
             self.watched.push(path.clone());
-            let Some(file) = File::load_project(&path)? else {
+            let Some(file) = ConfigFile::load_project(&path)? else {
                 continue;
             };
             let (counted, ignored): (Vec<_>, Vec<_>) = file
@@ -220,15 +209,40 @@ impl Survey {
                 .into_iter()
                 .partition(|rule| self.project.trusted || rule.list.tightens());
             self.rules.extend(counted);
-            self.project.ignored.extend(
-                (!ignored.is_empty())
-                    .then(|| format!("the allow and read_only rules in `{PROJECT_FILE}`")),
-            );
+            if !ignored.is_empty() {
+                self.project
+                    .ignored
+                    .push(format!("the allow and read_only rules in `{PROJECT_FILE}`"));
+            }
             self.project.ceiling = file.ceiling_at(file.ceiling.as_ref());
             self.project_file = Some(path);
             break;
         }
         Ok(())
+    }
+
+    fn read_rule_file(&mut self, path: PathBuf, format: RuleFormat) {
+        let read = |text: Option<String>| {
+            format
+                .read(&text.unwrap_or_default())
+                .map_err(|why| why.to_string())
+        };
+        match read_text(&path).and_then(read) {
+            Ok(rules) => {
+                for (list, rule) in rules.iter().filter(|(list, _)| list.tightens()) {
+                    self.adopt(*list, rule, &path);
+                }
+            }
+            Err(why) => {
+                let warning = format!(
+                    "The rules in {} do not count: {}.",
+                    quoted(&path),
+                    text::code(&why)
+                );
+                self.project.warnings.push(warning);
+            }
+        }
+        self.watched.push(path);
     }
 
     fn adopt(&mut self, list: List, rule: &str, file: &Path) {

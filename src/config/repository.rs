@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{read_text, real};
+use crate::disk::{read_text, real};
 
 pub(crate) struct Repository {
     /// The folder asked about, resolved.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::read_text;
+use crate::disk::read_text;
 use crate::policy::Mode;
 
 pub(crate) struct Task {

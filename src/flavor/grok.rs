@@ -1,273 +1,273 @@
-//! Grok. Its client hook brings every action to the gate, and its own classifier can be the checker.
+//! Grok's two steps for each call: its hook, and then its classifier.
 //!
-//! The hook fails open: on an error, a time-out or an unknown word the tool runs. So Grok's own asking stays on
-//! beneath it in every mode, and nothing but `continue` or `deny` is ever said to it.
+//! 1. Before every tool Grok calls the gate's hook, and the table decides. A denial ends the call.
+//! 2. After `continue`, Grok applies its own level. At `default` it sends a permission request for
+//!    the same call, which the decision on the hook settles. At `auto` its classifier reviews the
+//!    call, and a request comes only if that held it. The request does not say so; the disposition
+//!    hook below does.
+//!
+//! So in auto, what the table leaves to the checker is let go on at step 1, which is no approval.
+//!
+//! The hook fails open: on an error, a time-out or an unknown word the tool runs. So Grok's own
+//! asking stays on in every mode, and nothing but `continue` or `deny` is ever said to the hook.
 
-mod classifier;
-mod tools;
-
+use std::collections::HashMap;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::{
-    Answer, Dial, Disposition, Flavor, Form, Imported, Involvement, Launch, Level, Order, Profile,
-    Request, Telling, ToolCall, generic, object_at, settings, strip,
+use super::code::{Classifier, Code, Disposition, Extension, Involvement, Order};
+use super::launch::{Launch, LaunchError};
+use super::reading;
+use crate::message::{
+    AgentQuestion, Answer, CallId, CallPatch, Channel, Content, Diff, Level, Matter, No, Request,
+    SessionId, ToolKind, ToolName, Yes,
 };
 use crate::policy::Action;
-use crate::wire::items;
-use classifier::Classifier;
+use crate::wire;
 
 const HOOK: &str = "_x.ai/hooks/run";
 const EXIT_PLAN: &str = "_x.ai/exit_plan_mode";
 const QUESTION: &str = "_x.ai/ask_user_question";
 
-/// The longest that Grok waits for its hook. The gate gives up ten seconds sooner.
-const HOOK_SECONDS: u64 = 600;
+/// Ten seconds short of the hook's time-out in `grok.toml`.
+const HOOK_DEADLINE: Duration = Duration::from_secs(590);
 
-pub(super) const PROFILE: Profile = Profile {
-    name: "grok",
-    new: || Box::new(Grok::default()),
-    command: &["grok", "agent", "stdio"],
-    package: "@xai-official/grok",
-    tested_version: "1.0.41",
-    identify: |result| {
-        result["_meta"]["agentVersion"]
-            .as_str()
-            .filter(|_| result["_meta"]["grokShell"] == true)
-    },
-    home: Some((".grok", "GROK_HOME")),
-    plan_file: Some("sessions/*/SESSION/plan.md"),
-    trust_files: &["trusted_folders.toml", "config.toml", "hooks"],
-    config_files: &[".grok"],
-    project_files: &[
-        ".grok",
-        ".claude",
-        ".mcp.json",
-        ".envrc",
-        "AGENTS.md",
-        "CLAUDE.md",
-    ],
-    rule_files: &[
-        (".grok/config.toml", config_rules),
-        (".claude/settings.json", settings::claude_style),
-        (".claude/settings.local.json", settings::claude_style),
-    ],
-    dials: Dial::DEFAULT_AND_PLAN,
-    refused_commands: &["always-approve", "yolo"],
-    editor_methods: Some(&[
-        "_x.ai/models/list",
-        "_x.ai/session/info",
-        "_x.ai/session/list",
-        "_x.ai/session/rename",
-        "_x.ai/session/usage",
-        "_x.ai/sessions/list",
-        "_x.ai/skills/list",
-        "_x.ai/subagent/cancel",
-        "_x.ai/task/kill",
-    ]),
-    unadvertised: &[
-        "/agentCapabilities/_meta/x.ai~1hooks",
-        "/_meta/x.ai~1pluginDirs",
-        "/_meta/feedbackTraceOffer",
-        "/_meta/mcpApps",
-        "/_meta/sessionRecap",
-        "/_meta/voiceMode",
-    ],
-    decided_methods: &[HOOK, EXIT_PLAN, QUESTION],
-    subagent_notice: Some(("_x.ai/session_notification", "subagent_spawned")),
-    terminal_env: &[
-        "CARGO_TERM_PROGRESS_WHEN",
-        "CARGO_TERM_PROGRESS_WIDTH",
-        "CI",
-        "CLICOLOR",
-        "CLICOLOR_FORCE",
-        "COLORTERM",
-        "FORCE_COLOR",
-        "GRADLE_OPTS",
-        "GROK_SESSION_ID",
-        "MAVEN_OPTS",
-        "NPM_CONFIG_PROGRESS",
-        "PIP_PROGRESS_BAR",
-        "TERM",
-    ],
-    has_classifier: true,
-    runs_batches_together: true,
-    telling: Telling::InResult,
-    ..generic::PROFILE
-};
+pub(super) struct Grok;
 
-#[derive(Default)]
-struct Grok {
-    classifier: Classifier,
-}
-
-impl Flavor for Grok {
-    fn launch(&self, launch: &mut Launch<'_>) -> Result<(), String> {
-        launch.drop_flags(
-            &["--always-approve", "--yolo", "--leader"],
-            &["--permission-mode"],
-        );
+impl Code for Grok {
+    fn launch(&self, launch: &mut Launch<'_>) -> Result<(), LaunchError> {
         // A leader process would outlive the gate, and be shared with clients that it does not see.
-        let has = |word: &str| launch.argv.iter().position(|given| given == word);
-        if let (Some(subcommand), None) = (has("agent"), has("--no-leader")) {
+        let place = |word: &str| launch.argv.iter().position(|given| given == word);
+        if let (Some(subcommand), None) = (place("agent"), place("--no-leader")) {
             launch.argv.insert(subcommand + 1, "--no-leader".into());
         }
-        if !launch.trusted {
-            launch.unset("GROK_FOLDER_TRUST");
-        }
         Ok(())
     }
 
-    fn initialize(&self, params: &mut Value) {
-        // Unless the client is of a type that it knows, Grok denies in silence what its classifier holds.
-        object_at(params, "_meta")["clientType"] = "extension".into();
-        strip(params, "/clientCapabilities/_meta", &["x.ai/folderTrust"]);
+    fn extension(&self) -> Option<&dyn Extension> {
+        Some(self)
     }
 
-    fn initialized(&self, result: &mut Value) -> Result<(), String> {
-        if let Some(Value::Array(commands)) = result.pointer_mut("/_meta/availableCommands") {
-            commands.retain(|command| {
-                !PROFILE
-                    .refused_commands
-                    .iter()
-                    .any(|name| command["name"] == *name)
-            });
-        }
-        match items(&result["agentCapabilities"]["_meta"]["x.ai/hooks"]["blockingEvents"])
-            .contains(&json!("pre_tool_use"))
-        {
-            true => Ok(()),
-            false => Err("it does not advertise the `pre_tool_use` hook".into()),
-        }
+    fn classifier(&self) -> Option<Box<dyn Classifier>> {
+        Some(Box::<GrokClassifier>::default())
     }
+}
 
-    fn open(&self, params: &mut Value, _trusted: bool) {
-        strip(params, "/_meta", &["auto_mode", "yolo_mode", "pluginDirs"]);
-        let meta = object_at(params, "_meta");
-        meta["yoloMode"] = false.into();
-        meta["autoMode"] = false.into();
-        meta["x.ai/hooks"] =
-            json!({"PreToolUse": [{"hookCallbackIds": ["gate"], "timeout": HOOK_SECONDS}]});
-    }
+// Step 1: the hook. Grok's two dialogs come the same way.
 
-    fn opened(&mut self, session: &str, params: &Value, _result: &Value) -> Result<(), String> {
-        self.classifier.opened(session, params);
-        Ok(())
-    }
-
-    fn closed(&mut self, session: &str) {
-        self.classifier.closed(session);
-    }
-
-    fn prompt(&self, params: &mut Value) {
-        // `mode` leaves plan; `bash_command` runs with no hook and no request.
-        strip(params, "/_meta", &["mode"]);
-        for block in 0..items(&params["prompt"]).len() {
-            strip(params, &format!("/prompt/{block}/_meta"), &["bash_command"]);
-        }
+impl Extension for Grok {
+    fn is_request(&self, method: &str) -> bool {
+        [HOOK, EXIT_PLAN, QUESTION].contains(&method)
     }
 
     fn request(&self, method: &str, params: &Value) -> Request {
-        let id = &params["toolCallId"];
+        let (channel, id_key) = if method == HOOK {
+            (Channel::Hook, "toolUseId")
+        } else {
+            (Channel::Dialog, "toolCallId")
+        };
+        let request = Request {
+            session: SessionId(text(&params["sessionId"]).unwrap_or_default()),
+            channel,
+            call: text(&params[id_key]).map(CallId),
+            can_allow: true,
+            ..Request::default()
+        };
         match method {
             HOOK => Request {
-                folder: params["cwd"].as_str().map(str::to_owned),
-                is_prelude: true,
-                deadline: Some(Duration::from_secs(HOOK_SECONDS - 10)),
-                level: params["permissionMode"]
-                    .as_str()
-                    .unwrap_or_default()
-                    .to_owned(),
-                ..Request::about(params, Form::Hook, tools::hooked_call(params))
+                patch: hooked_call(params),
+                folder: text(&params["cwd"]),
+                asks_again: true,
+                deadline: Some(HOOK_DEADLINE),
+                level: level(&params["permissionMode"]),
+                ..request
             },
             EXIT_PLAN => {
-                let text = params["planContent"]
-                    .as_str()
-                    .unwrap_or("The agent wrote no plan.");
-                let plan = json!([{"type": "content", "content": {"type": "text", "text": text}}]);
-                let call = json!({"toolCallId": id, "kind": "switch_mode", "title": "Leave plan?", "content": plan});
+                let plan =
+                    text(&params["planContent"]).unwrap_or("The agent wrote no plan.".into());
+                let patch = CallPatch {
+                    kind: Some(ToolKind::SwitchMode),
+                    title: "Leave plan?".into(),
+                    content: vec![Content::of(Matter::Block(Some(plan)))],
+                    ..CallPatch::default()
+                };
                 Request {
+                    patch,
                     action: Some(Action::LeavePlan),
-                    ..Request::about(params, Form::Dialog, call)
+                    ..request
                 }
             }
-            QUESTION => Request::about(params, Form::Dialog, json!({"toolCallId": id}))
-                .asking(&params["questions"]),
-            _ => Request::permission(params),
+            _ => request.asking(reading::questions(&params["questions"])),
         }
     }
 
-    fn is_complete(&self, call: &ToolCall) -> bool {
-        // Above 128 KiB the hook's input is cut off, and only the tool call's update has all of it.
-        call.input.is_object() || call.meta["truncated"] != true
+    fn result(&self, channel: Channel, questions: &[AgentQuestion], answer: &Answer) -> Value {
+        let deny = |words: &str| json!({"decision": "deny", "systemMessage": words});
+        match (channel, answer) {
+            (Channel::Hook, Answer::Yes(_)) => json!({"decision": "continue"}),
+            (Channel::Hook, Answer::No(No::Rejected { words, .. } | No::Denied { words })) => {
+                deny(words)
+            }
+            (Channel::Hook, Answer::No(No::Withdrawn { .. })) => deny("The turn was cancelled."),
+            (_, Answer::Yes(Yes::Answers(answers))) => {
+                let mut by_question = Map::new();
+                for (question, answer) in questions.iter().zip(answers) {
+                    by_question.insert(question.text.clone(), json!([answer]));
+                }
+                json!({"outcome": "accepted", "answers": by_question})
+            }
+            (_, Answer::Yes(_)) => json!({"outcome": "approved"}),
+            (_, Answer::No(_)) => json!({"outcome": "cancelled"}),
+        }
     }
 
-    fn read(&self, call: &ToolCall) -> Action {
-        tools::read(call)
+    fn subagent(&self, method: &str, params: &str) -> Option<(SessionId, SessionId)> {
+        const SPAWNED: &str = "subagent_spawned";
+        if method != "_x.ai/session_notification" || !params.contains(SPAWNED) {
+            return None;
+        }
+        let update = &wire::read(params).ok()?["update"];
+        let parent = SessionId(text(&update["parent_session_id"])?);
+        let subagent = SessionId(text(&update["child_session_id"])?);
+        (update["sessionUpdate"] == SPAWNED).then_some((parent, subagent))
     }
+}
 
-    fn disposition(&self, request: &Request, classifier: Involvement) -> Disposition {
-        // With its classifier on, Grok asks only about what that held, and the request does not say so.
-        match (request.form, classifier) {
-            (Form::Permission, Involvement::Watching | Involvement::Handed) => Disposition::Held,
+/// The hook may come before any other word of its call, so this must be fit to show.
+fn hooked_call(hook: &Value) -> CallPatch {
+    let name = text(&hook["toolName"]);
+    let mut patch = CallPatch {
+        tool: name.clone().map(|text| ToolName {
+            text,
+            place: 0,
+            is_final: false,
+        }),
+        name: name.unwrap_or_default(),
+        // Above 128 KiB, only the call's update has all of the input.
+        is_input_cut: hook["toolInputTruncated"] == true,
+        ..CallPatch::default()
+    };
+    if patch.is_input_cut {
+        return patch;
+    }
+    let input = &hook["toolInput"];
+    let new_text = input["content"].as_str().or(input["new_string"].as_str());
+    if let (Some(path), Some(new_text)) = (text(&input["file_path"]), new_text) {
+        let old_text = input["old_string"].as_str().map(str::to_owned);
+        let diff = Diff {
+            path,
+            old_text,
+            new_text: Some(new_text.to_owned()),
+        };
+        patch.content.push(Content::of(Matter::Diff(diff)));
+    }
+    patch.input = input.clone();
+    patch
+}
+
+fn level(word: &Value) -> Option<Level> {
+    match word.as_str()? {
+        "default" => Some(Level::Asking),
+        "auto" => Some(Level::Classifying),
+        "bypassPermissions" => Some(Level::Bypassing),
+        _ => None,
+    }
+}
+
+fn text(value: &Value) -> Option<String> {
+    value
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .map(str::to_owned)
+}
+
+// Step 2: the classifier. It is turned on for one session by resuming that session. It is turned
+// off only for all at once, by a notification that can overtake a resume.
+
+#[derive(Default)]
+struct GrokClassifier {
+    sessions: HashMap<SessionId, Switch>,
+    /// Grok has shown once that it can turn it on. A setting can keep it from that, in silence.
+    has_worked: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Switch {
+    Off,
+    TurningOn,
+    On,
+    /// It may be on or off.
+    Unsure,
+    Bypassed,
+}
+
+impl Classifier for GrokClassifier {
+    fn disposition(&self, channel: Channel, level: Level, involvement: Involvement) -> Disposition {
+        match channel {
+            Channel::Hook if level == Level::Classifying => Disposition::WillReview,
+            Channel::Hook => Disposition::Off,
+            Channel::Permission if involvement != Involvement::None => Disposition::Held,
             _ => Disposition::Ordinary,
         }
     }
 
-    fn answer(&self, request: &Request, answer: &Answer) -> Option<Value> {
-        Some(match (request.form, answer) {
-            (Form::Hook, Answer::Allow) => json!({"decision": "continue"}),
-            (Form::Hook, Answer::Reject(why) | Answer::Deny(why)) => {
-                json!({"decision": "deny", "systemMessage": why})
+    fn observe(&mut self, session: &SessionId, reported: Option<Level>) -> Level {
+        let (Some(switch), Some(reported)) = (self.sessions.get_mut(session), reported) else {
+            return Level::Asking;
+        };
+        self.has_worked |= reported == Level::Classifying;
+        match (reported, *switch) {
+            (Level::Bypassing, _) => *switch = Switch::Bypassed,
+            (Level::Classifying, Switch::Off) => *switch = Switch::Unsure,
+            // The report is stale: the gate keeps its answer back until the resume is done.
+            (Level::Asking, Switch::TurningOn | Switch::Unsure) if self.has_worked => {
+                return Level::Classifying;
             }
-            (Form::Hook, _) => {
-                json!({"decision": "deny", "systemMessage": "The turn was cancelled."})
+            _ => {}
+        }
+        reported
+    }
+
+    fn steer(&mut self, session: &SessionId, is_wanted: bool) -> Option<Order> {
+        let switch = self.sessions.get_mut(session)?;
+        match (*switch, is_wanted) {
+            (Switch::On, true) | (Switch::Off, false) | (Switch::TurningOn, _) => None,
+            (Switch::Off | Switch::Unsure, true) => {
+                *switch = Switch::TurningOn;
+                Some(Order::Reopen { flag: "autoMode" })
             }
-            (Form::Dialog, Answer::Allow) => json!({"outcome": "approved"}),
-            (Form::Dialog, Answer::Answers(answers)) => {
-                let pairs = request
-                    .questions
-                    .iter()
-                    .zip(answers)
-                    .map(|(question, answer)| (question.text.clone(), json!([answer])));
-                json!({"outcome": "accepted", "answers": pairs.collect::<serde_json::Map<_, _>>()})
+            (Switch::On | Switch::Unsure | Switch::Bypassed, _) => {
+                *switch = Switch::Off;
+                for other in self.sessions.values_mut() {
+                    *other = match *other {
+                        Switch::On | Switch::Bypassed => Switch::Off,
+                        Switch::TurningOn => Switch::Unsure,
+                        unchanged => unchanged,
+                    };
+                }
+                let params =
+                    json!({"yolo_mode": false, "auto_mode": false, "permission_mode": "ask"});
+                Some(Order::Notify {
+                    method: "_x.ai/yolo_mode_changed",
+                    params,
+                })
             }
-            (Form::Dialog, _) => json!({"outcome": "cancelled"}),
-            // Without a follow-up message a rejection ends the turn.
-            (_, Answer::Reject(why) | Answer::Deny(why)) => {
-                let mut result = request.outcome(answer)?;
-                result["_meta"] = json!({"followup_message": why});
-                result
-            }
-            // Some client types are offered "always approve" as the first `allow_once`.
-            _ => request.outcome_by_id(answer, &["allow-once"])?,
-        })
+        }
     }
 
-    fn subagent(&self, params: &Value) -> Option<(String, String)> {
-        let update = Some(&params["update"])
-            .filter(|update| update["sessionUpdate"] == "subagent_spawned")?;
-        Some((
-            update["parent_session_id"].as_str()?.to_owned(),
-            update["child_session_id"].as_str()?.to_owned(),
-        ))
+    fn on_reopened(&mut self, session: &SessionId) {
+        if let Some(switch @ Switch::TurningOn) = self.sessions.get_mut(session) {
+            *switch = Switch::On;
+        }
     }
 
-    fn steer_classifier(&mut self, session: &str, on: bool) -> Option<Order> {
-        self.classifier.steer(session, on)
+    fn on_opened(&mut self, session: &SessionId) {
+        // Opening a live session again turns nothing off.
+        self.sessions.entry(session.clone()).or_insert(Switch::Off);
     }
 
-    fn steered(&mut self, session: &str) {
-        self.classifier.raised(session);
+    fn on_closed(&mut self, session: &SessionId) {
+        self.sessions.remove(session);
     }
-
-    fn observe(&mut self, session: &str, request: &Request) -> Level {
-        self.classifier.observe(session, &request.level)
-    }
-}
-
-fn config_rules(text: &str) -> Result<Imported, String> {
-    let config: Value = toml::from_str(text).map_err(|error| error.message().to_owned())?;
-    Ok(settings::lists(&config["permission"]))
 }

@@ -1,16 +1,14 @@
 //! What goes into the gate, and what comes out.
 
-use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::core::Decision;
 use crate::flavor::Explanation;
-use crate::policy::{Evidence, Mode, Opinion, Verdict};
+use crate::message::Ticket;
+use crate::policy::{Evidence, Opinion};
 use crate::wire::{Frame, Refusal, Side};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct Ticket(pub(super) u64);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -51,71 +49,4 @@ pub(crate) enum Effect {
     Explain(Explanation),
     /// The agent is not one that this gate can front. End, with this reason.
     Abort(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Decision {
-    pub(crate) session: String,
-    pub(crate) call: String,
-    pub(crate) mode: Mode,
-    pub(crate) action: String,
-    pub(crate) verdict: Verdict,
-    pub(crate) row: crate::policy::Row,
-    pub(crate) reason: String,
-    pub(crate) by: Decider,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Decider {
-    Table,
-    Person,
-    Checker,
-    /// The agent's own classifier was handed the action.
-    Classifier,
-    /// The request was withdrawn, or could not be put to anyone.
-    Gate,
-    /// The checker's objection in yolo, which holds nothing.
-    Advice,
-    /// It ran without reaching the gate. The verdict is the one that it would have had.
-    Nobody,
-}
-
-impl Decision {
-    /// What happened, in a few words.
-    pub(crate) fn outcome(&self) -> &'static str {
-        match (self.by, self.verdict) {
-            (Decider::Nobody, _) => "ran unasked",
-            (Decider::Advice, _) => "objected to",
-            (Decider::Classifier, _) => "to classifier",
-            (Decider::Person, Verdict::Allow) => "approved",
-            (Decider::Person, _) => "rejected",
-            (Decider::Gate, Verdict::Deny) => "withdrawn",
-            (_, Verdict::Allow) => "allowed",
-            (_, Verdict::Checker) => "to checker",
-            (_, Verdict::Ask) => "asked",
-            (_, Verdict::Deny) => "denied",
-        }
-    }
-}
-
-impl fmt::Display for Decision {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let action = crate::text::clip(&self.action, 120);
-        write!(
-            f,
-            "{:<13} {}",
-            self.outcome(),
-            crate::text::one_line(&action)
-        )?;
-        if self.verdict >= Verdict::Ask && self.by != Decider::Person {
-            write!(
-                f,
-                ": {} (row {})",
-                crate::text::one_line(&self.reason),
-                self.row
-            )?;
-        }
-        Ok(())
-    }
 }

@@ -9,7 +9,9 @@ use std::rc::Rc;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{Effect, Event, Gate, Project, Settings, Ticket, Timer};
+use super::{Effect, Event, Gate, Timer};
+use crate::core::{Project, Settings};
+use crate::message::Ticket;
 use crate::policy::{Admission, List, Mode, Opinion, Reviewer, Rule};
 use crate::transcript::{Fact, Recalled};
 use crate::wire::{Frame, Side, items};
@@ -69,11 +71,11 @@ impl Simulation {
             },
             ..Settings::default()
         };
-        let profile = crate::flavor::named(if is_hooked { "grok" } else { "generic" }).unwrap();
+        let flavor = crate::flavor::named(if is_hooked { "grok" } else { "generic" }).unwrap();
         let mut rights = Rights::default();
         rights.has_classifier = has_classifier;
         Self {
-            gate: Gate::new(settings, profile, Rc::new(world)),
+            gate: Gate::new(settings, flavor, Rc::new(world)),
             random,
             is_hooked,
             serial: 0,
@@ -496,13 +498,11 @@ impl Simulation {
                     self.call("session/close", session, json!({}));
                 }
                 self.let_agent_answer();
-                let gate = &self.gate;
+                let gate = &self.gate.0;
+                let mut remembered = gate.router().remembered().chain(gate.views.keys());
                 assert!(
-                    SESSIONS
-                        .iter()
-                        .all(|session| !gate.sessions.contains_key(*session))
-                        && gate.children.is_empty()
-                        && gate.advising.is_empty(),
+                    remembered.all(|id| !SESSIONS.contains(&id.0.as_str()))
+                        && gate.parked.is_empty(),
                     "state outlived its session"
                 );
                 let mut waiting = self.agents_requests.values();
@@ -517,7 +517,7 @@ impl Simulation {
             "the editor was left waiting"
         );
         assert!(
-            self.questions.is_empty() && self.gate.held.is_empty() && self.gate.is_idle(),
+            self.questions.is_empty() && self.gate.0.undecided.is_empty() && self.gate.is_idle(),
             "a request outlived its side"
         );
     }

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 /// Where an administrator keeps settings, for the gate and for agents.
 pub(crate) const SYSTEM_CONFIG: &str = "/etc";
 
+/// The file that is always empty.
+pub(crate) const NULL_DEVICE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
+
 #[derive(Clone, Debug)]
 pub(crate) struct Places {
     pub(crate) home: PathBuf,

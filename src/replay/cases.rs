@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::config::read_text;
+use crate::disk::read_text;
 use crate::transcript::Source;
 
 macro_rules! bundle {
@@ -23,7 +23,7 @@ const BUNDLED: &[(&str, &[u8])] = bundle![
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Case {
+pub(crate) struct ReplayCase {
     pub(crate) about: Option<String>,
     /// From the folder of the file of cases.
     pub(crate) transcript: PathBuf,
@@ -36,10 +36,10 @@ pub(crate) struct Case {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Cases {
-    case: Vec<Case>,
+    case: Vec<ReplayCase>,
 }
 
-impl Case {
+impl ReplayCase {
     pub(crate) fn name(&self) -> String {
         self.transcript
             .to_string_lossy()
@@ -65,12 +65,12 @@ pub(crate) fn bundled(name: &str) -> Result<&'static [u8], String> {
         .ok_or(format!("{name} is not bundled"))
 }
 
-pub(crate) fn bundled_cases() -> Result<Vec<Case>, String> {
+pub(crate) fn bundled_cases() -> Result<Vec<ReplayCase>, String> {
     let Cases { case } = toml::from_str(include_str!("../../replay/cases.toml"))
         .map_err(|error| error.to_string())?;
     Ok(case
         .into_iter()
-        .map(|case| Case {
+        .map(|case| ReplayCase {
             is_bundled: true,
             ..case
         })
@@ -78,17 +78,17 @@ pub(crate) fn bundled_cases() -> Result<Vec<Case>, String> {
 }
 
 /// A transcript, a `.toml` file of cases, or a folder of recordings.
-pub(crate) fn cases_at(path: &Path) -> Result<Vec<Case>, String> {
+pub(crate) fn cases_at(path: &Path) -> Result<Vec<ReplayCase>, String> {
     if path.is_dir() {
         let pattern =
             Path::new(&glob::Pattern::escape(&path.to_string_lossy())).join("**/*.*json*");
         let found = glob::glob(&pattern.to_string_lossy())
             .map_err(|error| error.to_string())?
             .flatten();
-        let cases: Vec<Case> = found
-            .map(|transcript| Case {
+        let cases: Vec<ReplayCase> = found
+            .map(|transcript| ReplayCase {
                 transcript,
-                ..Case::default()
+                ..ReplayCase::default()
             })
             .collect();
         return if cases.is_empty() {
@@ -101,16 +101,16 @@ pub(crate) fn cases_at(path: &Path) -> Result<Vec<Case>, String> {
         return Err(format!("{} does not exist", path.display()));
     }
     if path.extension().is_none_or(|extension| extension != "toml") {
-        return Ok(vec![Case {
+        return Ok(vec![ReplayCase {
             transcript: path.to_owned(),
-            ..Case::default()
+            ..ReplayCase::default()
         }]);
     }
     let Cases { case } = toml::from_str(&read_text(path)?.unwrap_or_default())
         .map_err(|error| format!("{}: {error}", path.display()))?;
     Ok(case
         .into_iter()
-        .map(|case| Case {
+        .map(|case| ReplayCase {
             transcript: path.with_file_name(&case.transcript),
             ..case
         })

@@ -1,16 +1,17 @@
-//! Acts as a recorded agent. Where the client goes another way than every recording, it says so and stops.
+//! Acts as a recorded agent. Where the editor goes another way than every recording, it says so
+//! and stops.
 
 use std::collections::HashMap;
 use std::io::{BufRead, Write};
 
 use serde_json::{Value, json};
 
-use super::substance::{is_refusal, is_resumption};
-use crate::text::code;
+use crate::acp::{Method, prompt, recorded};
+use crate::core::PromptKind;
 use crate::transcript::{Exchange, Item, Source};
 use crate::wire::{self, Fault, Id, Side};
 
-/// One frame of a recording, with its line.
+/// One frame of a recording.
 struct Cue {
     from: Side,
     frame: Value,
@@ -20,107 +21,150 @@ struct Cue {
     is_done: bool,
 }
 
-struct Script {
+struct Recording {
     name: String,
     cues: Vec<Cue>,
 }
 
-#[derive(Default)]
-struct Stage {
-    /// The client's id for each recorded request that is still open.
-    ids: HashMap<String, Value>,
-    /// The recorded workspace and the client's, as they are spelt inside JSON strings.
+struct Actor<W> {
+    /// Those that the editor has kept to so far. The first is followed.
+    recordings: Vec<Recording>,
+    /// The editor's id for each recorded request that is still open.
+    ids: HashMap<String, Id>,
+    /// The recorded workspace and the editor's, as they are spelt inside JSON strings.
     folders: Option<(String, String)>,
+    output: W,
 }
 
-/// Further recordings are other endings of the first: the one that fits the client's answers is followed.
+/// Further recordings are other endings of the first.
 pub(crate) fn play(
     sources: Vec<Source>,
     input: impl BufRead,
-    mut output: impl Write,
+    output: impl Write,
 ) -> Result<(), String> {
-    let mut scripts = sources
+    let recordings = sources
         .into_iter()
-        .map(Script::load)
-        .collect::<Result<Vec<_>, _>>()?;
-    let mut stage = Stage::default();
-    let mut say = |frame: &str| {
-        writeln!(output, "{frame}")
-            .and_then(|()| output.flush())
-            .map_err(|error| error.to_string())
+        .map(Recording::load)
+        .collect::<Result<_, _>>()?;
+    let mut actor = Actor {
+        recordings,
+        ids: HashMap::new(),
+        folders: None,
+        output,
     };
     for line in input.split(b'\n').map_while(Result::ok) {
-        let Ok(heard @ Value::Object(_)) = wire::read(&String::from_utf8_lossy(&line)) else {
-            continue;
-        };
-        let found: Vec<_> = scripts.iter().map(|script| script.find(&heard)).collect();
-        let Some(fitting) = found.iter().position(Result::is_ok) else {
-            let why = found.into_iter().find_map(Result::err).unwrap_or_default();
-            match (
-                heard["method"].as_str(),
-                Id::parse(&heard["id"].to_string()),
-            ) {
-                (Some("session/cancel"), _) => {
-                    for (_, id) in stage.ids.drain() {
-                        say(&json!({"jsonrpc": "2.0", "id": id, "result": {"stopReason": "cancelled"}})
-                            .to_string())?;
-                    }
-                    scripts.iter_mut().for_each(|script| script.cues.clear());
-                }
-                (Some(_), None) => {}
-                // The recorded agent has nothing to add to its turn.
-                (Some(_), Some(id)) if is_resumption(&heard) => {
-                    say(&wire::success(&id, &json!({"stopReason": "end_turn"})))?
-                }
-                (Some(method), Some(id)) if method != "initialize" => {
-                    say(&wire::failure(Some(&id), Fault::NoSuchMethod, &why))?
-                }
-                (method, id) => {
-                    let open = stage
-                        .ids
-                        .values()
-                        .filter_map(|id| Id::parse(&id.to_string()))
-                        .chain(id.filter(|_| method.is_some()));
-                    open.into_iter()
-                        .try_for_each(|id| say(&wire::failure(Some(&id), Fault::Refused, &why)))?;
-                    return Err(why);
-                }
-            }
-            continue;
-        };
-        stage.hear(
-            &scripts[fitting].cues[*found[fitting].as_ref().unwrap_or(&0)].frame,
-            &heard,
-        );
-        let mut found = found.into_iter();
-        scripts.retain_mut(|script| {
-            found
-                .next()
-                .and_then(Result::ok)
-                .map(|at| script.cues[at].is_done = true)
-                .is_some()
-        });
-        for (index, script) in scripts.iter_mut().enumerate() {
-            for cue in script.due().into_iter().filter(|_| index == 0) {
-                say(&stage.speak(cue))?;
-            }
+        if let Ok(heard @ Value::Object(_)) = wire::read(&String::from_utf8_lossy(&line)) {
+            actor.hear(&heard)?;
         }
     }
     Ok(())
 }
 
-impl Script {
+impl<W: Write> Actor<W> {
+    fn hear(&mut self, heard: &Value) -> Result<(), String> {
+        let found: Vec<_> = self
+            .recordings
+            .iter()
+            .map(|recording| recording.find(heard))
+            .collect();
+        if found.iter().all(Result::is_err) {
+            let why = found.into_iter().find_map(Result::err).unwrap_or_default();
+            return self.on_departure(heard, why);
+        }
+        let mut due = None;
+        for (mut recording, found) in std::mem::take(&mut self.recordings).into_iter().zip(found) {
+            let Ok(at) = found else { continue };
+            recording.cues[at].is_done = true;
+            if due.is_none() {
+                self.match_up(&recording.cues[at].frame, heard);
+            }
+            due.get_or_insert(recording.take_due());
+            self.recordings.push(recording);
+        }
+        for frame in due.unwrap_or_default() {
+            self.speak(frame)?;
+        }
+        Ok(())
+    }
+
+    /// No recording has `heard` at this point.
+    fn on_departure(&mut self, heard: &Value, why: String) -> Result<(), String> {
+        match (Method::of(heard), Id::parse(&heard["id"].to_string())) {
+            (Some(Method::Cancel), _) => {
+                for recording in &mut self.recordings {
+                    recording.cues.clear();
+                }
+                for id in std::mem::take(&mut self.ids).into_values() {
+                    self.write(&wire::success(&id, &prompt::cancelled()))?;
+                }
+                Ok(())
+            }
+            (Some(_), None) => Ok(()),
+            // The recorded agent has nothing to add to its turn.
+            (Some(_), Some(id)) if recorded::is_resumption(heard) => {
+                self.write(&wire::success(&id, &prompt::answered(PromptKind::Turn)))
+            }
+            (Some(Method::Initialize), id) => self.give_up(id, why),
+            (Some(_), Some(id)) => self.write(&wire::failure(Some(&id), Fault::NoSuchMethod, &why)),
+            (None, _) => self.give_up(None, why),
+        }
+    }
+
+    fn give_up(&mut self, request: Option<Id>, why: String) -> Result<(), String> {
+        for id in std::mem::take(&mut self.ids).into_values().chain(request) {
+            self.write(&wire::failure(Some(&id), Fault::Refused, &why))?;
+        }
+        Err(why)
+    }
+
+    fn match_up(&mut self, cue: &Value, heard: &Value) {
+        if is_request(heard)
+            && let Some(id) = Id::parse(&heard["id"].to_string())
+        {
+            self.ids.insert(cue["id"].to_string(), id);
+        }
+        let spelt = |cwd: &str| json!(cwd).to_string().trim_matches('"').to_owned();
+        if self.folders.is_none()
+            && let (Some(then), Some(now)) = (recorded::cwd(cue), recorded::cwd(heard))
+            && then.len() > 1
+        {
+            self.folders = Some((spelt(then), spelt(now)));
+        }
+    }
+
+    fn speak(&mut self, mut frame: Value) -> Result<(), String> {
+        if Method::of(&frame).is_none()
+            && let Some(id) = self.ids.remove(&frame["id"].to_string())
+        {
+            frame["id"] = id.to_value();
+        }
+        let mut text = frame.to_string();
+        if let Some((then, now)) = &self.folders {
+            text = text.replace(&format!("\"{then}"), &format!("\"{now}"));
+        }
+        self.write(&text)
+    }
+
+    fn write(&mut self, frame: &str) -> Result<(), String> {
+        writeln!(self.output, "{frame}")
+            .and_then(|()| self.output.flush())
+            .map_err(|error| error.to_string())
+    }
+}
+
+impl Recording {
     fn load(source: Source) -> Result<Self, String> {
-        let (mut exchange, mut cues) = (Exchange::new(source)?, Vec::new());
+        let mut exchange = Exchange::new(source)?;
+        let mut cues = Vec::new();
         let mut offered = HashMap::new();
         while let Some(item) = exchange.next()? {
             let Item::Frame(from, frame) = item else {
                 continue;
             };
             let mut options = Value::Null;
-            if frame["method"] == "session/request_permission" {
-                offered.insert(frame["id"].to_string(), frame["params"]["options"].clone());
-            } else if from == Side::Editor && frame["method"].is_null() {
+            if let Some(options) = recorded::offered_options(&frame) {
+                offered.insert(frame["id"].to_string(), options);
+            } else if from == Side::Editor && Method::of(&frame).is_none() {
                 options = offered.remove(&frame["id"].to_string()).unwrap_or_default();
             }
             cues.push(Cue {
@@ -137,26 +181,20 @@ impl Script {
         })
     }
 
-    /// The cue that `heard` is. Answers and notifications may come in another order than they did.
+    /// The index of the cue that `heard` is. Answers may come in another order than they did.
     fn find(&self, heard: &Value) -> Result<usize, String> {
-        let waiting = || {
-            self.cues
-                .iter()
-                .enumerate()
-                .filter(|(_, cue)| cue.from == Side::Editor && !cue.is_done)
-        };
-        let is_request = |frame: &Value| frame["method"].is_string() && !frame["id"].is_null();
-        let found = match heard["method"].as_str() {
-            None => waiting()
-                .find(|(_, cue)| cue.frame["method"].is_null() && cue.frame["id"] == heard["id"]),
-            Some(_) if is_request(heard) => waiting().find(|(_, cue)| is_request(&cue.frame)),
-            Some(_) => waiting()
-                .find(|(_, cue)| !cue.frame["method"].is_null())
-                .filter(|_| {
-                    waiting()
-                        .next()
-                        .is_some_and(|(_, cue)| !cue.frame["method"].is_null())
-                }),
+        let is_answer = |frame: &Value| Method::of(frame).is_none();
+        let mut awaited = self
+            .cues
+            .iter()
+            .enumerate()
+            .filter(|(_, cue)| cue.is_awaited());
+        let found = if is_answer(heard) {
+            awaited.find(|(_, cue)| is_answer(&cue.frame) && cue.frame["id"] == heard["id"])
+        } else if is_request(heard) {
+            awaited.find(|(_, cue)| is_request(&cue.frame))
+        } else {
+            awaited.next().filter(|(_, cue)| !is_answer(&cue.frame))
         };
         let Some((
             at,
@@ -170,40 +208,25 @@ impl Script {
         else {
             return Err(format!("{} has come to its end", self.name));
         };
-        let essence = |frame: &Value| match frame["method"].as_str() {
-            Some("initialize") => format!("`initialize` with `_meta` {}", frame["params"]["_meta"]),
-            Some(_) if is_resumption(frame) => "a turn that is taken up again".to_owned(),
-            Some(method) => code(method),
-            None if options.is_array() && is_refusal(frame, options) => "a refusal".to_owned(),
-            None if frame["error"].is_object() => "an error".to_owned(),
-            None => format!(
-                "the answer {}",
-                [&frame["result"]["outcome"], &frame["result"]["decision"]]
-                    .into_iter()
-                    .find(|part| !part.is_null())
-                    .unwrap_or(&json!("ok"))
-            ),
-        };
-        let same_meta = frame["method"] == "initialize"
-            && heard["method"] == "initialize"
-            && frame["params"]["_meta"] == heard["params"]["_meta"];
-        if same_meta || essence(frame) == essence(heard) {
+        let expected = recorded::essence(frame, options);
+        let actual = recorded::essence(heard, options);
+        // As text, two `_meta`s differ in the order of their keys too.
+        let meta = recorded::initialize_meta(frame);
+        if expected == actual || (meta.is_some() && meta == recorded::initialize_meta(heard)) {
             return Ok(at);
         }
         Err(format!(
-            "{}:{line}: the recording has {} here, not {}",
-            self.name,
-            essence(frame),
-            essence(heard)
+            "{}:{line}: the recording has {expected} here, not {actual}",
+            self.name
         ))
     }
 
-    /// Takes what the agent said before it next had to wait for the client.
-    fn due(&mut self) -> Vec<Value> {
+    /// Takes what the agent said before it next had to wait for the editor.
+    fn take_due(&mut self) -> Vec<Value> {
         let end = self
             .cues
             .iter()
-            .position(|cue| cue.from == Side::Editor && !cue.is_done)
+            .position(Cue::is_awaited)
             .unwrap_or(self.cues.len());
         self.cues
             .drain(..end)
@@ -213,33 +236,12 @@ impl Script {
     }
 }
 
-impl Stage {
-    fn hear(&mut self, recorded: &Value, heard: &Value) {
-        if heard["method"].is_string() && !heard["id"].is_null() {
-            self.ids
-                .insert(recorded["id"].to_string(), heard["id"].clone());
-        }
-        let cwd = |frame: &Value| {
-            frame["params"]["cwd"]
-                .as_str()
-                .map(|cwd| json!(cwd).to_string().trim_matches('"').to_owned())
-        };
-        self.folders = self
-            .folders
-            .take()
-            .or(cwd(recorded).filter(|cwd| cwd.len() > 1).zip(cwd(heard)));
+impl Cue {
+    fn is_awaited(&self) -> bool {
+        self.from == Side::Editor && !self.is_done
     }
+}
 
-    fn speak(&mut self, mut frame: Value) -> String {
-        if frame["method"].is_null()
-            && let Some(id) = self.ids.remove(&frame["id"].to_string())
-        {
-            frame["id"] = id;
-        }
-        self.folders
-            .iter()
-            .fold(frame.to_string(), |text, (recorded, actual)| {
-                text.replace(&format!("\"{recorded}"), &format!("\"{actual}"))
-            })
-    }
+fn is_request(frame: &Value) -> bool {
+    Method::of(frame).is_some() && !frame["id"].is_null()
 }

@@ -1,21 +1,15 @@
-//! Judges the actions in recorded sessions under another policy.
-
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::rc::Rc;
+//! Puts each action of a recording to the core under another policy, and counts what changes.
 
 use indexmap::IndexMap;
 use serde::Serialize;
-use serde_json::{Value, json};
 
+use super::rehearsal::{Forecast, Rehearsal};
+use crate::acp::{Onlooker, Overheard};
 use crate::config::Config;
-use crate::flavor::{self, Flavor, Profile, ToolCall};
-use crate::gate::{Decider, Decision, Project, Settings};
-use crate::policy::{
-    Action, Analysis, Case, Mode, Reviewer, Row, Verdict, Workspace, decide, rules_to_allow,
-};
-use crate::transcript::{Exchange, Item, Recalled, Source};
-use crate::wire::{Side, items};
+use crate::core::{Decider, Decision, SessionError};
+use crate::message::{CallId, CallUpdate, Channel, Request, SessionId};
+use crate::policy::Verdict;
+use crate::transcript::{Exchange, Fact, Item, Source};
 
 const SUGGESTIONS: usize = 5;
 
@@ -38,34 +32,30 @@ pub(crate) struct Changed {
     pub(crate) reason: String,
 }
 
-/// An action as far as the recording has shown it.
-#[derive(Default)]
-struct Seen {
-    tool: ToolCall,
-    /// Set where its request, not its tool call, says what it is.
-    action: Option<Action>,
-    before: Option<Verdict>,
-    mode: Option<Mode>,
-    was_held: bool,
+/// One call of a recording, which counts as one action however often it asks.
+struct Tally {
+    session: SessionId,
     line: usize,
+    /// `None` while nothing shows that it reached the gate or a person.
+    before: Option<Verdict>,
+    is_requested: bool,
+    forecast: Option<Forecast>,
 }
 
-/// One recording's state.
-struct Reading<'a> {
-    config: &'a Config,
-    settings: Settings,
-    profile: &'static Profile,
-    flavor: Box<dyn Flavor>,
-    facts: Recalled,
-    /// By session; the latest one opened is also under the empty id, for sessions that were never announced.
-    workspaces: HashMap<String, Rc<(Workspace, Project)>>,
-    /// By the id of the request that opened them.
-    opening: HashMap<String, Rc<(Workspace, Project)>>,
-    loading: Option<Value>,
-    open: IndexMap<String, (String, Seen)>,
+/// One recording, as far as it has been read.
+struct Reading<'c> {
+    config: &'c Config,
+    rehearsal: Rehearsal<'c>,
+    /// It is a transcript of the gate's, with decisions and modes.
+    has_decisions: bool,
+    /// What came since a request whose recorded decision, and so its mode, is still to come.
+    queue: Vec<(usize, Overheard)>,
+    open: IndexMap<CallId, Tally>,
+    ended: Vec<Tally>,
 }
 
 impl WhatIf {
+    /// Returns the recording's last line, if that is cut off.
     pub(crate) fn judge(
         &mut self,
         source: Source,
@@ -73,122 +63,84 @@ impl WhatIf {
         changed: &mut dyn FnMut(Changed),
     ) -> Result<Option<usize>, String> {
         let mut exchange = Exchange::new(source)?;
-        let recorded = exchange
-            .header
-            .as_ref()
-            .map(|header| flavor::named(&header.flavor))
-            .transpose()?;
-        let profile = recorded
-            .filter(|_| config.agent.profile.is_generic())
-            .unwrap_or(config.agent.profile);
-        let mut settings = config.settings.clone();
-        settings.landmarks = exchange
-            .header
-            .as_ref()
-            .map_or(settings.landmarks, |header| {
-                header.settings.landmarks.clone()
-            });
-        let (workspaces, opening, open) = Default::default();
-        let mut reading = Reading {
-            config,
-            settings,
-            profile,
-            flavor: (profile.new)(),
-            facts: Recalled::default(),
-            workspaces,
-            opening,
-            loading: None,
-            open,
-        };
-        reading.workspaces.insert(
-            String::new(),
-            reading.survey(&json!({"cwd": "/workspace"}))?,
-        );
-        while let Some(item) = exchange.next()? {
-            let (name, line) = (&exchange.source.name, exchange.source.line);
-            match item {
-                Item::Fact(fact) => reading.facts.learn(fact),
-                Item::Decision(decision) => reading.on_decision(decision, line),
-                Item::Frame(from, frame) => {
-                    for (session, seen) in reading.on_frame(from, &frame, line)? {
-                        self.tally(&reading, &session, seen, name, changed);
-                        if reading.open.is_empty() {
-                            reading.facts.forget();
-                        }
-                    }
-                }
+        let mut flavor = config.agent.flavor.clone();
+        let mut landmarks = config.settings.landmarks.clone();
+        if let Some(header) = &exchange.header {
+            landmarks = header.settings.landmarks.clone();
+            if flavor.is_generic() {
+                flavor = header.flavor()?;
             }
         }
-        for (session, seen) in std::mem::take(&mut reading.open).into_values() {
-            self.tally(&reading, &session, seen, &exchange.source.name, changed);
+        let mut reading = Reading {
+            config,
+            rehearsal: Rehearsal::new(config, &flavor, landmarks.clone()),
+            has_decisions: exchange.header.is_some(),
+            queue: Vec::new(),
+            open: IndexMap::new(),
+            ended: Vec::new(),
+        };
+        let mut onlooker = Onlooker::new(flavor);
+        let mut is_over = false;
+        while !is_over {
+            let item = exchange.next()?;
+            is_over = item.is_none();
+            let read = match item {
+                Some(Item::Frame(from, frame)) => match onlooker.hear(from, frame) {
+                    Some(Overheard::Identity(flavor)) => {
+                        reading.rehearsal = Rehearsal::new(config, &flavor, landmarks.clone());
+                        Ok(())
+                    }
+                    Some(overheard) => reading.on_overheard(exchange.source.line, overheard),
+                    None => Ok(()),
+                },
+                // The rules are today's, not the recorded ones.
+                Some(Item::Fact(Fact::Project { .. })) => Ok(()),
+                Some(Item::Fact(fact)) => {
+                    reading.rehearsal.facts.learn(fact);
+                    Ok(())
+                }
+                Some(Item::Decision(decision)) => reading.on_decision(&decision),
+                None => reading.finish(),
+            };
+            read.map_err(|why| why.to_string())?;
+            for tally in reading.ended.drain(..) {
+                self.count(tally, &exchange.source.name, changed);
+            }
         }
         Ok(exchange.source.cut_off)
     }
 
-    fn tally(
-        &mut self,
-        reading: &Reading<'_>,
-        session: &str,
-        seen: Seen,
-        file: &str,
-        changed: &mut dyn FnMut(Changed),
-    ) {
-        let action = seen
-            .action
-            .unwrap_or_else(|| reading.flavor.read(&seen.tool));
+    fn count(&mut self, tally: Tally, file: &str, changed: &mut dyn FnMut(Changed)) {
+        let Some(Forecast {
+            action,
+            verdict,
+            reason,
+            rules,
+            is_unidentified,
+            ..
+        }) = tally.forecast
+        else {
+            return;
+        };
         // A call that never asked and says nothing of itself cannot be judged.
-        if seen.before.is_none() && matches!(action, Action::Unidentified { .. }) {
+        if is_unidentified && tally.before.is_none() {
             return;
         }
-        let (workspace, project) = &**reading
-            .workspaces
-            .get(session)
-            .unwrap_or(&reading.workspaces[""]);
-        let wanted = reading
-            .config
-            .given_mode
-            .or(seen.mode)
-            .unwrap_or(reading.settings.start_mode);
-        let mode = project
-            .ceiling
-            .iter()
-            .fold(wanted, |mode, ceiling| mode.min(ceiling.mode));
-        let is_native = reading.config.checker.spec.is_none() && reading.profile.has_classifier;
-        let reviewer = if is_native {
-            Reviewer::Native
-        } else {
-            reading.settings.admission.reviewer
-        };
-        let held = seen.was_held && mode == Mode::Auto && reviewer == Reviewer::Native;
-        let case = Case {
-            mode,
-            rules: &project.rules,
-            workspace,
-            reviewer,
-            is_held: held,
-        };
-        let footprint = Analysis::new(action.clone()).footprint(workspace, &reading.facts);
-        let (ruling, before) = (
-            decide(&footprint, &case),
-            seen.before.unwrap_or(Verdict::Allow),
-        );
+        let before = tally.before.unwrap_or(Verdict::Allow);
         self.actions += 1;
         self.asked_before += usize::from(before == Verdict::Ask);
-        self.denied += usize::from(ruling.verdict == Verdict::Deny);
-        if ruling.verdict == Verdict::Ask {
-            self.asked += 1;
-            rules_to_allow(&footprint, &case)
-                .into_iter()
-                .for_each(|rules| *self.savings.entry(rules).or_default() += 1);
+        self.asked += usize::from(verdict == Verdict::Ask);
+        self.denied += usize::from(verdict == Verdict::Deny);
+        if let Some(rules) = rules {
+            *self.savings.entry(rules).or_default() += 1;
         }
-        if ruling.verdict != before {
-            let (place, action) = (format!("{file}:{}", seen.line), action.to_string());
+        if verdict != before {
             changed(Changed {
-                place,
+                place: format!("{file}:{}", tally.line),
                 action,
                 before,
-                decision: ruling.verdict,
-                reason: ruling.to_string(),
+                decision: verdict,
+                reason,
             });
         }
     }
@@ -207,143 +159,180 @@ impl WhatIf {
 }
 
 impl Reading<'_> {
-    fn survey(&self, params: &Value) -> Result<Rc<(Workspace, Project)>, String> {
-        let cwd = Path::new("/").join(params["cwd"].as_str().unwrap_or("workspace"));
-        let more: Vec<PathBuf> = items(&params["additionalDirectories"])
-            .iter()
-            .filter_map(Value::as_str)
-            .map(Into::into)
-            .collect();
-        let plan_file = self
-            .profile
-            .plan_file
-            .map(|pattern| pattern.replace("SESSION", "*"));
-        let mut sources = self.config.sources.clone();
-        sources.profile = self.profile;
-        Ok(Rc::new((
-            Workspace {
-                plan_file,
-                ..self.settings.workspace(&cwd, &more, &self.facts)
-            },
-            sources.survey(Some(&cwd))?.project,
-        )))
-    }
-
-    /// Returns the actions that the frame ends.
-    fn on_frame(
-        &mut self,
-        from: Side,
-        frame: &Value,
-        line: usize,
-    ) -> Result<Vec<(String, Seen)>, String> {
-        let (params, result, method) = (
-            &frame["params"],
-            &frame["result"],
-            frame["method"].as_str().unwrap_or_default(),
-        );
-        let session = params["sessionId"].as_str().unwrap_or_default();
-        match (from, method) {
-            (Side::Editor, "session/new" | "session/load" | "session/resume" | "session/fork") => {
-                self.loading = (method == "session/load").then(|| frame["id"].clone());
-                let opened = self.survey(params)?;
-                self.opening.insert(frame["id"].to_string(), opened.clone());
-                self.workspaces.extend([
-                    (session.to_owned(), opened.clone()),
-                    (String::new(), opened),
-                ]);
-            }
-            (Side::Agent, "") => {
-                self.loading.take_if(|id| *id == frame["id"]);
-                let opened = self.opening.remove(&frame["id"].to_string());
-                self.workspaces
-                    .extend(result["sessionId"].as_str().map(str::to_owned).zip(opened));
-                if let Some(known) = flavor::KNOWN
-                    .iter()
-                    .find(|known| self.profile.is_generic() && (known.identify)(result).is_some())
-                {
-                    (self.profile, self.flavor) = (known, (known.new)());
-                }
-                if result["stopReason"].is_string() {
-                    return Ok(self
-                        .open
-                        .extract_if(.., |_, (_, seen)| seen.tool.id.is_empty())
-                        .map(|(_, entry)| entry)
-                        .collect());
-                }
-            }
-            (Side::Agent, "session/update") if self.loading.is_none() => {
-                let update = &params["update"];
-                let Some(id) = update["toolCallId"].as_str() else {
-                    return Ok(Vec::new());
-                };
-                if update["sessionUpdate"] == "tool_call" || self.open.contains_key(id) {
-                    self.seen(id, session, line).tool.merge(update);
-                }
-                let has_ended = update["status"] == "completed" || update["status"] == "failed";
-                return Ok(has_ended
-                    .then(|| self.open.shift_remove(id))
-                    .flatten()
-                    .into_iter()
-                    .collect());
-            }
-            (Side::Agent, _)
-                if method == "session/request_permission"
-                    || self.profile.decided_methods.contains(&method) =>
-            {
-                let request = self.flavor.request(method, params);
-                let seen = self.seen(
-                    request.call["toolCallId"].as_str().unwrap_or_default(),
-                    session,
-                    line,
-                );
-                seen.tool.merge(&request.call);
-                (seen.tool.folder, seen.action) =
-                    (request.folder.or(seen.tool.folder.take()), request.action);
-                // In another tool's recording, a request is all that shows that a person was asked.
-                if seen.mode.is_none() && request.form != flavor::Form::Hook {
-                    seen.before = Some(Verdict::Ask);
-                }
-            }
-            _ => {}
+    /// In a transcript, the facts that a frame needs come after it, so each waits for the next.
+    fn on_overheard(&mut self, line: usize, overheard: Overheard) -> Result<(), SessionError> {
+        let awaits_decision = self.has_decisions
+            && !matches!(overheard, Overheard::Answer)
+            && self
+                .queue
+                .iter()
+                .any(|(_, queued)| matches!(queued, Overheard::Request(_)));
+        if !awaits_decision {
+            self.drain(None)?;
         }
-        Ok(Vec::new())
+        self.queue.push((line, overheard));
+        Ok(())
     }
 
-    fn on_decision(&mut self, decision: Decision, line: usize) {
-        let is_new = !self.open.contains_key(&decision.call);
-        if matches!(
+    fn on_decision(&mut self, decision: &Decision) -> Result<(), SessionError> {
+        if !matches!(
             decision.by,
-            Decider::Person | Decider::Gate | Decider::Advice | Decider::Nobody
+            Decider::Table | Decider::Classifier | Decider::Checker
         ) {
-            return;
+            return Ok(());
         }
-        let seen = self.seen(&decision.call, &decision.session, line);
-        // An `fs/*` or `terminal/*` call that was judged by itself has no tool call.
-        seen.action = seen
-            .action
-            .take()
-            .or(Action::parse(&decision.action).ok().filter(|_| is_new));
-        seen.before = Some(if decision.by == Decider::Checker {
-            Verdict::Checker
-        } else {
-            decision.verdict
-        });
-        (seen.mode, seen.was_held) = (Some(decision.mode), decision.row == Row::CLASSIFIER);
+        if self.config.given_mode.is_none() {
+            self.rehearsal.pick(&decision.session, decision.mode)?;
+        }
+        self.drain(Some(decision))?;
+        if let Some(tally) = self.open.get_mut(&decision.call) {
+            tally.before = Some(if decision.by == Decider::Checker {
+                Verdict::Checker
+            } else {
+                decision.verdict
+            });
+        }
+        Ok(())
     }
 
-    fn seen(&mut self, id: &str, session: &str, line: usize) -> &mut Seen {
-        &mut self
+    fn finish(&mut self) -> Result<(), SessionError> {
+        self.drain(None)?;
+        for (call, session) in self
             .open
-            .entry(id.to_owned())
-            .or_insert_with(|| {
-                (
-                    session.to_owned(),
-                    Seen {
-                        line,
-                        ..Seen::default()
-                    },
-                )
-            })
-            .1
+            .iter()
+            .map(|(call, tally)| (call.clone(), tally.session.clone()))
+            .collect::<Vec<_>>()
+        {
+            self.ensure_requested(&session, &call)?;
+            self.rehearsal.stop_waiting_for(&call);
+            self.collect_forecasts();
+        }
+        self.ended
+            .extend(self.open.drain(..).map(|(_, tally)| tally));
+        Ok(())
+    }
+
+    /// Gives the core all that is queued. `decision` is the recorded one that has just come.
+    fn drain(&mut self, decision: Option<&Decision>) -> Result<(), SessionError> {
+        let queue = std::mem::take(&mut self.queue);
+        let uses_facts = !queue.is_empty();
+        for (line, overheard) in queue {
+            match overheard {
+                Overheard::Opened(session, request) => self.rehearsal.open(&session, request)?,
+                Overheard::Subagent { parent, id, cwd } => {
+                    self.rehearsal.add_subagent(&parent, id, cwd)?
+                }
+                Overheard::Update(update) => self.on_update(line, *update)?,
+                Overheard::Request(request) => self.on_request(line, *request, decision)?,
+                Overheard::Identity(_) | Overheard::Answer => {}
+            }
+            self.collect_forecasts();
+        }
+        if uses_facts && self.open.is_empty() {
+            self.rehearsal.facts.forget();
+        }
+        Ok(())
+    }
+
+    fn on_request(
+        &mut self,
+        line: usize,
+        mut request: Request,
+        decision: Option<&Decision>,
+    ) -> Result<(), SessionError> {
+        let own_call = decision
+            .map(|decision| decision.call.clone())
+            .filter(CallId::is_own);
+        // An editor call counts only where the gate judged it by itself.
+        if request.channel == Channel::EditorCall && own_call.is_none() {
+            return Ok(());
+        }
+        let call = request
+            .call
+            .take()
+            .or(own_call)
+            .unwrap_or_else(|| CallId(format!("line {line}")));
+        request.call = Some(call.clone());
+        let tally = self
+            .open
+            .entry(call.clone())
+            .or_insert_with(|| Tally::new(&request.session, line));
+        // In another tool's recording, a request is all that shows that a person was asked.
+        if !self.has_decisions && request.channel != Channel::Hook {
+            tally.before = Some(Verdict::Ask);
+        }
+        let is_held = decision
+            .is_some_and(|decision| decision.call == call && decision.is_held_by_classifier());
+        let is_with_classifier = tally
+            .forecast
+            .as_ref()
+            .is_some_and(|forecast| forecast.is_with_classifier);
+        if !tally.is_requested || request.channel == Channel::Dialog {
+            tally.is_requested = true;
+            tally.forecast = None;
+            self.rehearsal.request(request)
+        } else if is_held && is_with_classifier {
+            tally.forecast = None;
+            self.rehearsal.sequel(request)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn on_update(&mut self, line: usize, update: CallUpdate) -> Result<(), SessionError> {
+        let call = update.call.clone();
+        if update.is_announcement {
+            self.open
+                .entry(call.clone())
+                .or_insert_with(|| Tally::new(&update.session, line));
+        }
+        if !self.open.contains_key(&call) {
+            return Ok(());
+        }
+        if !update.is_end() {
+            return self.rehearsal.update(update);
+        }
+        // The last update may be the only one that describes the call.
+        let mut described = update.clone();
+        described.patch.status = None;
+        self.rehearsal.update(described)?;
+        self.ensure_requested(&update.session, &call)?;
+        self.rehearsal.update(update)?;
+        self.collect_forecasts();
+        self.ended.extend(self.open.shift_remove(&call));
+        Ok(())
+    }
+
+    /// Behind the gate, a call that never asked would have.
+    fn ensure_requested(&mut self, session: &SessionId, call: &CallId) -> Result<(), SessionError> {
+        if self.open.get(call).is_none_or(|tally| tally.is_requested) {
+            return Ok(());
+        }
+        let call = Some(call.clone());
+        self.rehearsal.request(Request {
+            session: session.clone(),
+            call,
+            ..Request::default()
+        })
+    }
+
+    fn collect_forecasts(&mut self) {
+        for forecast in self.rehearsal.take_forecasts() {
+            if let Some(tally) = self.open.get_mut(&forecast.call) {
+                tally.forecast.get_or_insert(forecast);
+            }
+        }
+    }
+}
+
+impl Tally {
+    fn new(session: &SessionId, line: usize) -> Self {
+        Self {
+            session: session.clone(),
+            line,
+            before: None,
+            is_requested: false,
+            forecast: None,
+        }
     }
 }

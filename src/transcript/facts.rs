@@ -7,10 +7,11 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::gate::{Change, Project, World};
+use crate::core::{Change, FileError, Project, World};
+use crate::message::SessionId;
 use crate::policy::{Disk, Mode, Resolved, Rule, Skill};
 
-pub(super) type Survey = Result<Rc<Project>, String>;
+pub(super) type ProjectFact = Result<Rc<Project>, FileError>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -28,20 +29,20 @@ pub(crate) enum Fact {
     /// Holds until the next for the same folder.
     Project {
         cwd: Option<PathBuf>,
-        is: Survey,
+        is: ProjectFact,
     },
-    StoredMode(Result<Option<Mode>, String>),
+    StoredMode(Result<Option<Mode>, FileError>),
     Skill(Skill),
     PlanRead(String),
     PlanWritten(PathBuf),
-    Stored(Result<Vec<String>, String>),
+    Stored(Result<Vec<String>, FileError>),
 }
 
 /// A world made of recorded facts. With none, it is empty: paths resolve lexically, and no rule holds.
 #[derive(Default)]
 pub(crate) struct Recalled {
     facts: RefCell<Vec<Fact>>,
-    projects: RefCell<HashMap<Option<PathBuf>, Survey>>,
+    projects: RefCell<HashMap<Option<PathBuf>, ProjectFact>>,
     /// Added to every project's rules.
     pub(crate) more_rules: Vec<Rule>,
 }
@@ -100,7 +101,7 @@ impl Disk for Recalled {
 }
 
 impl World for Recalled {
-    fn project(&self, cwd: Option<&Path>) -> Survey {
+    fn project(&self, cwd: Option<&Path>) -> ProjectFact {
         let projects = self.projects.borrow();
         projects
             .get(&cwd.map(Path::to_owned))
@@ -109,7 +110,7 @@ impl World for Recalled {
             .unwrap_or_else(|| Ok(Rc::default()))
     }
 
-    fn stored_mode(&self, _session: &str) -> Result<Option<Mode>, String> {
+    fn stored_mode(&self, _session: &SessionId) -> Result<Option<Mode>, FileError> {
         self.recall(|fact| {
             if let Fact::StoredMode(mode) = fact {
                 Some(mode.clone())
@@ -146,7 +147,7 @@ impl World for Recalled {
             .contains(&Fact::PlanWritten(path.to_owned()))
     }
 
-    fn store(&self, _change: &Change) -> Result<Vec<String>, String> {
+    fn store(&self, _change: &Change) -> Result<Vec<String>, FileError> {
         self.recall(|fact| {
             if let Fact::Stored(outcome) = fact {
                 Some(outcome.clone())

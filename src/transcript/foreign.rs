@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::{Entry, Fact, Header, Reader, Source};
-use crate::gate::Decision;
+use crate::core::Decision;
 use crate::wire::{self, Members, Side};
 
 const KNOWN_FORMATS: &str =

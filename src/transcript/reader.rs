@@ -7,7 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Entry, Header, VERSION};
+use super::format::{Entry, Header, VERSION};
 use crate::wire::MAX_FRAME_BYTES;
 
 /// A frame, and room for what surrounds it.

@@ -8,9 +8,12 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::SystemTime;
 
-use super::facts::Survey;
-use super::{Entry, Fact, Header, VERSION, redacted};
-use crate::gate::{Change, Effect, Event, Settings, World};
+use super::facts::{Fact, ProjectFact};
+use super::format::{Entry, Header, VERSION, redacted};
+use crate::core::{Change, FileError, Settings, World};
+use crate::flavor::Flavor;
+use crate::gate::{Effect, Event};
+use crate::message::SessionId;
 use crate::policy::{Disk, Mode, Resolved, Skill};
 use crate::wire::Side;
 use crate::{platform, text};
@@ -23,7 +26,7 @@ pub(crate) struct Recorder {
     /// `None` once a write has failed.
     file: RefCell<Option<File>>,
     facts: RefCell<Vec<Fact>>,
-    projects: RefCell<HashMap<Option<PathBuf>, Survey>>,
+    projects: RefCell<HashMap<Option<PathBuf>, ProjectFact>>,
     trouble: RefCell<Option<String>>,
 }
 
@@ -31,7 +34,7 @@ impl Recorder {
     /// A folder gets a new file. Nothing is ever overwritten.
     pub(crate) fn create(
         path: &Path,
-        flavor: &str,
+        flavor: &Flavor,
         settings: &Settings,
         world: Rc<dyn World>,
     ) -> Result<Self, String> {
@@ -40,7 +43,11 @@ impl Recorder {
             .to_string()
             .replace(':', "");
         let path = if is_folder {
-            path.join(format!("{time}-{flavor}-{}.ndjson", std::process::id()))
+            path.join(format!(
+                "{time}-{}-{}.ndjson",
+                flavor.name,
+                std::process::id()
+            ))
         } else {
             path.to_owned()
         };
@@ -48,7 +55,7 @@ impl Recorder {
             .parent()
             .filter(|_| is_folder)
             .map_or(Ok(()), platform::create_private_folder);
-        let rules = world.project(None)?.rules.clone();
+        let rules = world.project(None).map_err(|why| why.0)?.rules.clone();
         let recorder = Self {
             world,
             path,
@@ -78,7 +85,8 @@ impl Recorder {
         }
         let header = Header {
             acp_gate_transcript: VERSION,
-            flavor: flavor.to_owned(),
+            flavor: flavor.name.clone(),
+            manifest: flavor.for_transcript(),
             settings: settings.clone(),
             rules,
         };
@@ -176,7 +184,7 @@ impl Disk for Recorder {
 }
 
 impl World for Recorder {
-    fn project(&self, cwd: Option<&Path>) -> Survey {
+    fn project(&self, cwd: Option<&Path>) -> ProjectFact {
         let (is, cwd) = (self.world.project(cwd), cwd.map(Path::to_owned));
         if self
             .projects
@@ -193,7 +201,7 @@ impl World for Recorder {
         is
     }
 
-    fn stored_mode(&self, session: &str) -> Result<Option<Mode>, String> {
+    fn stored_mode(&self, session: &SessionId) -> Result<Option<Mode>, FileError> {
         let mode = self.world.stored_mode(session);
         self.note(Fact::StoredMode(mode.clone()));
         mode
@@ -219,7 +227,7 @@ impl World for Recorder {
         is_written
     }
 
-    fn store(&self, change: &Change) -> Result<Vec<String>, String> {
+    fn store(&self, change: &Change) -> Result<Vec<String>, FileError> {
         let outcome = self.world.store(change);
         if outcome != Ok(Vec::new()) {
             self.note(Fact::Stored(outcome.clone()));

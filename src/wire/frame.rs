@@ -113,12 +113,12 @@ impl<'a> Frame<'a> {
         if self.payload.is_empty() {
             return Ok(Value::Null);
         }
-        read(self.payload).map_err(|error| self.refusal(error.to_string()))
+        read(self.payload).map_err(|error| self.refusal(error))
     }
 
-    pub(crate) fn refusal(&self, why: String) -> Refusal {
+    pub(crate) fn refusal(&self, why: impl ToString) -> Refusal {
         Refusal {
-            why,
+            why: why.to_string(),
             id: self.id.clone(),
             is_call: self.method().is_some(),
             oversized: false,
@@ -134,6 +134,11 @@ impl<'a> Frame<'a> {
             Cow::Borrowed(_) => self.text.into(),
             Cow::Owned(patched) => splice(self.text, self.payload, &patched).into(),
         }
+    }
+
+    /// This frame with `replacement` in place of `slice`, which must lie within its text.
+    pub(crate) fn replace(&self, slice: &str, replacement: &str) -> String {
+        splice(self.text, slice, replacement)
     }
 
     /// The frame `text` under another id.

@@ -15,6 +15,7 @@ const MAX_DEPTH: usize = 64;
 const CUT: &str = "(nested too deeply to read)";
 
 /// The members of one object in their order, repeats included, with the values left unparsed.
+#[derive(Default)]
 pub(crate) struct Members<'a>(pub(crate) Vec<(Cow<'a, str>, &'a RawValue)>);
 
 impl<'a> Members<'a> {
@@ -31,9 +32,28 @@ impl<'a> Members<'a> {
         }
     }
 
+    /// The value of `key`, if it is there. An error if peers could disagree on it.
+    pub(crate) fn get(&self, key: &str) -> serde_json::Result<Option<&'a str>> {
+        let mut alike = self.0.iter().filter(|(name, _)| fold_eq(name, key));
+        match (alike.next(), alike.next()) {
+            (_, Some(_)) => Err(repeated(key)),
+            (Some((name, value)), None) if name == key => Ok(Some(value.get())),
+            _ => Ok(None),
+        }
+    }
+
+    /// The value of `key`, if it is a string.
+    pub(crate) fn text(&self, key: &str) -> serde_json::Result<Option<Cow<'a, str>>> {
+        Ok(self.get(key)?.and_then(text))
+    }
+
     pub(crate) fn mentions(&self, key: &str) -> bool {
         self.0.iter().any(|(name, _)| fold_eq(name, key))
     }
+}
+
+fn repeated<E: de::Error>(key: &str) -> E {
+    E::custom(format_args!("the key {key:?} is repeated"))
 }
 
 fn fold_eq(name: &str, key: &str) -> bool {
@@ -87,13 +107,40 @@ pub(crate) fn was_cut(value: &Value) -> bool {
 
 /// Parses `json`, refusing a repeated key at any level. Half a surrogate pair reads as U+FFFD.
 pub(crate) fn read(json: &str) -> serde_json::Result<Value> {
+    read_at(0, json)
+}
+
+/// As [`read`], for a value inside a message. There, keys may differ in case alone.
+pub(crate) fn read_inner(json: &str) -> serde_json::Result<Value> {
+    read_at(1, json)
+}
+
+/// What a JSON string says; `None` for any other value.
+pub(crate) fn text(json: &str) -> Option<Cow<'_, str>> {
+    let spelt = json.strip_prefix('"')?.strip_suffix('"')?;
+    if !spelt.contains('\\') {
+        return Some(spelt.into());
+    }
+    match read(json) {
+        Ok(Value::String(text)) => Some(text.into()),
+        _ => None,
+    }
+}
+
+/// The elements of an array, left unparsed; `None` for any other value.
+pub(crate) fn elements(json: &str) -> Option<Vec<&str>> {
+    let elements: Vec<&RawValue> = serde_json::from_str(json).ok()?;
+    Some(elements.into_iter().map(RawValue::get).collect())
+}
+
+fn read_at(depth: usize, json: &str) -> serde_json::Result<Value> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
             .expect("the pattern is a constant")
     });
     let strictly = |json: &str| {
         let mut deserializer = serde_json::Deserializer::from_str(json);
-        let value = Strict { depth: 0 }.deserialize(&mut deserializer)?;
+        let value = Strict { depth }.deserialize(&mut deserializer)?;
         deserializer.end().map(|()| value)
     };
     let mend = |escape: &Captures<'_>| {
@@ -171,9 +218,7 @@ impl<'de> Visitor<'de> for Strict {
                     .any(|name: &String| fold_eq(name, &key))
             };
             if members.contains_key(&key) || (self.depth == 1 && has_twin()) {
-                return Err(de::Error::custom(format_args!(
-                    "the key {key:?} is repeated"
-                )));
+                return Err(repeated(&key));
             }
             members.insert(key, map.next_value_seed(self)?);
         }

@@ -57,7 +57,7 @@ fn recognise(value: &[u8]) -> Vec<Piece<'_>> {
         let refuse = |parsed: Result<Frame<'_>, Refusal>| {
             Piece::Refused(parsed.map_or_else(
                 |refusal| refusal,
-                |frame| frame.refusal("it came in a batch".into()),
+                |frame| frame.refusal("it came in a batch"),
             ))
         };
         return batch
@@ -70,7 +70,7 @@ fn recognise(value: &[u8]) -> Vec<Piece<'_>> {
     if let Some(parsed) = Frame::parse(&String::from_utf8_lossy(value)) {
         return vec![Piece::Refused(parsed.map_or_else(
             |refusal| refusal,
-            |frame| frame.refusal("it is not valid UTF-8".into()),
+            |frame| frame.refusal("it is not valid UTF-8"),
         ))];
     }
     let head = value.split(|byte| *byte == b'{').nth(1).unwrap_or_default();

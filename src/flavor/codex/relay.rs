@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::flavor::{Explanation, object_at};
+use crate::flavor::code::Explanation;
+use crate::wire::object_at;
 
 /// Returns a request to send ahead of this one.
 pub(super) fn rewrite(message: &mut Value, trusted: bool) -> Option<Value> {
@@ -30,9 +31,9 @@ pub(super) fn rewrite(message: &mut Value, trusted: bool) -> Option<Value> {
             .and_then(Value::as_object_mut)
             .into_iter()
             .flat_map(|map| map.values_mut());
-        entries
-            .filter(|entry| entry.is_object())
-            .for_each(|entry| entry[key] = value.into());
+        for entry in entries.filter(|entry| entry.is_object()) {
+            entry[key] = value.into();
+        }
     };
     set_each(
         "/config/mcp_servers",

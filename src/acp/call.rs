@@ -1,0 +1,200 @@
+//! Reads what a message says about a tool call. Only its input becomes a tree: output and
+//! `_meta` can be large, and are not judged.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use crate::flavor::Manifest;
+use crate::message::{
+    CallId, CallPatch, Content, Diff, Matter, Status, ToolKind, ToolName, UNREADABLE_PATH,
+};
+use crate::wire::{self, Members, Pointer};
+
+const KINDS: [(&str, ToolKind); 9] = [
+    ("read", ToolKind::Read),
+    ("edit", ToolKind::Edit),
+    ("delete", ToolKind::Delete),
+    ("move", ToolKind::Move),
+    ("search", ToolKind::Search),
+    ("execute", ToolKind::Execute),
+    ("think", ToolKind::Think),
+    ("fetch", ToolKind::Fetch),
+    ("switch_mode", ToolKind::SwitchMode),
+];
+
+pub(super) fn id(call: &Members<'_>) -> serde_json::Result<Option<CallId>> {
+    Ok(text(call, "toolCallId")?.map(CallId))
+}
+
+/// An error if it repeats a key in what is judged.
+pub(super) fn patch(call: &Members<'_>, manifest: &Manifest) -> serde_json::Result<CallPatch> {
+    let reading = &manifest.call;
+    let mut patch = CallPatch {
+        name: text(call, "name")?.unwrap_or_default(),
+        tool: tool_name(call, manifest)?,
+        kind: text(call, "kind")?.as_deref().map(kind),
+        title: text(call, "title")?.unwrap_or_default(),
+        input: call
+            .get("rawInput")?
+            .map(wire::read_inner)
+            .transpose()?
+            .unwrap_or_default(),
+        locations: locations(call.get("locations")?)?,
+        status: call.text("status")?.as_deref().map(status),
+        ..CallPatch::default()
+    };
+    for item in call
+        .get("content")?
+        .and_then(wire::elements)
+        .unwrap_or_default()
+    {
+        patch.content.push(Rc::new(Content {
+            matter: matter(item)?,
+            verbatim: Some(item.to_owned()),
+        }));
+    }
+    for pointer in &reading.input {
+        if patch.input.is_null() {
+            patch.input = pointer
+                .find_in(call)?
+                .into_iter()
+                .find(Value::is_object)
+                .unwrap_or_default();
+        }
+    }
+    if let Some(places) = &reading.mcp_at
+        && let Some(server) = text_at(call, &places.server)?
+        && let Some(tool) = text_at(call, &places.tool)?
+    {
+        patch.mcp = Some(format!("mcp__{server}__{tool}"));
+    }
+    if let Some(condition) = &reading.delegated {
+        patch.is_delegated = condition.holds_in(call)?;
+    }
+    Ok(patch)
+}
+
+/// Reads a call that is a tree already, with no agent's manifest.
+pub(super) fn read_plainly(call: &Value) -> Option<CallPatch> {
+    patch(&Members::parse(&call.to_string())?, &Manifest::default()).ok()
+}
+
+fn tool_name(call: &Members<'_>, manifest: &Manifest) -> serde_json::Result<Option<ToolName>> {
+    let reading = &manifest.call;
+    for (place, pointer) in reading.name.iter().enumerate() {
+        if let Some(mut text) = text_at(call, pointer)? {
+            if let Some(end) = reading
+                .name_until
+                .as_ref()
+                .and_then(|until| text.find(until))
+            {
+                text.truncate(end);
+            }
+            return Ok(Some(ToolName {
+                text,
+                place,
+                is_final: reading.keeps_first_name,
+            }));
+        }
+    }
+    Ok(None)
+}
+
+fn locations(json: Option<&str>) -> serde_json::Result<Vec<String>> {
+    let Some(json) = json.filter(|json| *json != "null") else {
+        return Ok(Vec::new());
+    };
+    let Some(entries) = wire::elements(json) else {
+        return Ok(vec![UNREADABLE_PATH.into()]);
+    };
+    entries
+        .into_iter()
+        .map(|entry| path(&Members::parse(entry).unwrap_or_default()))
+        .collect()
+}
+
+fn matter(item: &str) -> serde_json::Result<Matter> {
+    let item = Members::parse(item).unwrap_or_default();
+    Ok(match item.text("type")?.as_deref() {
+        Some("diff") => Matter::Diff(Diff {
+            path: path(&item)?,
+            old_text: item.text("oldText")?.map(Cow::into_owned),
+            new_text: item.text("newText")?.map(Cow::into_owned),
+        }),
+        Some("content") => {
+            let block = item
+                .get("content")?
+                .and_then(Members::parse)
+                .unwrap_or_default();
+            Matter::Block(block.text("text")?.map(Cow::into_owned))
+        }
+        _ => Matter::Other,
+    })
+}
+
+fn path(entry: &Members<'_>) -> serde_json::Result<String> {
+    Ok(text(entry, "path")?.unwrap_or_else(|| UNREADABLE_PATH.into()))
+}
+
+/// Empty text counts as none.
+fn text(object: &Members<'_>, key: &str) -> serde_json::Result<Option<String>> {
+    Ok(object
+        .text(key)?
+        .filter(|text| !text.is_empty())
+        .map(Cow::into_owned))
+}
+
+fn text_at(call: &Members<'_>, pointer: &Pointer) -> serde_json::Result<Option<String>> {
+    let found = pointer.find_in(call)?;
+    Ok(found
+        .iter()
+        .filter_map(Value::as_str)
+        .find(|text| !text.is_empty())
+        .map(str::to_owned))
+}
+
+fn kind(name: &str) -> ToolKind {
+    KINDS
+        .iter()
+        .find(|(known, _)| *known == name)
+        .map_or(ToolKind::Other, |(_, kind)| *kind)
+}
+
+pub(super) fn kind_name(kind: ToolKind) -> &'static str {
+    KINDS
+        .iter()
+        .find(|(_, known)| *known == kind)
+        .map_or("other", |(name, _)| name)
+}
+
+fn status(name: &str) -> Status {
+    match name {
+        "in_progress" => Status::InProgress,
+        "completed" => Status::Completed,
+        "failed" => Status::Failed,
+        _ => Status::Pending,
+    }
+}
+
+/// An item of content, as the agent spelt it if it did.
+pub(super) fn spell_content(item: &Content) -> Value {
+    if let Some(Ok(verbatim)) = item.verbatim.as_deref().map(wire::read_inner) {
+        return verbatim;
+    }
+    match item.diff() {
+        Some(Diff {
+            path,
+            old_text,
+            new_text,
+        }) => {
+            json!({"type": "diff", "path": path, "oldText": old_text, "newText": new_text})
+        }
+        None => text_content(item.text().unwrap_or_default()),
+    }
+}
+
+pub(super) fn text_content(text: &str) -> Value {
+    json!({"type": "content", "content": {"type": "text", "text": text}})
+}

@@ -1,0 +1,58 @@
+//! Decides. It takes typed messages and gives typed [`Output`]s, and knows no frame, clock or file.
+//!
+//! A request goes through four files: `router` finds its session, `session` keeps it until it
+//! ends, `request` judges it, and `question` puts it to the person.
+
+// Values.
+mod decision;
+mod description;
+mod errors;
+mod evidence;
+mod output;
+mod question;
+mod refusal;
+mod settings;
+mod world;
+
+// The parts of a session, each with its own state.
+mod calls;
+mod chat;
+mod context;
+mod request;
+mod scope;
+mod steering;
+mod turn;
+mod wishes;
+
+mod session;
+
+// What else happens to a session.
+mod covers;
+mod opening;
+mod prompts;
+mod status;
+mod switching;
+mod updates;
+
+mod router;
+mod subagents;
+
+#[cfg(test)]
+mod tests;
+
+pub(crate) use covers::Screening;
+pub(crate) use decision::{Decider, Decision};
+pub(crate) use description::Description;
+pub(crate) use errors::SessionError;
+pub(crate) use evidence::evidence;
+pub(crate) use opening::{OpenKind, OpenRequest, Opened, Opening};
+pub(crate) use output::{CardChange, Output, PromptId, PromptKind, Step, Unsent};
+pub(crate) use prompts::{Dispatch, Prompt};
+pub(crate) use question::{CardId, Choice, Meaning, Offer, Question};
+pub(crate) use refusal::Unanswered;
+pub(crate) use router::Router;
+pub(crate) use scope::Picker;
+pub(crate) use settings::{Layer, Settings, SubagentReview};
+pub(crate) use steering::NativeModes;
+pub(crate) use turn::Notes;
+pub(crate) use world::{Change, FileError, Project, World};

@@ -1,0 +1,156 @@
+//! The tool calls of one session, and what became of each at the gate.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use super::decision::Permit;
+use crate::message::{CallId, ToolCall};
+use crate::policy::Action;
+
+/// Agents leave some calls without an end. The oldest are dropped, which can cost a prompt but
+/// approves nothing.
+const MAX_OPEN: usize = 512;
+const MAX_REMEMBERED: usize = 256;
+
+#[derive(Default)]
+pub(super) struct Calls {
+    open: IndexMap<CallId, TrackedCall>,
+    /// So that a second word of an ended call is not taken for a new one.
+    ended: VecDeque<CallId>,
+    /// The editor calls of this turn that were judged and allowed by themselves.
+    carried: VecDeque<Action>,
+    /// The files edited in this turn. Agents read them again afterwards, to show the change.
+    edited: VecDeque<PathBuf>,
+}
+
+#[derive(Default)]
+pub(super) struct TrackedCall {
+    pub(super) tool: ToolCall,
+    pub(super) standing: Standing,
+    /// The editor has written or run a part of it.
+    pub(super) is_carried_out: bool,
+}
+
+#[derive(Default)]
+pub(super) enum Standing {
+    /// It has not reached the gate.
+    #[default]
+    Unseen,
+    Pending,
+    Allowed(Pass),
+    Refused,
+    /// Its turn or its batch ended before it was decided.
+    Void,
+}
+
+/// A permit in use.
+pub(super) struct Pass {
+    pub(super) permit: Permit,
+    /// The agent's next request about this call is the same question again.
+    pub(super) is_asked_again: bool,
+    /// What it has used of its one write of each path, or of its one command.
+    pub(super) spent: Vec<Action>,
+}
+
+impl Pass {
+    pub(super) fn action(&self) -> &Action {
+        self.permit.analysis.action()
+    }
+}
+
+impl TrackedCall {
+    pub(super) fn pass(&self) -> Option<&Pass> {
+        match &self.standing {
+            Standing::Allowed(pass) => Some(pass),
+            _ => None,
+        }
+    }
+
+    pub(super) fn has_started(&self) -> bool {
+        self.tool.is_in_progress || self.is_carried_out
+    }
+}
+
+impl Calls {
+    pub(super) fn entry(&mut self, id: &CallId) -> &mut TrackedCall {
+        if !self.open.contains_key(id) && self.open.len() >= MAX_OPEN {
+            let is_idle = |call: &TrackedCall| !matches!(call.standing, Standing::Pending);
+            let oldest = self.open.values().position(is_idle);
+            self.open.shift_remove_index(oldest.unwrap_or(0));
+        }
+        let new = || TrackedCall {
+            tool: ToolCall::new(id.clone()),
+            ..TrackedCall::default()
+        };
+        self.open.entry(id.clone()).or_insert_with(new)
+    }
+
+    /// The open calls that were allowed.
+    pub(super) fn allowed(&self) -> impl Iterator<Item = (&TrackedCall, &Pass)> {
+        self.open
+            .values()
+            .filter_map(|call| Some((call, call.pass()?)))
+    }
+
+    pub(super) fn has_ended(&self, id: &CallId) -> bool {
+        !self.open.contains_key(id) && self.ended.contains(id)
+    }
+
+    pub(super) fn end(&mut self, id: &CallId) -> Option<TrackedCall> {
+        remember(&mut self.ended, id.clone());
+        self.open.shift_remove(id)
+    }
+
+    /// Nothing that was announced so far may still run.
+    pub(super) fn void_unseen(&mut self) {
+        for call in self.open.values_mut() {
+            if matches!(call.standing, Standing::Unseen) {
+                call.standing = Standing::Void;
+            }
+        }
+    }
+
+    /// What was allowed covers nothing more.
+    pub(super) fn revoke(&mut self) {
+        self.end_allowed(|_| true);
+    }
+
+    pub(super) fn begin_turn(&mut self) {
+        // A subagent can outlast a turn. Any other call that never started will not start now.
+        self.end_allowed(|call| !call.tool.is_delegated && !call.has_started());
+        self.carried.clear();
+        self.edited.clear();
+    }
+
+    pub(super) fn note_carried(&mut self, action: Action) {
+        remember(&mut self.carried, action);
+    }
+
+    pub(super) fn carried(&self) -> impl Iterator<Item = &Action> {
+        self.carried.iter()
+    }
+
+    pub(super) fn note_edited(&mut self, real_path: PathBuf) {
+        remember(&mut self.edited, real_path);
+    }
+
+    pub(super) fn was_edited(&self, real_path: &Path) -> bool {
+        self.edited.iter().any(|edited| edited == real_path)
+    }
+
+    fn end_allowed(&mut self, is_over: impl Fn(&TrackedCall) -> bool) {
+        let over = self
+            .open
+            .extract_if(.., |_, call| call.pass().is_some() && is_over(call));
+        for (id, _) in over {
+            remember(&mut self.ended, id);
+        }
+    }
+}
+
+fn remember<T>(recent: &mut VecDeque<T>, item: T) {
+    recent.truncate(MAX_REMEMBERED - 1);
+    recent.push_front(item);
+}

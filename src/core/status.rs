@@ -1,0 +1,159 @@
+//! What the gate tells a person of a session: before its first turn, and in answer to `/gate`.
+
+use super::context::Context;
+use super::session::Session;
+use super::world::{Change, FileError};
+use crate::flavor::TrustReach;
+use crate::policy::Mode;
+use crate::text::{self, code};
+
+const HELP: &str = "\
+It decides what the agent may do unasked. Choose how much in the editor's mode picker.
+
+- `/gate` shows the mode and the trust.
+- `/gate trust` trusts this workspace, so that its own rules and instructions count.
+- `/gate undo` takes back the latest \"always\" in this repository.";
+
+/// `/gate` in the editor's chat, which the gate answers by itself.
+pub(super) enum ChatCommand {
+    Status,
+    Trust,
+    Undo,
+    Help,
+    Unknown(String),
+}
+
+impl ChatCommand {
+    pub(super) fn parse(argument: &str) -> Self {
+        match argument.to_lowercase().as_str() {
+            "" | "status" => Self::Status,
+            "trust" => Self::Trust,
+            "undo" => Self::Undo,
+            "help" => Self::Help,
+            _ => Self::Unknown(argument.to_owned()),
+        }
+    }
+
+    /// What it stores.
+    pub(super) fn change(&self, session: &Session) -> Option<Change> {
+        let cwd = session.scope.workspace.cwd.clone();
+        match self {
+            Self::Trust => Some(Change::Trust { cwd }),
+            Self::Undo => Some(Change::Revoke { cwd }),
+            Self::Status | Self::Help | Self::Unknown(_) => None,
+        }
+    }
+
+    /// `revoked` holds the rules that its change took back, or why the files could not be used.
+    pub(super) fn answer(
+        &self,
+        revoked: Result<Vec<String>, FileError>,
+        session: &Session,
+        cx: &Context,
+    ) -> String {
+        match (self, revoked) {
+            (Self::Help, _) => HELP.into(),
+            (Self::Unknown(argument), _) => {
+                let command = code(&format!("/gate {argument}"));
+                format!(
+                    "That did not work: there is no {command}; `/gate help` lists the commands."
+                )
+            }
+            (_, Err(why)) => format!("That did not work: {why}."),
+            (Self::Status, Ok(_)) => status(session, cx),
+            (Self::Trust, Ok(_)) => "This workspace is now trusted. Its rules count at once; the \
+                agent adopts its files when it is next started."
+                .into(),
+            (Self::Undo, Ok(rules)) if rules.is_empty() => {
+                "No \"always\" is stored for this repository.".into()
+            }
+            (Self::Undo, Ok(rules)) => format!("No longer always allowed: {}.", text::list(rules)),
+        }
+    }
+}
+
+fn status(session: &Session, cx: &Context) -> String {
+    let scope = &session.scope;
+    let mut lines = vec![match &scope.dial {
+        Ok(mode) => format!("The mode is **{mode}**. {}.\n", mode.description()),
+        Err(why) => format!("There is no mode until you pick one: {why}.\n"),
+    }];
+    for mode in Mode::ALL {
+        if let Err(why) = scope.admit(mode) {
+            lines.push(format!("- {why}."));
+        }
+    }
+    lines.push(match trust_notice(session, cx) {
+        Some(notice) => format!("- {notice}"),
+        None if scope.project.trusted => "- This workspace is trusted.".into(),
+        None => "- This workspace is not trusted; `/gate trust` trusts it.".into(),
+    });
+    lines.push("- `/gate undo` takes back the latest \"always\" in this repository.".into());
+    lines.join("\n")
+}
+
+/// What a person should know before the first turn.
+pub(super) fn greeting(session: &Session, cx: &Context) -> Vec<String> {
+    let mode = session.scope.mode();
+    let mut notices = Vec::new();
+    // Zed sends its own default for each session, so this may not be what the person expects.
+    if mode >= Mode::Auto || session.history.stored.is_some_and(|stored| stored != mode) {
+        notices.push(format!(
+            "This session is in **{mode}**. {}.",
+            mode.description()
+        ));
+    }
+    if let Some((current, others)) = session.steering.unpinned_modes() {
+        let mut notice = format!("The agent is in its own mode {}", code(current));
+        if !others.is_empty() {
+            notice += &format!(" and also has {}", text::list(others));
+        }
+        notice += ". The gate decides only what the agent asks about; pass `--native-mode ID` to \
+            keep it in the mode that asks most.";
+        notices.push(notice);
+    }
+    notices.extend(trust_notice(session, cx));
+    notices.extend(session.scope.project.warnings.iter().cloned());
+    notices
+}
+
+fn trust_notice(session: &Session, cx: &Context) -> Option<String> {
+    let project = &session.scope.project;
+    let agent = &cx.flavor.name;
+    let reach = cx.flavor.manifest.trust;
+    let files = text::list(&project.agent_files);
+    if project.trusted {
+        let lags =
+            reach == TrustReach::AtLaunch && !cx.settings.launched_trusted && !files.is_empty();
+        return lags.then(|| {
+            format!(
+                "{agent} was started in a folder that was not trusted, so it ignores {files} until \
+                 it is started here."
+            )
+        });
+    }
+    let mut ignored = project.ignored.clone();
+    if ignored.is_empty() && files.is_empty() {
+        return None;
+    }
+    if !files.is_empty() && reach != TrustReach::Never {
+        ignored.push(format!(
+            "the instructions, hooks and MCP servers in {files}"
+        ));
+    }
+    let mut notice = "This workspace is not trusted.".to_owned();
+    if !ignored.is_empty() {
+        notice += &format!(" Ignored: {}.", ignored.join("; "));
+    }
+    if !files.is_empty() && reach == TrustReach::Never {
+        notice += &format!(" {agent} goes by its own folder trust for {files}.");
+    }
+    let how = if cx.settings.unattended {
+        "pass `--trust-project`"
+    } else {
+        "type `/gate trust`"
+    };
+    Some(format!(
+        "{notice} To trust it, run `acp-gate trust` there or {how}."
+    ))
+}

@@ -1,0 +1,1 @@
+//! A turn, a request and a session, each by itself.

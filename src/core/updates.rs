@@ -1,0 +1,167 @@
+//! Follows a session's tool calls, and reports what ran without being brought to the gate.
+
+use super::calls::{Standing, TrackedCall};
+use super::context::Context;
+use super::covers::{is_part_of, real_path};
+use super::decision::{Decider, Decision};
+use super::description::label;
+use super::output::Output;
+use super::refusal::Withdrawal;
+use super::request::Stage;
+use super::scope::Phase;
+use super::session::Session;
+use super::subagents::Subagent;
+use super::switching;
+use crate::message::{CallId, CallUpdate, Channel, Status};
+use crate::policy::{Action, Analysis, Mode, Verdict, decide};
+
+/// A question does not outlive its call. A hook is left alone, since any answer to it can start
+/// its batch.
+pub(super) fn withdraw_question(session: &mut Session, call: &CallId, cx: &mut Context) {
+    let asking = session.pending.values().find(|pending| {
+        pending.card.call == *call
+            && pending.request.channel != Channel::Hook
+            && matches!(pending.stage, Stage::Asking { .. })
+    });
+    if let Some(ticket) = asking.map(|pending| pending.ticket) {
+        session.withdraw(ticket, Withdrawal::TakenBack, cx);
+    }
+}
+
+pub(super) fn follow(
+    session: &mut Session,
+    update: &CallUpdate,
+    subagent: Option<&Subagent>,
+    cx: &mut Context,
+) {
+    let CallUpdate {
+        call: id, patch, ..
+    } = update;
+    let is_repeat = !update.is_announcement && session.calls.has_ended(id);
+    if session.scope.phase != Phase::Loading && !is_repeat {
+        let call = &mut session.calls.entry(id).tool;
+        call.merge(patch);
+        if let Some(subagent) = subagent {
+            call.is_delegated = true;
+            call.folder = call.folder.take().or(subagent.cwd.clone());
+        }
+        if update.is_end()
+            && let Some(ended) = session.calls.end(id)
+            && patch.status == Some(Status::Completed)
+        {
+            return on_completed(session, &ended, cx);
+        }
+    }
+    for ticket in session.tickets() {
+        if session
+            .pending
+            .get(&ticket)
+            .is_some_and(|pending| pending.call.id == *id)
+        {
+            session.drive(ticket, cx, |pending, at| pending.on_update(patch, at));
+        }
+    }
+}
+
+fn on_completed(session: &mut Session, call: &TrackedCall, cx: &mut Context) {
+    let Some(pass) = call.pass() else {
+        return report_unasked(session, call, cx);
+    };
+    match pass.action() {
+        Action::Edit(paths) => {
+            for path in paths {
+                session
+                    .calls
+                    .note_edited(real_path(path, &session.scope.workspace, &*cx.world));
+            }
+        }
+        Action::EnterPlan => {
+            session.steering.follow(Mode::Plan);
+            switching::switch(session, Mode::Plan, cx);
+        }
+        _ => {}
+    }
+}
+
+fn report_unasked(session: &mut Session, call: &TrackedCall, cx: &mut Context) {
+    let workspace = &session.scope.workspace;
+    let analysis = Analysis::new(cx.flavor.read(&call.tool));
+    let action = analysis.action();
+    let case = session.scope.case(call.tool.is_delegated);
+    let ruling = decide(&analysis.footprint(workspace, &*cx.world), &case);
+    let is_denied = ruling.verdict == Verdict::Deny;
+    let is_noteworthy = is_denied
+        || cx.settings.denies_all
+        || (ruling.verdict != Verdict::Allow && !session.scope.is_stray() && is_well_known(action));
+    if !is_noteworthy || was_carried(session, action, cx) {
+        return;
+    }
+    let decision = Decision {
+        session: session.id.clone(),
+        call: call.tool.id.clone(),
+        mode: case.mode,
+        action: action.to_string(),
+        verdict: ruling.verdict,
+        row: ruling.row(),
+        reason: ruling.reason(),
+        by: Decider::Nobody,
+    };
+    let was_refused = matches!(call.standing, Standing::Refused);
+    let notice = format!(
+        "The agent went ahead with {} {}. In {} mode the gate {}: {}.{}",
+        label(action, workspace),
+        if was_refused {
+            "although it was refused"
+        } else {
+            "without asking"
+        },
+        case.mode,
+        if is_denied {
+            "denies it"
+        } else {
+            "would not have run it unasked"
+        },
+        ruling.in_plain_words(action, workspace),
+        if is_denied {
+            " The turn was cancelled."
+        } else {
+            ""
+        },
+    );
+    session.notify(notice, cx);
+    cx.emit(Output::Decided(decision));
+    if is_denied {
+        session.stop(Withdrawal::TurnCancelled, cx);
+    }
+}
+
+/// Whether enough is known of an action to raise an alarm over it.
+fn is_well_known(action: &Action) -> bool {
+    match action {
+        Action::Read(paths) => !paths.is_empty(),
+        Action::Tool { .. }
+        | Action::Unidentified { .. }
+        | Action::Question(_)
+        | Action::LeavePlan => false,
+        _ => true,
+    }
+}
+
+/// An agent that does not ask may still have brought the action, as an editor call.
+fn was_carried(session: &Session, action: &Action, cx: &Context) -> bool {
+    session
+        .calls
+        .carried()
+        .any(|carried| match (carried, action) {
+            (Action::Run { .. }, Action::RunUnseen { .. }) => true,
+            (
+                Action::Run { line, .. },
+                Action::Run {
+                    line: announced, ..
+                },
+            ) => line == announced,
+            (Action::Read(_), Action::Edit(_)) => false,
+            (Action::Edit(_), Action::Edit(paths)) if paths.is_empty() => true,
+            _ => is_part_of(carried, action, &session.scope.workspace, &*cx.world),
+        })
+}

@@ -1,0 +1,65 @@
+//! What the core may ask of its driver.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::message::SessionId;
+use crate::policy::{Ceiling, Disk, Mode, Rules, Skill};
+
+/// Every answer is recorded, so that replay runs the same code with no disk.
+pub(crate) trait World: Disk {
+    /// With no folder: what holds everywhere.
+    fn project(&self, cwd: Option<&Path>) -> Result<Rc<Project>, FileError>;
+
+    fn stored_mode(&self, session: &SessionId) -> Result<Option<Mode>, FileError>;
+
+    fn skill(&self, cwd: &Path, name: &str) -> Option<Skill>;
+
+    fn read_plan(&self, path: &Path) -> Option<String>;
+
+    /// Returns whether it was written.
+    fn write_plan(&self, path: &Path, plan: &str) -> bool;
+
+    /// Returns the rules that it took back, if any.
+    fn store(&self, change: &Change) -> Result<Vec<String>, FileError>;
+}
+
+/// A file could not be read or written. The text names it and the cause.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct FileError(pub(crate) String);
+
+/// What holds in one workspace. Read again at each prompt.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Project {
+    pub(crate) rules: Rules,
+    pub(crate) ceiling: Option<Ceiling>,
+    pub(crate) trusted: bool,
+    /// What the workspace holds that trust would adopt: the gate's, then the agent's.
+    pub(crate) ignored: Vec<String>,
+    pub(crate) agent_files: Vec<String>,
+    pub(crate) warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Change {
+    /// `None` forgets it.
+    Mode {
+        session: SessionId,
+        mode: Option<Mode>,
+    },
+    Grant {
+        cwd: PathBuf,
+        rules: Vec<String>,
+    },
+    /// Takes back the latest grant in that repository.
+    Revoke {
+        cwd: PathBuf,
+    },
+    Trust {
+        cwd: PathBuf,
+    },
+}

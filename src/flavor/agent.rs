@@ -1,0 +1,236 @@
+//! A flavor: one agent's manifest, with the code that it names.
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::code::{Classifier, Code, EXPLANATIONS_FILE, Extension, RelayRules};
+use super::launch::{Launch, LaunchError};
+use super::manifest::{CodeName, Denial, Install, Manifest, SubagentReach};
+use super::tools::{Completeness, Unlisted};
+use super::{codex, gemini, grok, reading};
+use crate::message::ToolCall;
+use crate::policy::{Action, Folder};
+use crate::text::code;
+
+pub(super) const GENERIC: &str = "generic";
+
+/// The version of the manifest format.
+const VERSION: u32 = 1;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Flavor {
+    pub(crate) name: String,
+    pub(crate) manifest: Manifest,
+    /// The text of a user's manifest. A built-in flavor has none.
+    source: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ManifestError {
+    #[error("{}", .0.message())]
+    Toml(#[from] toml::de::Error),
+    #[error("the manifest has version {0}; upgrade acp-gate")]
+    Newer(Spanned<u32>),
+    #[error("an agent is named after its file; rename the file, or remove `name`")]
+    Misnamed(Spanned<String>),
+    #[error("{} also needs a value in `pin`, for the other modes", code(.0.get_ref()))]
+    UnpinnedDial(Spanned<String>),
+    #[error(
+        "`command` is missing; say how the agent is started, as in `command = [\"my-agent\", \"acp\"]`"
+    )]
+    NoCommand,
+}
+
+impl ManifestError {
+    /// Where in the text the fault is.
+    pub(crate) fn offset(&self) -> usize {
+        match self {
+            Self::Toml(error) => error.span().map_or(0, |span| span.start),
+            Self::Newer(version) => version.span().start,
+            Self::Misnamed(text) | Self::UnpinnedDial(text) => text.span().start,
+            Self::NoCommand => 0,
+        }
+    }
+}
+
+impl Flavor {
+    /// Reads a user's manifest.
+    pub(crate) fn parse(name: &str, text: &str) -> Result<Self, ManifestError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: Option<Spanned<u32>>,
+        }
+
+        if let Versioned {
+            version: Some(version),
+        } = toml::from_str(text)?
+            && *version.get_ref() > VERSION
+        {
+            return Err(ManifestError::Newer(version));
+        }
+        let flavor = Self {
+            source: Some(text.to_owned()),
+            ..Self::built_in(name, text)?
+        };
+        let Manifest {
+            name: stated,
+            command,
+            pin,
+            pin_in_plan,
+            ..
+        } = &flavor.manifest;
+        if let Some(stated) = stated
+            && !stated.get_ref().eq_ignore_ascii_case(name)
+        {
+            return Err(ManifestError::Misnamed(stated.clone()));
+        }
+        if let Some(dial) = pin_in_plan
+            .keys()
+            .find(|dial| !pin.contains_key(dial.get_ref()))
+        {
+            return Err(ManifestError::UnpinnedDial(dial.clone()));
+        }
+        if command.is_empty() {
+            return Err(ManifestError::NoCommand);
+        }
+        Ok(flavor)
+    }
+
+    pub(super) fn built_in(name: &str, text: &str) -> Result<Self, toml::de::Error> {
+        Ok(Self {
+            name: name.to_owned(),
+            manifest: toml::from_str(text)?,
+            source: None,
+        })
+    }
+
+    pub(crate) fn is_generic(&self) -> bool {
+        self.name == GENERIC
+    }
+
+    pub(super) fn is_users(&self) -> bool {
+        self.source.is_some()
+    }
+
+    /// What a transcript needs of a user's manifest. `[launch]` is left out, as it may hold secrets.
+    pub(crate) fn for_transcript(&self) -> Option<String> {
+        let mut table: toml::Table = self.source.as_ref()?.parse().ok()?;
+        table.retain(|key, _| key != "launch" && key != "examples");
+        Some(table.to_string())
+    }
+
+    /// The command that installs the tested version.
+    pub(crate) fn install_hint(&self) -> Option<String> {
+        let version = |separator: &str| match &self.manifest.tested {
+            Some(version) => format!("{separator}{version}"),
+            None => String::new(),
+        };
+        Some(match self.manifest.install.as_ref()? {
+            Install::Npm(package) => format!("npm install -g {package}{}", version("@")),
+            Install::Pypi(package) => format!("uv tool install {package}{}", version("==")),
+            Install::Command(command) => command.clone(),
+        })
+    }
+
+    pub(crate) fn package(&self) -> Option<&str> {
+        match self.manifest.install.as_ref()? {
+            Install::Npm(package) | Install::Pypi(package) => Some(package),
+            Install::Command(_) => None,
+        }
+    }
+
+    /// Changes how the agent is started, so that it brings every action to the gate.
+    pub(crate) fn launch(&self, launch: &mut Launch<'_>) -> Result<(), LaunchError> {
+        launch.adopt_assignments();
+        if self.manifest.request.denial == Denial::File {
+            launch.add_file(EXPLANATIONS_FILE, "");
+        }
+        self.manifest.launch.follow(launch)?;
+        self.code().map_or(Ok(()), |code| code.launch(launch))
+    }
+
+    pub(crate) fn refuses_command(&self, name: &str) -> bool {
+        let first_word = name.split(' ').next().unwrap_or_default();
+        self.manifest
+            .refused_commands
+            .iter()
+            .any(|refused| refused.eq_ignore_ascii_case(first_word))
+    }
+
+    /// Whether enough of the call has arrived. If not, the gate waits briefly for an update.
+    pub(crate) fn is_complete(&self, call: &ToolCall) -> bool {
+        let has_input = call.input.is_object() || !call.is_input_cut;
+        has_input && !self.awaits_progress(call)
+    }
+
+    fn awaits_progress(&self, call: &ToolCall) -> bool {
+        self.manifest.call.complete_when == Completeness::InProgress && !call.is_in_progress
+    }
+
+    /// What the call would do.
+    pub(crate) fn read(&self, call: &ToolCall) -> Action {
+        if self.awaits_progress(call) {
+            let mut action = reading::by_protocol(call);
+            // The update that has not come may name another folder.
+            if let Action::Run { folder, .. } = &mut action {
+                *folder = Folder::Unknown;
+            }
+            return action;
+        }
+        if let Some(name) = &call.mcp {
+            return Action::mcp(name.clone());
+        }
+        self.code()
+            .and_then(|code| code.read(call))
+            .or_else(|| self.read_by_name(call))
+            .unwrap_or_else(|| reading::by_protocol(call))
+    }
+
+    fn read_by_name(&self, call: &ToolCall) -> Option<Action> {
+        let Manifest {
+            call: reading,
+            tools,
+            subagents,
+            ..
+        } = &self.manifest;
+        let name = &call.tool.as_ref()?.text;
+        if let Some(tool) = tools.get(name) {
+            return Some(tool.read(name, call, *subagents != SubagentReach::Ungated));
+        }
+        if reading.bookkeeping.contains(name) {
+            return Some(Action::Bookkeeping(name.clone()));
+        }
+        if let Some(action) = reading.mcp.as_ref().and_then(|pattern| pattern.read(name)) {
+            return Some(action);
+        }
+        if name.starts_with("mcp__") {
+            return Some(Action::mcp(name.clone()));
+        }
+        (reading.unlisted == Unlisted::ByName).then(|| Action::tool(name))
+    }
+
+    pub(crate) fn extension(&self) -> Option<&'static dyn Extension> {
+        self.code()?.extension()
+    }
+
+    /// A new one, for one connection.
+    pub(crate) fn classifier(&self) -> Option<Box<dyn Classifier>> {
+        self.code()?.classifier()
+    }
+
+    pub(crate) fn has_classifier(&self) -> bool {
+        self.classifier().is_some()
+    }
+
+    pub(crate) fn relay(&self) -> Option<RelayRules> {
+        self.code()?.relay()
+    }
+
+    fn code(&self) -> Option<&'static dyn Code> {
+        Some(match self.manifest.code? {
+            CodeName::Codex => &codex::Codex,
+            CodeName::Gemini => &gemini::Gemini,
+            CodeName::Grok => &grok::Grok,
+        })
+    }
+}

@@ -1,0 +1,163 @@
+//! A manifest's `[launch]`: what is changed at the start, so that every action comes to the gate.
+
+use std::path::{Component, Path};
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use regex::{Captures, Regex};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::edits::Edits;
+use super::launch::{Launch, LaunchError};
+use crate::text;
+
+const PLACEHOLDERS: [&str; 7] = ["dir", "dir_url", "cwd", "cwd_json", "etc", "gate", "secret"];
+
+/// `{name}` or `{env:NAME:default}`. With a `$` ahead it belongs to a shell or to JavaScript.
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(\$?)\{(?:([a-z_]+)|env:([A-Za-z0-9_]+)(?::([^}]*))?)\}")
+        .expect("the pattern is a constant")
+});
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Recipe {
+    /// With one of these the agent is not started.
+    refused_flags: Vec<String>,
+    dropped_flags: Vec<String>,
+    args: Vec<Template>,
+    unset: Vec<String>,
+    env: IndexMap<String, Template>,
+    files: IndexMap<FileName, String>,
+    /// Edits to the JSON in each of these variables, which keep what the user has there.
+    json: IndexMap<String, Edits>,
+    /// Of those variables, the ones that name a file, each with the file that is meant by default.
+    json_files: IndexMap<String, Template>,
+    /// Followed as well where the workspace is not trusted.
+    untrusted: Option<Box<Recipe>>,
+}
+
+/// Text in which every placeholder is a known one.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct Template(String);
+
+/// A path that stays inside the launch's folder.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "String")]
+struct FileName(String);
+
+impl Recipe {
+    pub(super) fn follow(&self, launch: &mut Launch<'_>) -> Result<(), LaunchError> {
+        let is_refused =
+            |word: &&String| self.refused_flags.iter().any(|flag| word.starts_with(flag));
+        if let Some(flag) = launch.argv.iter().find(is_refused) {
+            return Err(LaunchError::RefusedFlag(flag.clone()));
+        }
+        launch.drop_flags(&self.dropped_flags);
+        for Template(word) in &self.args {
+            launch.argv.push(expand(word, launch));
+        }
+        // Files come before variables, so that `{env:NAME}` in one is still the user's value.
+        for (FileName(name), content) in &self.files {
+            launch.add_file(name, expand(content, launch));
+        }
+        for name in &self.unset {
+            launch.unset(name);
+        }
+        for (name, Template(value)) in &self.env {
+            launch.set(name, expand(value, launch));
+        }
+        for (name, edits) in &self.json {
+            self.edit_json(name, edits, launch)?;
+        }
+        match &self.untrusted {
+            Some(recipe) if !launch.is_trusted => recipe.follow(launch),
+            _ => Ok(()),
+        }
+    }
+
+    fn edit_json(
+        &self,
+        name: &str,
+        edits: &Edits,
+        launch: &mut Launch<'_>,
+    ) -> Result<(), LaunchError> {
+        let default_file = self.json_files.get(name);
+        let mut settings = match default_file {
+            Some(Template(default)) => {
+                let path = launch
+                    .variable(name)
+                    .unwrap_or_else(|| expand(default, launch));
+                launch.json_file(Path::new(&path))?
+            }
+            None => launch.json_variable(name)?,
+        };
+        edits.apply_with(&mut settings, launch.is_trusted, &|text| {
+            expand(text, launch)
+        });
+        if default_file.is_some() {
+            let copy = format!("{}.json", name.to_lowercase());
+            launch.add_file(&copy, settings);
+            launch.set(name, launch.path_of(&copy));
+        } else {
+            launch.set(name, settings);
+        }
+        Ok(())
+    }
+}
+
+fn expand(text: &str, launch: &Launch<'_>) -> String {
+    let replace = |found: &Captures<'_>| {
+        let part = |index| found.get(index).map_or("", |part| part.as_str());
+        match (part(1), part(2)) {
+            ("", "") => launch
+                .variable(part(3))
+                .unwrap_or_else(|| part(4).to_owned()),
+            ("", "dir") => launch.folder.display().to_string(),
+            ("", "dir_url") => url::Url::from_file_path(&launch.folder)
+                .map(String::from)
+                .unwrap_or_default(),
+            ("", "cwd") => launch.cwd.display().to_string(),
+            ("", "cwd_json") => json!(launch.cwd.to_string_lossy()).to_string(),
+            ("", "etc") => launch.system_config.to_owned(),
+            ("", "gate") => launch.gate_program.display().to_string(),
+            ("", "secret") => launch.secret.clone(),
+            _ => part(0).to_owned(),
+        }
+    };
+    PLACEHOLDER.replace_all(text, replace).into_owned()
+}
+
+impl TryFrom<String> for Template {
+    type Error = String;
+
+    fn try_from(template: String) -> Result<Self, String> {
+        for found in PLACEHOLDER.captures_iter(&template) {
+            if let ("", Some(name)) = (&found[1], found.get(2))
+                && !PLACEHOLDERS.contains(&name.as_str())
+            {
+                return Err(format!(
+                    "unknown placeholder {}{} (the placeholders are {})",
+                    text::code(name.as_str()),
+                    text::suggestion(name.as_str(), PLACEHOLDERS),
+                    PLACEHOLDERS.join(", ")
+                ));
+            }
+        }
+        Ok(Self(template))
+    }
+}
+
+impl TryFrom<String> for FileName {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        let is_plain = |part| matches!(part, Component::Normal(_));
+        if name.is_empty() || !Path::new(&name).components().all(is_plain) {
+            return Err("a launch's file lies in `{dir}`; name it with no `..` and no leading `/`");
+        }
+        Ok(Self(name))
+    }
+}

@@ -1,0 +1,257 @@
+//! A manifest's `[call]` and `[tools]`: how a call names its tool, and what each tool does.
+
+use std::path::PathBuf;
+
+use indexmap::IndexSet;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::edits::Condition;
+use super::reading;
+use crate::message::{ToolCall, UNREADABLE_PATH};
+use crate::policy::Action;
+use crate::wire::Pointer;
+
+/// Pointers here are into a tool call as the agent sends it.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct CallReading {
+    /// The places of the tool's name, best first.
+    pub(crate) name: Vec<Pointer>,
+    /// The name ends ahead of this text.
+    pub(crate) name_until: Option<String>,
+    /// Later messages put something else in the name's place, as opencode does with its titles.
+    pub(crate) keeps_first_name: bool,
+    /// Further places of the tool's arguments, for a call that lacks them in the usual one.
+    pub(crate) input: Vec<Pointer>,
+    /// Holds for a subagent's call, where subagents have no session of their own.
+    pub(crate) delegated: Option<Condition>,
+    pub(crate) mcp_at: Option<McpPlaces>,
+    pub(super) mcp: Option<McpPattern>,
+    pub(super) complete_when: Completeness,
+    pub(super) unlisted: Unlisted,
+    /// Tools that touch only the agent's own state.
+    pub(super) bookkeeping: Vec<String>,
+}
+
+impl Default for CallReading {
+    fn default() -> Self {
+        Self {
+            name: vec![Pointer::to("name")],
+            name_until: None,
+            keeps_first_name: false,
+            input: Vec::new(),
+            delegated: None,
+            mcp_at: None,
+            mcp: None,
+            complete_when: Completeness::Requested,
+            unlisted: Unlisted::ByName,
+            bookkeeping: Vec::new(),
+        }
+    }
+}
+
+/// When the agent has said all that there is to say of a call.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Completeness {
+    Requested,
+    InProgress,
+}
+
+/// How a named tool is read that the manifest does not list.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Unlisted {
+    ByName,
+    ByKind,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct McpPlaces {
+    pub(crate) server: Pointer,
+    pub(crate) tool: Pointer,
+}
+
+/// How the agent spells the name of an MCP tool, as in `mcp_SERVER.TOOL`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct McpPattern {
+    prefix: String,
+    separator: String,
+}
+
+impl TryFrom<String> for McpPattern {
+    type Error = &'static str;
+
+    fn try_from(pattern: String) -> Result<Self, Self::Error> {
+        match pattern
+            .strip_suffix("TOOL")
+            .and_then(|start| start.split_once("SERVER"))
+        {
+            Some((prefix, separator)) if !separator.is_empty() => Ok(Self {
+                prefix: prefix.to_owned(),
+                separator: separator.to_owned(),
+            }),
+            _ => Err("spell a name with the words SERVER and TOOL, as in \"mcp_SERVER.TOOL\""),
+        }
+    }
+}
+
+impl McpPattern {
+    /// Either name may hold the separator, so every way to split them is kept.
+    pub(super) fn read(&self, name: &str) -> Option<Action> {
+        if name.contains(' ') {
+            return None;
+        }
+        let rest = name.strip_prefix(&self.prefix)?;
+        let mut readings = IndexSet::new();
+        for (at, separator) in rest.match_indices(&self.separator) {
+            readings.insert(format!(
+                "mcp__{}__{}",
+                &rest[..at],
+                &rest[at + separator.len()..]
+            ));
+        }
+        let mut readings = readings.into_iter();
+        Some(Action::Mcp {
+            name: readings.next()?,
+            aliases: readings.collect(),
+        })
+    }
+}
+
+/// What a tool does. Pointers here are into its arguments. The empty braces make an unknown key an
+/// error.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(tag = "is", rename_all = "kebab-case", deny_unknown_fields)]
+pub(super) enum Tool {
+    Execute {
+        command: Pointer,
+        cwd: Option<Pointer>,
+        /// What the gate's own code inside the agent puts ahead of a command.
+        #[serde(default)]
+        without_prefix: String,
+    },
+    Read {
+        #[serde(default)]
+        paths: Vec<Pointer>,
+    },
+    Search {
+        #[serde(default)]
+        paths: Vec<Pointer>,
+        /// A pattern for the names of files.
+        pattern: Option<Pointer>,
+    },
+    Edit {
+        #[serde(default)]
+        paths: Vec<Pointer>,
+    },
+    Fetch {
+        url: Pointer,
+    },
+    WebSearch {},
+    Skill {
+        name: Pointer,
+    },
+    /// Calls the MCP tool that `name` gives as `server__tool`.
+    Mcp {
+        name: Pointer,
+    },
+    Subagent {
+        changes_files: Option<Condition>,
+    },
+    /// Changes files that it does not name.
+    Change {},
+    EnterPlan {},
+    LeavePlan {},
+    Question {},
+}
+
+impl Tool {
+    pub(super) fn read(&self, name: &str, call: &ToolCall, gates_subagents: bool) -> Action {
+        let text = |pointer: &Pointer| texts(pointer, call).into_iter().next();
+        match self {
+            Self::Execute {
+                command,
+                cwd,
+                without_prefix,
+            } => {
+                let folder = cwd.as_ref().and_then(text).or(call.folder.clone());
+                match &command.find(&call.input)[..] {
+                    [Value::String(line)] if !line.is_empty() => {
+                        let line = line.strip_prefix(without_prefix).unwrap_or(line);
+                        Action::run(line, folder.as_deref())
+                    }
+                    [] | [_] => Action::RunUnseen {
+                        title: call.title.clone(),
+                    },
+                    // Joined, one command could quote the next, so they are never proved.
+                    _ => Action::RunUnseen {
+                        title: texts(command, call).join("\n"),
+                    },
+                }
+            }
+            Self::Read { paths } => Action::Read(paths_or_all(paths, call)),
+            Self::Edit { paths } => Action::Edit(paths_or_all(paths, call)),
+            Self::Search { paths, pattern } => {
+                let paths = if paths.is_empty() {
+                    reading::paths(call)
+                } else {
+                    paths_at(paths, call)
+                };
+                reading::search(call, paths, pattern.as_ref().and_then(text).as_deref())
+            }
+            Self::Fetch { url } => Action::Fetch(texts(url, call)),
+            Self::WebSearch {} => Action::WebSearch,
+            Self::Skill { name } => Action::Skill(text(name).unwrap_or_default()),
+            Self::Mcp { name } => Action::mcp(format!("mcp__{}", text(name).unwrap_or_default())),
+            Self::Subagent {
+                changes_files: Some(condition),
+            } if condition.holds(&call.input) => Action::Tool {
+                name: "Agent".into(),
+                changes_files: true,
+            },
+            Self::Subagent { .. } => Action::Delegate {
+                reaches_gate: gates_subagents,
+            },
+            Self::Change {} => Action::Tool {
+                name: name.into(),
+                changes_files: true,
+            },
+            Self::EnterPlan {} => Action::EnterPlan,
+            Self::LeavePlan {} => Action::LeavePlan,
+            Self::Question {} => Action::Question(call.title.clone()),
+        }
+    }
+}
+
+fn texts(pointer: &Pointer, call: &ToolCall) -> Vec<String> {
+    let found = pointer.find(&call.input);
+    let texts = found
+        .iter()
+        .filter_map(Value::as_str)
+        .filter(|text| !text.is_empty());
+    texts.map(str::to_owned).collect()
+}
+
+fn paths_at(pointers: &[Pointer], call: &ToolCall) -> Vec<PathBuf> {
+    let found = pointers
+        .iter()
+        .flat_map(|pointer| pointer.find(&call.input));
+    let named = found.filter(|value| value != "");
+    named
+        .map(|value| reading::path(call, value.as_str().unwrap_or(UNREADABLE_PATH)))
+        .collect()
+}
+
+/// Where the pointers lead to no path, every path that the call names counts.
+fn paths_or_all(pointers: &[Pointer], call: &ToolCall) -> Vec<PathBuf> {
+    let paths = paths_at(pointers, call);
+    if paths.is_empty() {
+        reading::paths(call)
+    } else {
+        paths
+    }
+}
