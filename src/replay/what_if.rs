@@ -175,9 +175,9 @@ impl Reading<'_> {
     }
 
     fn on_decision(&mut self, decision: &Decision) -> Result<(), SessionError> {
-        if !matches!(
+        if matches!(
             decision.by,
-            Decider::Table | Decider::Classifier | Decider::Checker
+            Decider::Person | Decider::Advice | Decider::Nobody
         ) {
             return Ok(());
         }
@@ -185,30 +185,37 @@ impl Reading<'_> {
             self.rehearsal.pick(&decision.session, decision.mode)?;
         }
         self.drain(Some(decision))?;
-        if let Some(tally) = self.open.get_mut(&decision.call) {
-            tally.before = Some(if decision.by == Decider::Checker {
-                Verdict::Checker
-            } else {
-                decision.verdict
-            });
+        let Some(tally) = self.open.get_mut(&decision.call) else {
+            return Ok(());
+        };
+        // The first decision counts, as it does in the forecast.
+        match decision.by {
+            _ if decision.is_held_by_classifier() => tally.before = Some(Verdict::Ask),
+            _ if tally.before.is_some() => {}
+            // It was withdrawn before anything was decided, so there is nothing to compare.
+            Decider::Gate => _ = self.open.shift_remove(&decision.call),
+            Decider::Checker => tally.before = Some(Verdict::Checker),
+            _ => tally.before = Some(decision.verdict),
+        }
+        // No update will end a call of the gate's own.
+        if decision.call.is_own() {
+            self.end(&decision.call);
         }
         Ok(())
     }
 
+    fn end(&mut self, call: &CallId) {
+        self.collect_forecasts();
+        self.ended.extend(self.open.shift_remove(call));
+    }
+
     fn finish(&mut self) -> Result<(), SessionError> {
         self.drain(None)?;
-        for (call, session) in self
-            .open
-            .iter()
-            .map(|(call, tally)| (call.clone(), tally.session.clone()))
-            .collect::<Vec<_>>()
-        {
-            self.ensure_requested(&session, &call)?;
+        while let Some(call) = self.open.keys().next().cloned() {
+            self.ensure_requested(&call)?;
             self.rehearsal.stop_waiting_for(&call);
-            self.collect_forecasts();
+            self.end(&call);
         }
-        self.ended
-            .extend(self.open.drain(..).map(|(_, tally)| tally));
         Ok(())
     }
 
@@ -257,6 +264,10 @@ impl Reading<'_> {
             .open
             .entry(call.clone())
             .or_insert_with(|| Tally::new(&request.session, line));
+        // Grok's hook only leads to its dialog, which is the action.
+        if request.channel == Channel::Dialog {
+            *tally = Tally::new(&request.session, line);
+        }
         // In another tool's recording, a request is all that shows that a person was asked.
         if !self.has_decisions && request.channel != Channel::Hook {
             tally.before = Some(Verdict::Ask);
@@ -267,9 +278,8 @@ impl Reading<'_> {
             .forecast
             .as_ref()
             .is_some_and(|forecast| forecast.is_with_classifier);
-        if !tally.is_requested || request.channel == Channel::Dialog {
+        if !tally.is_requested {
             tally.is_requested = true;
-            tally.forecast = None;
             self.rehearsal.request(request)
         } else if is_held && is_with_classifier {
             tally.forecast = None;
@@ -296,22 +306,25 @@ impl Reading<'_> {
         let mut described = update.clone();
         described.patch.status = None;
         self.rehearsal.update(described)?;
-        self.ensure_requested(&update.session, &call)?;
+        self.ensure_requested(&call)?;
         self.rehearsal.update(update)?;
-        self.collect_forecasts();
-        self.ended.extend(self.open.shift_remove(&call));
+        self.end(&call);
         Ok(())
     }
 
     /// Behind the gate, a call that never asked would have.
-    fn ensure_requested(&mut self, session: &SessionId, call: &CallId) -> Result<(), SessionError> {
-        if self.open.get(call).is_none_or(|tally| tally.is_requested) {
+    fn ensure_requested(&mut self, call: &CallId) -> Result<(), SessionError> {
+        let Some(Tally {
+            session,
+            is_requested: false,
+            ..
+        }) = self.open.get(call)
+        else {
             return Ok(());
-        }
-        let call = Some(call.clone());
+        };
         self.rehearsal.request(Request {
             session: session.clone(),
-            call,
+            call: Some(call.clone()),
             ..Request::default()
         })
     }
