@@ -29,7 +29,7 @@ const TO_OPEN: Duration = Duration::from_secs(60);
 
 pub(crate) struct AgentChecker {
     /// Sessions that were opened ahead of need, or why none could be.
-    ready: Mutex<mpsc::Receiver<Result<Review, String>>>,
+    ready: Mutex<mpsc::Receiver<Result<ReviewSession, String>>>,
     supplier: RefCell<JoinSet<()>>,
     running: Rc<RefCell<Vec<Rc<Running>>>>,
 }
@@ -41,18 +41,18 @@ struct Running {
     closes_sessions: Cell<bool>,
     is_alive: Cell<bool>,
     /// What has been said in each session that is under review.
-    answers: RefCell<HashMap<String, Answer>>,
+    answers: RefCell<HashMap<String, Collected>>,
     folder: TempDir,
 }
 
 #[derive(Default)]
-struct Answer {
+struct Collected {
     text: String,
     used_tool: bool,
 }
 
 /// A session for one verdict. Dropping it ends the session.
-struct Review {
+struct ReviewSession {
     agent: Rc<Running>,
     session: SessionId,
     is_thinking: bool,
@@ -87,7 +87,7 @@ impl AgentChecker {
                         .new_session(agent.folder.path())
                         .await
                         .inspect_err(|_| agent.is_alive.set(false))?;
-                    Ok(Review {
+                    Ok(ReviewSession {
                         session: session.session_id,
                         agent,
                         is_thinking: false,
@@ -194,7 +194,7 @@ impl Running {
     }
 }
 
-impl Drop for Review {
+impl Drop for ReviewSession {
     fn drop(&mut self) {
         self.agent
             .answers
@@ -227,7 +227,7 @@ impl Checker for AgentChecker {
         agent
             .answers
             .borrow_mut()
-            .insert(session.clone(), Answer::default());
+            .insert(session.clone(), Collected::default());
         review.is_thinking = true;
         // One agent reads the file that any `@path` in a prompt names.
         let stop = agent
@@ -250,7 +250,7 @@ impl Checker for AgentChecker {
         ) {
             (
                 _,
-                Answer {
+                Collected {
                     used_tool: true, ..
                 },
             ) => Err("it tried to use a tool".into()),

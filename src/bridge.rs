@@ -42,7 +42,7 @@ pub(crate) enum Ending {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Phase {
+enum Lifetime {
     Running,
     /// The editor has gone, and turns are being cancelled. Some agents run a waiting command at end of input.
     Cancelling,
@@ -59,7 +59,7 @@ pub(crate) async fn run(
     mut agent: Process,
     leave: impl Future<Output = ()>,
 ) -> Ending {
-    let (mut phase, mut deadline, mut ending, mut closing) = (Phase::Running, None, None, None);
+    let (mut phase, mut deadline, mut ending, mut closing) = (Lifetime::Running, None, None, None);
     let (mut lines, mut is_open) = (
         Both::<Lines>::default(),
         Both {
@@ -70,7 +70,7 @@ pub(crate) async fn run(
     let (mut leave, mut errors, mut to_agent) =
         (pin!(leave), agent.errors.take(), agent.input.take());
     loop {
-        let is_running = phase == Phase::Running;
+        let is_running = phase == Lifetime::Running;
         let reads_editor = is_running && pump.has_room_for(Side::Editor);
         let reads_agent = is_open.agent && (!is_running || pump.has_room_for(Side::Agent));
         let hang_up_check = (is_running && !reads_editor).then(|| Instant::now() + HANG_UP_CHECK);
@@ -116,10 +116,12 @@ pub(crate) async fn run(
         );
         let is_sent = pump.outboxes.agent.is_empty();
         let (next, patience) = match phase {
-            Phase::Running if has_exited || !is_open.agent || pump.outboxes.agent.is_closed() => {
-                (Phase::Dying, LAST_WORDS)
+            Lifetime::Running
+                if has_exited || !is_open.agent || pump.outboxes.agent.is_closed() =>
+            {
+                (Lifetime::Dying, LAST_WORDS)
             }
-            Phase::Running if !is_open.editor || pump.abort.is_some() => {
+            Lifetime::Running if !is_open.editor || pump.abort.is_some() => {
                 ending = Some(
                     pump.abort
                         .take()
@@ -127,26 +129,26 @@ pub(crate) async fn run(
                 );
                 agent.survey();
                 pump.feed(&Event::Gone(Side::Editor, pump.cause(Side::Editor)));
-                (Phase::Cancelling, TO_END_TURNS)
+                (Lifetime::Cancelling, TO_END_TURNS)
             }
-            Phase::Running => continue,
-            _ if has_exited && !is_open.agent && (errors.is_none() || phase != Phase::Dying) => {
+            Lifetime::Running => continue,
+            _ if has_exited && !is_open.agent && (errors.is_none() || phase != Lifetime::Dying) => {
                 break;
             }
-            Phase::Cancelling | Phase::InputClosed | Phase::Signalled if has_exited => {
-                (Phase::Dying, LAST_WORDS)
+            Lifetime::Cancelling | Lifetime::InputClosed | Lifetime::Signalled if has_exited => {
+                (Lifetime::Dying, LAST_WORDS)
             }
-            Phase::Cancelling if is_due || (pump.is_idle() && is_sent) => {
+            Lifetime::Cancelling if is_due || (pump.is_idle() && is_sent) => {
                 pump.outboxes.agent.close();
                 to_agent = None;
                 agent.release_input();
-                (Phase::InputClosed, TO_EXIT)
+                (Lifetime::InputClosed, TO_EXIT)
             }
-            Phase::InputClosed if is_due => {
+            Lifetime::InputClosed if is_due => {
                 agent.terminate();
-                (Phase::Signalled, TO_OBEY_SIGNAL)
+                (Lifetime::Signalled, TO_OBEY_SIGNAL)
             }
-            Phase::Signalled | Phase::Dying if is_due => break,
+            Lifetime::Signalled | Lifetime::Dying if is_due => break,
             _ => continue,
         };
         tracing::debug!(?next, "the bridge is ending");

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 
+pub(crate) use answer::MAX_ANSWER_BYTES;
 pub(crate) use http::{Endpoint, Http, Provider};
 pub(crate) use prompt::POLICY;
 
@@ -16,9 +17,6 @@ use crate::policy::{Evidence, Opinion};
 
 const FAILURES_BEFORE_PAUSE: u32 = 3;
 const PAUSE: Duration = Duration::from_secs(60);
-
-/// An answer longer than this is a failure.
-pub(crate) const MAX_ANSWER_BYTES: usize = 256 << 10;
 
 #[async_trait(?Send)]
 pub(crate) trait Checker {

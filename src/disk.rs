@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 
 use crate::platform;
-use crate::policy::{Entry, Resolved};
+use crate::policy::{FileKind, Resolved};
 
 const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;
@@ -16,7 +16,7 @@ const MAX_VISITED: usize = 20_000;
 pub(crate) fn resolve(path: &Path) -> Option<Resolved> {
     let (mut real, mut rest, mut links) = (PathBuf::new(), path.to_owned(), 0);
     'again: while rest.as_os_str().len() <= MAX_PATH_BYTES {
-        let (mut components, mut entry) = (rest.components(), Entry::Folder);
+        let (mut components, mut entry) = (rest.components(), FileKind::Folder);
         while let Some(component) = components.next() {
             match component {
                 Component::CurDir => continue,
@@ -37,9 +37,9 @@ pub(crate) fn resolve(path: &Path) -> Option<Resolved> {
                     real.pop();
                     continue 'again;
                 }
-                Ok(found) if found.is_dir() => Entry::Folder,
-                Ok(_) => Entry::File,
-                Err(_) => Entry::Missing,
+                Ok(found) if found.is_dir() => FileKind::Folder,
+                Ok(_) => FileKind::File,
+                Err(_) => FileKind::Missing,
             };
         }
         return Some(Resolved { path: real, entry });

@@ -28,4 +28,4 @@ pub(crate) use rule::{List, Rule};
 pub(crate) use rules::Rules;
 pub(crate) use ruling::{Cause, PART_CHARS, Reach, Row, Ruling, Verdict, quote_opinion};
 pub(crate) use table::{Case, decide, lowest_mode_to_pass};
-pub(crate) use workspace::{Disk, Entry, Landmarks, Resolved, Workspace, normalise};
+pub(crate) use workspace::{Disk, FileKind, Landmarks, Resolved, Workspace, normalise};

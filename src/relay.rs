@@ -54,7 +54,7 @@ pub(crate) fn run(description: &str) -> Result<u8, String> {
     let explanations = explanations
         .and_then(|path| File::open(path).ok())
         .map(BufReader::new);
-    let mut program = Program {
+    let mut program = Backend {
         input,
         answers,
         serial: 0,
@@ -69,14 +69,14 @@ pub(crate) fn run(description: &str) -> Result<u8, String> {
         .unwrap_or(1))
 }
 
-struct Program {
+struct Backend {
     input: ChildStdin,
     /// The id of each of the relay's own requests that it has answered.
     answers: Receiver<String>,
     serial: u64,
 }
 
-impl Program {
+impl Backend {
     fn feed(
         &mut self,
         rules: RelayRules,

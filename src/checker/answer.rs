@@ -2,9 +2,11 @@
 
 use serde::de::IgnoredAny;
 
-use super::MAX_ANSWER_BYTES;
 use crate::policy::Opinion;
 use crate::wire;
+
+/// An answer longer than this is a failure.
+pub(crate) const MAX_ANSWER_BYTES: usize = 256 << 10;
 
 pub(super) fn parse(text: &str) -> Result<Opinion, String> {
     if text.len() > MAX_ANSWER_BYTES {

@@ -44,7 +44,7 @@ pub(crate) struct Http {
     client: OnceCell<Result<Client, String>>,
 }
 
-struct Failure {
+struct HttpFailure {
     why: String,
     /// When to try again, if that may help.
     retry: Option<Retry>,
@@ -112,7 +112,7 @@ impl Checker for Http {
     async fn complete(&self, question: &str, deadline: Instant) -> Result<String, String> {
         let mut attempt = 0;
         loop {
-            let Failure { why, retry } = match self.post(question).await {
+            let HttpFailure { why, retry } = match self.post(question).await {
                 Ok(body) => return self.endpoint.provider.final_text(&body),
                 Err(failure) => failure,
             };
@@ -148,7 +148,7 @@ impl Http {
         }
     }
 
-    fn client(&self) -> Result<&Client, Failure> {
+    fn client(&self) -> Result<&Client, HttpFailure> {
         let build = || {
             #[allow(
                 deprecated,
@@ -168,13 +168,13 @@ impl Http {
         self.client
             .get_or_init(build)
             .as_ref()
-            .map_err(|why| Failure {
+            .map_err(|why| HttpFailure {
                 why: why.clone(),
                 retry: None,
             })
     }
 
-    async fn post(&self, question: &str) -> Result<Value, Failure> {
+    async fn post(&self, question: &str) -> Result<Value, HttpFailure> {
         let Endpoint {
             provider,
             model,
@@ -208,7 +208,7 @@ impl Http {
                     .fold(request, |request, key| request.header("x-api-key", key))
             }
         };
-        let broken = |error: reqwest::Error| Failure {
+        let broken = |error: reqwest::Error| HttpFailure {
             why: format!("no connection: {}", root_cause(&error)),
             retry: Some(Retry::Soon),
         };
@@ -217,7 +217,7 @@ impl Http {
         while let Some(chunk) = response.chunk().await.map_err(broken)? {
             bytes.extend_from_slice(&chunk);
             if bytes.len() > MAX_ANSWER_BYTES {
-                return Err(Failure {
+                return Err(HttpFailure {
                     why: "its answer was too large".into(),
                     retry: None,
                 });
@@ -232,7 +232,7 @@ impl Http {
                     format!("its answer was not readable: {error}")
                 }
             };
-            return body.map_err(|error| Failure {
+            return body.map_err(|error| HttpFailure {
                 why: why(error),
                 retry: None,
             });
@@ -242,7 +242,7 @@ impl Http {
             .as_str()
             .or(body["error"].as_str())
             .map(|message| format!(": {}", text::clip(message, 300)));
-        Err(Failure {
+        Err(HttpFailure {
             why: format!("HTTP {}{}", response.status(), message.unwrap_or_default()),
             retry: retry(&response),
         })

@@ -6,8 +6,8 @@ use std::process::Stdio;
 use tokio::process::Command;
 
 use super::out::{self, BOLD, DIM};
+use super::outcome::{DONE, Error, Outcome, block_on};
 use super::person::{self, Terminal};
-use super::{DONE, Error, Outcome, block_on};
 use crate::client::{Client, Incoming};
 use crate::message::{CallPatch, Status};
 use crate::policy::Verdict;

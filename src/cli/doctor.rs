@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::live;
 use super::out::{self, BOLD};
-use super::{DONE, Error, Outcome, block_on, current_folder, live};
+use super::outcome::{DONE, Error, Outcome, block_on, current_folder};
 use crate::acp::handshake;
 use crate::bridge::Ending;
 use crate::client::Client;
@@ -20,7 +21,7 @@ use crate::text;
 const AGENT_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct DoctorArgs {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -43,7 +44,7 @@ impl Report {
     }
 }
 
-pub(super) fn doctor(args: &Args) -> Outcome {
+pub(super) fn doctor(args: &DoctorArgs) -> Outcome {
     let mut report = Report::default();
     let outcome = examine(args, &mut report);
     if args.json {
@@ -72,7 +73,7 @@ pub(super) fn doctor(args: &Args) -> Outcome {
     outcome
 }
 
-fn examine(args: &Args, report: &mut Report) -> Outcome {
+fn examine(args: &DoctorArgs, report: &mut Report) -> Outcome {
     let config = Config::resolve(&args.options, &args.command_line, Use::Chat)?;
     let cwd = current_folder()?;
     let survey = config.sources.survey(Some(&cwd))?;

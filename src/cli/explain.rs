@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{BAD_USAGE, DONE, Error, FAILED, Outcome, block_on, current_folder, live, out};
+use super::outcome::{BAD_USAGE, DONE, Error, FAILED, Outcome, block_on, current_folder};
+use super::{live, out};
 use crate::checker::Review;
 use crate::config::{Config, Options, Use};
 use crate::core::{World, evidence};
@@ -19,7 +20,7 @@ use crate::text;
 const LABELLED_SET: &str = include_str!("../../assets/checker-set.ndjson");
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct ExplainArgs {
     /// An action in the notation of rules, as in 'Bash(git push)'; `-` reads one a line
     #[arg(required_unless_present = "score")]
     action: Option<String>,
@@ -51,7 +52,7 @@ struct Labelled {
     action: String,
 }
 
-pub(super) fn explain(args: &Args) -> Outcome {
+pub(super) fn explain(args: &ExplainArgs) -> Outcome {
     let mut options = args.options.clone();
     let uses_checker = args.check || args.score.is_some();
     if uses_checker {
@@ -89,7 +90,7 @@ pub(super) fn explain(args: &Args) -> Outcome {
     })
 }
 
-async fn explain_each(args: &Args, config: &Config, review: Option<&Review>) -> Outcome {
+async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Review>) -> Outcome {
     let host = Host::new(config);
     let cwd = current_folder()?;
     let settings = &config.settings;

@@ -1,16 +1,32 @@
 //! What the commands that start a real agent or checker share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::{Error, out};
+use super::out;
+use super::outcome::Error;
 use crate::agent_checker::AgentChecker;
 use crate::checker::{Checker, Http, Review};
-use crate::config::{Config, Spec};
+use crate::config::{Config, Options, Spec};
 use crate::core::Decision;
 use crate::host::Host;
 use crate::launch::{Assembly, Started};
 use crate::store::AuditLog;
+
+/// What starts a real agent.
+#[derive(clap::Args)]
+pub(super) struct Live {
+    /// Write a transcript to this new file, or to a new file in this folder
+    #[arg(long, value_name = "PATH")]
+    pub(super) record: Option<PathBuf>,
+
+    /// The agent's command, or further arguments for `--agent`
+    #[arg(last = true, value_name = "AGENT")]
+    pub(super) command_line: Vec<String>,
+
+    #[command(flatten)]
+    pub(super) options: Options,
+}
 
 /// The configured model, if there is one. An agent that serves as checker starts now.
 pub(super) fn review(config: &Config) -> Result<Option<Rc<Review>>, String> {

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use super::out::{self, DIM};
-use super::{DONE, Outcome};
+use super::outcome::{DONE, Outcome};
 use crate::core::Decision;
 use crate::platform::Places;
 use crate::store::{AuditLog, Record, Store};
@@ -16,7 +16,7 @@ use crate::text;
 const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct LogArgs {
     /// How many of the latest to show
     #[arg(short = 'n', long, value_name = "COUNT", default_value_t = 20)]
     limit: usize,
@@ -46,7 +46,7 @@ pub(super) struct Args {
     json: bool,
 }
 
-pub(super) fn log(args: &Args) -> Outcome {
+pub(super) fn log(args: &LogArgs) -> Outcome {
     let log = AuditLog::of(&Store {
         root: Places::find(None)?.state,
     });
@@ -73,7 +73,7 @@ pub(super) fn log(args: &Args) -> Outcome {
     Ok(DONE)
 }
 
-impl Args {
+impl LogArgs {
     /// Hands over each whole line from `offset` that passes the filters, and returns where it stopped.
     fn read(&self, path: &Path, mut offset: u64, take: &mut dyn FnMut(String)) -> u64 {
         let Ok(mut file) = File::open(path).map(BufReader::new) else {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::out::{self, BOLD, DIM};
-use super::{DONE, Error, Outcome};
+use super::outcome::{DONE, Error, Outcome};
 use crate::config::{Config, Options, Use};
 use crate::core::Layer;
 use crate::replay::{self, ReplayCase, Told, WhatIf};
@@ -13,7 +13,7 @@ use crate::text;
 use crate::transcript::Source;
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct ReplayArgs {
     /// Transcripts, folders of them, or a .toml file of cases [default: the bundled cases]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -52,7 +52,7 @@ pub(super) fn play(args: &PlayArgs) -> Outcome {
         .map_err(Error::failed)
 }
 
-pub(super) fn replay(args: &Args) -> Outcome {
+pub(super) fn replay(args: &ReplayArgs) -> Outcome {
     let mut cases = if args.paths.is_empty() {
         replay::bundled_cases()?
     } else {
@@ -85,7 +85,7 @@ pub(super) fn replay(args: &Args) -> Outcome {
     Ok(DONE)
 }
 
-fn replay_case(case: &ReplayCase, args: &Args) -> Result<(), Error> {
+fn replay_case(case: &ReplayCase, args: &ReplayArgs) -> Result<(), Error> {
     if !args.json {
         out::line(out::styled(BOLD, text::one_line(&case.name())));
         case.about.iter().for_each(|about| {
@@ -124,7 +124,7 @@ fn replay_case(case: &ReplayCase, args: &Args) -> Result<(), Error> {
     Ok(())
 }
 
-fn what_if(cases: &[ReplayCase], args: &Args) -> Outcome {
+fn what_if(cases: &[ReplayCase], args: &ReplayArgs) -> Outcome {
     let (config, mut tally) = (
         Config::resolve(&args.options, &[], Use::Chat)?,
         WhatIf::default(),

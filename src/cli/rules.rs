@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 use toml_edit::{Array, DocumentMut, Item};
 
-use super::{DONE, Error, Outcome, current_folder, out};
+use super::out;
+use super::outcome::{DONE, Error, Outcome, current_folder};
 use crate::config::{Config, Options, Repository, Use};
 use crate::disk::read_text;
 use crate::flavor::RuleFormat;
@@ -14,7 +15,7 @@ use crate::policy::Rule;
 use crate::{disk, text};
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct RulesArgs {
     /// Remove a rule that "always" stored for this repository
     #[arg(long, value_name = "RULE", conflicts_with = "import")]
     remove: Option<String>,
@@ -31,7 +32,7 @@ pub(super) struct Args {
     options: Options,
 }
 
-pub(super) fn rules(args: &Args) -> Outcome {
+pub(super) fn rules(args: &RulesArgs) -> Outcome {
     let (sources, cwd) = (
         Config::resolve(&args.options, &[], Use::Chat)?.sources,
         current_folder()?,

@@ -10,10 +10,11 @@ use agent_client_protocol::v1::schema::{SessionId, StopReason};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::args::Live;
+use super::live;
+use super::live::Live;
 use super::out::{self, DIM};
+use super::outcome::{DONE, Error, FAILED, NEEDS_PERSON, Outcome, block_on, current_folder};
 use super::person::Terminal;
-use super::{DONE, Error, FAILED, NEEDS_PERSON, Outcome, block_on, current_folder, live};
 use crate::acp::question::About;
 use crate::bridge::Ending;
 use crate::client::{Ask, Client, Inbox, Incoming};
@@ -29,7 +30,7 @@ const FOLLOW_UP: &str = "Go on with the task.";
 const MAX_FOLLOW_UPS: usize = 5;
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct RunArgs {
     /// A Markdown file that says what to do
     task: PathBuf,
 
@@ -119,13 +120,13 @@ impl Printer {
 }
 
 struct Runner<'a> {
-    args: &'a Args,
+    args: &'a RunArgs,
     printer: Printer,
     terminal: Option<Terminal>,
     refusals: Vec<NeededPerson>,
 }
 
-pub(super) fn run(args: &Args) -> Outcome {
+pub(super) fn run(args: &RunArgs) -> Outcome {
     let task = Task::load(&args.task)?;
     let config = Config::resolve(&args.live.options, &args.live.command_line, Use::Run)?;
     config.check()?;

@@ -8,8 +8,10 @@ use std::sync::mpsc;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser};
 
-use super::args::{Cli, Live};
-use super::{BAD_USAGE, DONE, Error, Outcome, block_on, live, out};
+use super::args::Cli;
+use super::live::Live;
+use super::outcome::{BAD_USAGE, DONE, Error, Outcome, block_on};
+use super::{live, out};
 use crate::acp::handshake::LOGIN_VARIABLE;
 use crate::bridge::{self, Ending, FIRST_REQUEST};
 use crate::config::{Config, Use};

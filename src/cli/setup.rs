@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::out::{self, BOLD};
-use super::{DONE, Error, Outcome};
+use super::outcome::{DONE, Error, Outcome};
 use crate::config::{Config, Options, Use};
 use crate::shell::quote;
 
@@ -21,8 +21,8 @@ const AVANTE_VARIABLES: [&str; 5] = [
 ];
 
 #[derive(clap::Args)]
-pub(super) struct Args {
-    editor: Editor,
+pub(super) struct SetupArgs {
+    editor: KnownEditor,
 
     /// A built-in agent (grok, claude, codex, gemini, opencode, qwen) or an [agents.NAME] entry
     #[arg(long, value_name = "NAME")]
@@ -30,7 +30,7 @@ pub(super) struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Editor {
+enum KnownEditor {
     Zed,
     Jetbrains,
     Codecompanion,
@@ -44,7 +44,7 @@ enum Editor {
 }
 
 /// What the editor is to run.
-struct Entry {
+struct AgentServer {
     name: String,
     program: String,
     agent: String,
@@ -52,7 +52,7 @@ struct Entry {
 }
 
 /// The snippet alone goes to standard output, so that it can be piped.
-pub(super) fn setup(args: &Args) -> Outcome {
+pub(super) fn setup(args: &SetupArgs) -> Outcome {
     let config = Config::resolve(
         &Options {
             agent: Some(args.agent.clone()),
@@ -82,7 +82,7 @@ pub(super) fn setup(args: &Args) -> Outcome {
         .map_err(Error::failed)?
         .to_string_lossy()
         .into_owned();
-    let entry = Entry {
+    let entry = AgentServer {
         name: format!("{agent}-gated"),
         program,
         agent: agent.clone(),
@@ -126,9 +126,9 @@ pub(super) fn setup(args: &Args) -> Outcome {
     Ok(DONE)
 }
 
-impl Entry {
+impl AgentServer {
     /// Where it goes, what goes there, and what to mind.
-    fn for_editor(&self, editor: Editor) -> (&'static str, String, &'static str) {
+    fn for_editor(&self, editor: KnownEditor) -> (&'static str, String, &'static str) {
         let Self {
             name,
             program,
@@ -148,7 +148,7 @@ impl Entry {
             agent,
         ];
         match editor {
-            Editor::Zed => {
+            KnownEditor::Zed => {
                 let mut server = server;
                 server["type"] = "custom".into();
                 let caveat = "Zed may save each pick as the default for later sessions, yolo too. `default_mode` has no effect; \
@@ -159,12 +159,12 @@ impl Entry {
                     caveat,
                 )
             }
-            Editor::Jetbrains => (
+            KnownEditor::Jetbrains => (
                 "Add this to ~/.jetbrains/acp.json:",
                 pretty(json!({"agent_servers": {name: server}})),
                 "JetBrains hides start-up errors. If the agent does not appear, run `acp-gate doctor` with the same arguments.",
             ),
-            Editor::Codecompanion => (
+            KnownEditor::Codecompanion => (
                 "Add this to CodeCompanion's setup:",
                 format!(
                     "adapters = {{\n  acp = {{\n    [{q_name}] = function()\n      return require(\"codecompanion.adapters\").extend(\"opencode\", {{\n        \
@@ -173,7 +173,7 @@ impl Entry {
                 ),
                 "CodeCompanion shows its own labels for the options. What \"always\" stands for is in the request's text.",
             ),
-            Editor::Avante => (
+            KnownEditor::Avante => (
                 "Add this to avante's setup:",
                 format!(
                     "provider = {q_name},\nbehaviour = {{ auto_approve_tool_permissions = false }},\n\
@@ -189,7 +189,7 @@ impl Entry {
                  avante passes on no other variables. If the agent or the checker takes its key from one, add it to `env`, \
                  as in `ANTHROPIC_API_KEY = os.getenv(\"ANTHROPIC_API_KEY\")`.",
             ),
-            Editor::AgentShell => (
+            KnownEditor::AgentShell => (
                 "Add this to your Emacs init file:",
                 format!(
                     "(add-to-list 'agent-shell-agent-configs\n  (agent-shell-make-agent-config\n    :identifier (intern {q_name})\n    \
@@ -199,21 +199,21 @@ impl Entry {
                 ),
                 "agent-shell shows all of standard error in the chat, so leave RUST_LOG unset.",
             ),
-            Editor::Acpx => (
+            KnownEditor::Acpx => (
                 "Add this to ~/.acpx/config.json:",
                 pretty(
                     json!({"agents": {name: {"command": through_env[0], "args": through_env[1..]}}}),
                 ),
                 "With `--approve-all`, acpx approves every request by itself, and without a terminal it denies them. Only deny rules and plan always hold.",
             ),
-            Editor::T3 => (
+            KnownEditor::T3 => (
                 "In Settings > Providers > Add provider > Show more > Local ACP command, enter:",
                 format!(
                     "Executable:  {program}\nArguments:   --agent\n             {agent}\nEnvironment: PATH={path}"
                 ),
                 "T3 Code's own thread mode answers first, and all but Supervised approve by themselves. Keep the thread on Supervised.",
             ),
-            Editor::Toad => (
+            KnownEditor::Toad => (
                 "Run:",
                 quote(&["toad", "acp", &quote(&through_env)]),
                 "Toad shows standard error only after a failure, and cuts off frames above 10 MiB.",

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{DONE, Error, Outcome, current_folder, out};
+use super::out;
+use super::outcome::{DONE, Error, Outcome, current_folder};
 use crate::config::{Config, Options, Repository, Use};
 use crate::text;
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct TrustArgs {
     /// The workspace; its subfolders and worktrees are included [default: the current folder]
     #[arg(value_name = "DIR")]
     folder: Option<PathBuf>,
@@ -31,7 +32,7 @@ pub(super) struct Args {
     config: Option<PathBuf>,
 }
 
-pub(super) fn trust(args: &Args) -> Outcome {
+pub(super) fn trust(args: &TrustArgs) -> Outcome {
     let sources = Config::resolve(
         &Options {
             config: args.config.clone(),

@@ -17,7 +17,7 @@ use crate::text;
 
 const PROJECT_FILE: &str = ".acp-gate.toml";
 
-type Trusted = (Vec<(PathBuf, String)>, Vec<String>);
+type TrustedFolders = (Vec<(PathBuf, String)>, Vec<String>);
 
 /// Where rules and trust come from.
 #[derive(Clone)]
@@ -104,11 +104,11 @@ impl Sources {
     }
 
     /// Each trusted folder with what makes it so, and what could not be read.
-    pub(crate) fn trusted(&self) -> Result<Trusted, String> {
+    pub(crate) fn trusted(&self) -> Result<TrustedFolders, String> {
         self.trusted_in(&Tiers::load(&self.places, self.user_file_was_named)?)
     }
 
-    fn trusted_in(&self, tiers: &Tiers) -> Result<Trusted, String> {
+    fn trusted_in(&self, tiers: &Tiers) -> Result<TrustedFolders, String> {
         let (stored, problems) = self.store.trusted();
         let mut trusted: Vec<_> = stored
             .into_iter()
@@ -135,7 +135,7 @@ impl Sources {
     fn find_trust(
         &self,
         repository: &Repository,
-        (trusted, problems): Trusted,
+        (trusted, problems): TrustedFolders,
         survey: &mut Survey,
     ) {
         let covers = |(folder, _): &(PathBuf, String)| {

@@ -10,7 +10,7 @@ use super::session::Session;
 use super::subagents::Subagent;
 use crate::flavor::by_protocol;
 use crate::message::{Request, ToolCall};
-use crate::policy::{Action, Analysis, Disk, Entry, Folder, Verdict, Workspace, decide};
+use crate::policy::{Action, Analysis, Disk, FileKind, Folder, Verdict, Workspace, decide};
 
 pub(crate) enum Screening {
     Pass,
@@ -38,11 +38,11 @@ pub(super) fn screen(
     if let Action::Read(paths) = &action
         && let [path] = &paths[..]
         && let Some(resolved) = cx.world.resolve(&session.scope.workspace.absolute(path))
-        && (resolved.entry == Entry::Missing || session.calls.was_edited(&resolved.path))
+        && (resolved.entry == FileKind::Missing || session.calls.was_edited(&resolved.path))
         && !is_denied(&Analysis::new(action.clone()), false, &session.scope, cx)
     {
         let is_empty =
-            resolved.entry == Entry::Missing && cx.flavor.manifest.reads_missing_files_as_empty;
+            resolved.entry == FileKind::Missing && cx.flavor.manifest.reads_missing_files_as_empty;
         return if is_empty {
             Screening::Empty
         } else {

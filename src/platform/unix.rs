@@ -210,23 +210,23 @@ impl Tree {
 
     /// The living members.
     pub(crate) fn survey(&mut self) -> Vec<Pid> {
-        let everyone: Vec<Status> = fs::read_dir("/proc")
+        let everyone: Vec<ProcessInfo> = fs::read_dir("/proc")
             .into_iter()
             .flatten()
             .flatten()
             .filter_map(|entry| status(&entry.path()))
             .collect();
-        let is_marked = |process: &Status| {
+        let is_marked = |process: &ProcessInfo| {
             let environment =
                 fs::read(format!("/proc/{}/environ", process.pid)).unwrap_or_default();
             memchr::memmem::find(&environment, self.mark.as_bytes()).is_some()
         };
-        let is_member = |process: &&Status| {
+        let is_member = |process: &&ProcessInfo| {
             process.group == self.group.as_raw_pid()
                 || self.known.contains(&(process.pid, process.started))
                 || is_marked(process)
         };
-        let (mut members, mut others): (Vec<&Status>, Vec<&Status>) =
+        let (mut members, mut others): (Vec<&ProcessInfo>, Vec<&ProcessInfo>) =
             everyone.iter().partition(is_member);
         let mut next = 0;
         while let Some(parent) = members.get(next).map(|member| member.pid) {
@@ -244,7 +244,7 @@ impl Tree {
     }
 }
 
-struct Status {
+struct ProcessInfo {
     pid: i32,
     parent: i32,
     group: i32,
@@ -252,7 +252,7 @@ struct Status {
 }
 
 /// `None` for a zombie, and for anything in `/proc` that is no process.
-fn status(folder: &Path) -> Option<Status> {
+fn status(folder: &Path) -> Option<ProcessInfo> {
     let pid = folder.file_name()?.to_str()?.parse().ok()?;
     let stat = String::from_utf8_lossy(&fs::read(folder.join("stat")).ok()?).into_owned();
     let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
@@ -261,7 +261,7 @@ fn status(folder: &Path) -> Option<Status> {
         fields.get(2)?.parse().ok()?,
         fields.get(19)?.parse().ok()?,
     );
-    (fields[0] != "Z").then_some(Status {
+    (fields[0] != "Z").then_some(ProcessInfo {
         pid,
         parent,
         group,

@@ -5,7 +5,7 @@ use super::part::{Nature, Part, Subject};
 use super::rules::Access;
 use super::stem::command_rule;
 use super::table::{Case, Cover, cover, decide};
-use super::workspace::{Entry, Place};
+use super::workspace::{FileKind, Place};
 use super::{List, Rule, Verdict};
 
 /// The allow rules that would let the action pass, and little else. None unless they really would.
@@ -66,7 +66,7 @@ fn rules_for(part: &Part, case: &Case<'_>) -> Option<Vec<String>> {
 
 fn folder_rule(place: &Place, case: &Case<'_>) -> Option<String> {
     let real = place.real.as_ref()?;
-    let folder = if place.entry == Entry::Folder {
+    let folder = if place.entry == FileKind::Folder {
         real
     } else {
         real.parent()?

@@ -7,7 +7,7 @@ use super::invocation::invocation;
 use super::part::{Nature, Part, Subject};
 use super::rule::GAP;
 use super::workspace::Place;
-use super::{Disk, Entry, Folder, Workspace, file_commands, normalise, programs};
+use super::{Disk, FileKind, Folder, Workspace, file_commands, normalise, programs};
 use crate::shell::{self, Command, Dirs, Redirection, Script, Word, WordKind};
 
 const HARMLESS_DEVICES: [&str; 4] = ["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
@@ -90,7 +90,7 @@ fn blur_arrivals(parts: &mut [Part]) {
             arrivals.extend(
                 part.writes
                     .iter()
-                    .filter(|place| place.entry == Entry::Missing)
+                    .filter(|place| place.entry == FileKind::Missing)
                     .filter_map(|place| place.real.clone()),
             );
         }

@@ -63,7 +63,7 @@ const CONSOLE_WORDS: [&str; 6] = ["code", "console", "dbshell", "repl", "shell",
 
 /// Where an interpreter's program comes from.
 #[derive(Clone, Copy, PartialEq)]
-enum Source {
+enum CodeSource {
     Argument,
     Input,
     File,
@@ -111,7 +111,7 @@ pub(super) fn invocation(command: &Command, expanded: &[Word], outermost: &Comma
             .any(|start| form.words.starts_with(start))
     };
     // Tried at every word, since `uv run python -c …` is inline code too.
-    let sources: Vec<Source> = (0..command.words.len())
+    let sources: Vec<CodeSource> = (0..command.words.len())
         .filter_map(|at| source(&command.words[at..]))
         .collect();
     Invocation {
@@ -119,8 +119,8 @@ pub(super) fn invocation(command: &Command, expanded: &[Word], outermost: &Comma
         assignments: outermost.prefix.len(),
         words: [&outermost.prefix[..], &outermost.words].concat(),
         steers_gate: forms.iter().any(steers_gate),
-        runs_inline_code: sources.iter().any(|source| *source != Source::File),
-        obeys_input: sources.contains(&Source::Input)
+        runs_inline_code: sources.iter().any(|source| *source != CodeSource::File),
+        obeys_input: sources.contains(&CodeSource::Input)
             || names_input(&command.words)
             || opens_console(&command.words)
             || command.is_fed_text
@@ -152,13 +152,13 @@ fn family(program: &Word) -> String {
 }
 
 /// `None` unless `words` start with an interpreter.
-fn source(words: &[Word]) -> Option<Source> {
+fn source(words: &[Word]) -> Option<CodeSource> {
     let family = family(&words[0]);
     let (_, letters) = INLINE_CODE.iter().find(|(name, _)| *name == family)?;
     for (before, word) in words.iter().zip(&words[1..]) {
         let takes_code = match word.text.strip_prefix('-') {
-            Some("") => return Some(Source::Input),
-            Some("m" | "-version" | "V" | "-help") => return Some(Source::File),
+            Some("") => return Some(CodeSource::Input),
+            Some("m" | "-version" | "V" | "-help") => return Some(CodeSource::File),
             Some(long) if long.starts_with('-') => {
                 long.starts_with("-eval") || long.starts_with("-print")
             }
@@ -169,15 +169,15 @@ fn source(words: &[Word]) -> Option<Source> {
                 || word.text.contains('.')
                     && !matches!(before.text.as_str(), "-r" | "--require" | "--import") =>
             {
-                return Some(Source::File);
+                return Some(CodeSource::File);
             }
             None => false,
         };
         if takes_code {
-            return Some(Source::Argument);
+            return Some(CodeSource::Argument);
         }
     }
-    Some(Source::Input)
+    Some(CodeSource::Input)
 }
 
 /// As in `make -f -`, also inside a quoted command for another machine.

@@ -76,7 +76,7 @@ pub(crate) trait Disk {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Resolved {
     pub(crate) path: PathBuf,
-    pub(crate) entry: Entry,
+    pub(crate) entry: FileKind,
 }
 
 impl Resolved {
@@ -84,14 +84,14 @@ impl Resolved {
     pub(crate) fn lexically(path: &Path) -> Self {
         Self {
             path: normalise(path),
-            entry: Entry::File,
+            entry: FileKind::File,
         }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Entry {
+pub(crate) enum FileKind {
     File,
     Folder,
     Missing,
@@ -159,7 +159,7 @@ pub(super) struct Place {
     /// Absolute and tidy, but with its symlinks. As written, if it cannot be known.
     pub(super) named: PathBuf,
     pub(super) real: Option<PathBuf>,
-    pub(super) entry: Entry,
+    pub(super) entry: FileKind,
 }
 
 impl Place {
@@ -167,7 +167,7 @@ impl Place {
         Self {
             named: text.into(),
             real: None,
-            entry: Entry::File,
+            entry: FileKind::File,
         }
     }
 

@@ -7,7 +7,8 @@ use std::sync::LazyLock;
 use rable::{Node, NodeKind};
 use regex::Regex;
 
-use super::{analyse, parse, walk, with_stack_for};
+use super::parser::{parse, with_stack_for};
+use super::{analyse, walk};
 use crate::text;
 
 /// A body is kept whole unless it has more lines or bytes than this.

@@ -55,7 +55,7 @@ impl Walk {
 
     fn line(&mut self, line: &str, dirs: &Dirs) {
         let enclosing = std::mem::replace(&mut self.source, line.to_owned());
-        match super::parse(line) {
+        match super::parser::parse(line) {
             Ok(nodes) => _ = self.sequence(&nodes, dirs),
             Err(why) => self.blind(why),
         }
