@@ -1,6 +1,7 @@
 //! An ACP agent as the checker, so that auto needs no API key.
 //!
-//! It runs behind a gate of its own that denies every tool, in an empty folder, with a fresh session for each verdict.
+//! It runs behind a gate of its own that denies every tool, in an empty folder, with a fresh
+//! session for each verdict.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -21,7 +22,8 @@ use crate::launch::{Assembly, Failure};
 use crate::platform::Places;
 use crate::transcript::Recalled;
 
-/// An agent that cannot close sessions is replaced after this many, so that it does not grow for ever.
+/// An agent that cannot close sessions is replaced after this many, so that it does not grow for
+/// ever.
 const SESSIONS_PER_PROCESS: usize = 50;
 
 /// An agent that takes longer to start, or to open a session, is replaced.
@@ -60,9 +62,10 @@ struct ReviewSession {
 
 impl AgentChecker {
     pub(crate) fn start(agent: Agent, settings: Settings, places: Places) -> Self {
-        let ((supply, ready), running) =
-            (mpsc::channel(1), Rc::<RefCell<Vec<Rc<Running>>>>::default());
-        let (mut supplier, all) = (JoinSet::new(), running.clone());
+        let (supply, ready) = mpsc::channel(1);
+        let running = Rc::<RefCell<Vec<Rc<Running>>>>::default();
+        let mut supplier = JoinSet::new();
+        let all = running.clone();
         supplier.spawn_local(async move {
             let mut opened = 0;
             // Waiting for room first keeps just one session ahead.
@@ -96,9 +99,9 @@ impl AgentChecker {
                 let opened = tokio::time::timeout(TO_OPEN, review)
                     .await
                     .inspect_err(|_| {
-                        all.borrow()
-                            .iter()
-                            .for_each(|agent| agent.is_alive.set(false))
+                        for agent in all.borrow().iter() {
+                            agent.is_alive.set(false);
+                        }
                     });
                 slot.send(opened.unwrap_or(Err("its agent did not open a session".into())));
             }
@@ -146,8 +149,9 @@ impl Running {
             .start()
             .map_err(|(Failure::Setting(why) | Failure::Agent(why))| why)?;
         let (client, inbox, link) = Client::through(started).await?;
-        let (link, closes_sessions, is_alive) =
-            (Cell::new(Some(link)), Cell::new(false), Cell::new(false));
+        let link = Cell::new(Some(link));
+        let closes_sessions = Cell::new(false);
+        let is_alive = Cell::new(false);
         let running = Rc::new(Self {
             client,
             link,
@@ -223,13 +227,14 @@ impl Checker for AgentChecker {
             .recv()
             .await
             .ok_or("it has been shut down")??;
-        let (agent, session) = (review.agent.clone(), review.session.to_string());
+        let agent = review.agent.clone();
+        let session = review.session.to_string();
         agent
             .answers
             .borrow_mut()
             .insert(session.clone(), Collected::default());
         review.is_thinking = true;
-        // One agent reads the file that any `@path` in a prompt names.
+        // Claude reads the file that any `@path` in a prompt names.
         let stop = agent
             .client
             .prompt(

@@ -1,4 +1,5 @@
-//! Drives the gate from pipes: one task that reads both sides, writes both sides, and ends in bounded time.
+//! Drives the gate from pipes: one task that reads both sides, writes both sides, and ends in
+//! bounded time.
 
 mod outbox;
 mod process;
@@ -44,7 +45,8 @@ pub(crate) enum Ending {
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Lifetime {
     Running,
-    /// The editor has gone, and turns are being cancelled. Some agents run a waiting command at end of input.
+    /// The editor has gone, and turns are being cancelled. Grok may run a waiting command at end
+    /// of input.
     Cancelling,
     InputClosed,
     Signalled,
@@ -59,16 +61,18 @@ pub(crate) async fn run(
     mut agent: Process,
     leave: impl Future<Output = ()>,
 ) -> Ending {
-    let (mut phase, mut deadline, mut ending, mut closing) = (Lifetime::Running, None, None, None);
-    let (mut lines, mut is_open) = (
-        Both::<Lines>::default(),
-        Both {
-            editor: true,
-            agent: true,
-        },
-    );
-    let (mut leave, mut errors, mut to_agent) =
-        (pin!(leave), agent.errors.take(), agent.input.take());
+    let mut phase = Lifetime::Running;
+    let mut deadline = None;
+    let mut ending = None;
+    let mut closing = None;
+    let mut lines = Both::<Lines>::default();
+    let mut is_open = Both {
+        editor: true,
+        agent: true,
+    };
+    let mut leave = pin!(leave);
+    let mut errors = agent.errors.take();
+    let mut to_agent = agent.input.take();
     loop {
         let is_running = phase == Lifetime::Running;
         let reads_editor = is_running && pump.has_room_for(Side::Editor);
@@ -110,10 +114,8 @@ pub(crate) async fn run(
             }
         }
 
-        let (is_due, has_exited) = (
-            deadline.is_some_and(|deadline| Instant::now() >= deadline),
-            agent.status.is_some(),
-        );
+        let is_due = deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        let has_exited = agent.status.is_some();
         let is_sent = pump.outboxes.agent.is_empty();
         let (next, patience) = match phase {
             Lifetime::Running

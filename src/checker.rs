@@ -1,4 +1,5 @@
-//! A model's review of one action. It may cost a prompt; it never causes an approval that was not meant.
+//! A model's review of one action. It may cost a prompt; it never causes an approval that was not
+//! meant.
 
 mod answer;
 mod http;
@@ -20,7 +21,8 @@ const PAUSE: Duration = Duration::from_secs(60);
 
 #[async_trait(?Send)]
 pub(crate) trait Checker {
-    /// Puts `question` to the model under [`POLICY`], and returns its final text. Dropped at `deadline`.
+    /// Puts `question` to the model under [`POLICY`], and returns its final text. Dropped at
+    /// `deadline`.
     async fn complete(&self, question: &str, deadline: Instant) -> Result<String, String>;
 
     /// Ends whatever it started.
@@ -68,7 +70,8 @@ impl Review {
             .set((failures >= FAILURES_BEFORE_PAUSE).then(|| Instant::now() + PAUSE));
         if failures == FAILURES_BEFORE_PAUSE {
             self.news.set(Some(format!(
-                "The checker failed {failures} times in a row. It is tried again every {} s; meanwhile you are asked at once.",
+                "The checker failed {failures} times in a row. It is tried again every {} s; \
+                 meanwhile you are asked at once.",
                 PAUSE.as_secs()
             )));
         }
@@ -77,7 +80,8 @@ impl Review {
 
     /// One verdict, whatever came of earlier ones.
     pub(crate) async fn ask(&self, evidence: &Evidence) -> Opinion {
-        let (question, deadline) = (prompt::question(evidence), Instant::now() + self.timeout);
+        let question = prompt::question(evidence);
+        let deadline = Instant::now() + self.timeout;
         let answer =
             tokio::time::timeout_at(deadline.into(), self.checker.complete(&question, deadline))
                 .await;

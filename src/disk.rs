@@ -14,9 +14,12 @@ const MAX_VISITED: usize = 20_000;
 
 /// Like `canonicalize`, but the path need not exist and a dangling link is followed too.
 pub(crate) fn resolve(path: &Path) -> Option<Resolved> {
-    let (mut real, mut rest, mut links) = (PathBuf::new(), path.to_owned(), 0);
+    let mut real = PathBuf::new();
+    let mut rest = path.to_owned();
+    let mut links = 0;
     'again: while rest.as_os_str().len() <= MAX_PATH_BYTES {
-        let (mut components, mut entry) = (rest.components(), FileKind::Folder);
+        let mut components = rest.components();
+        let mut entry = FileKind::Folder;
         while let Some(component) = components.next() {
             match component {
                 Component::CurDir => continue,
@@ -30,10 +33,10 @@ pub(crate) fn resolve(path: &Path) -> Option<Resolved> {
             entry = match fs::symlink_metadata(&real) {
                 Ok(found) if found.is_symlink() => {
                     links += 1;
-                    rest = fs::read_link(&real)
-                        .ok()
-                        .filter(|_| links <= MAX_LINKS)?
-                        .join(components.as_path());
+                    if links > MAX_LINKS {
+                        return None;
+                    }
+                    rest = fs::read_link(&real).ok()?.join(components.as_path());
                     real.pop();
                     continue 'again;
                 }
@@ -53,11 +56,14 @@ pub(crate) fn expand(folder: &Path, pattern: &str) -> Option<Vec<String>> {
         require_literal_leading_dot: true,
         ..glob::MatchOptions::new()
     };
-    let (mut found, mut visited) = (vec![PathBuf::new()], 0);
+    let mut found = vec![PathBuf::new()];
+    let mut visited = 0;
     for component in Path::new(pattern).components() {
         let name = component.as_os_str().to_str()?;
         if !name.contains(['*', '?']) {
-            found.iter_mut().for_each(|path| path.push(component));
+            for path in found.iter_mut() {
+                path.push(component);
+            }
             continue;
         }
         let wanted = glob::Pattern::new(name).ok()?;
@@ -70,12 +76,12 @@ pub(crate) fn expand(folder: &Path, pattern: &str) -> Option<Vec<String>> {
             // Older shells let `.*` match the folder above.
             for entry in entries.chain(["..".into()]) {
                 visited += 1;
-                found.extend(
-                    wanted
-                        .matches_with(entry.to_str()?, options)
-                        .then(|| parent.join(entry)),
-                );
-                (visited <= MAX_VISITED && found.len() <= MAX_MATCHES).then_some(())?;
+                if wanted.matches_with(entry.to_str()?, options) {
+                    found.push(parent.join(entry));
+                }
+                if visited > MAX_VISITED || found.len() > MAX_MATCHES {
+                    return None;
+                }
             }
         }
     }

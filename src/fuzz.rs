@@ -18,7 +18,8 @@ pub fn framer(data: &[u8]) {
     let Some((step, stream)) = data.split_first() else {
         return;
     };
-    let (mut lines, mut seen) = (Lines::with_limit(LIMIT), Vec::new());
+    let mut lines = Lines::with_limit(LIMIT);
+    let mut seen = Vec::new();
     for read in stream.chunks(usize::from(*step) + 1).chain([&b"\n"[..]]) {
         lines.space().extend_from_slice(read);
         while let Some(batch) = lines.next() {

@@ -16,7 +16,8 @@ use crate::{disk, platform, text};
 const MAX_CACHED: usize = 64;
 const SKILL_CHARS: usize = 4000;
 
-/// A file can change again within one tick of the clock that stamps it, so a fresh stamp proves nothing.
+/// A file can change again within one tick of the clock that stamps it, so a fresh stamp proves
+/// nothing.
 const SETTLED_AFTER: Duration = Duration::from_millis(50);
 
 pub(crate) struct Host {
@@ -124,10 +125,10 @@ impl World for Host {
             .filter_map(|folder| folder.join(name).join("SKILL.md").canonicalize().ok())
             .collect();
         // If two have the name, there is no telling which the agent means.
-        let location = found
-            .first()
-            .filter(|_| is_plain && found.len() == 1)?
-            .clone();
+        if !is_plain || found.len() != 1 {
+            return None;
+        }
+        let location = found[0].clone();
         Some(Skill {
             excerpt: text::clip(&read_text(&location).ok()??, SKILL_CHARS).into_owned(),
             location,

@@ -1,4 +1,5 @@
-//! Puts a live gate together: the flavor's launch plan, the agent's process, the recorder and the checker.
+//! Puts a live gate together: the flavor's launch plan, the agent's process, the recorder and the
+//! checker.
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};

@@ -1,7 +1,8 @@
 //! One permission dial with true labels for coding agents that speak the Agent Client Protocol.
 //!
 //! The product is the `acp-gate` program; this library offers nothing but its entry point.
-//! `docs/architecture.md` describes the layers. Each module imports only from the groups above its own.
+//! `docs/architecture.md` describes the layers. Each module imports only from the groups above its
+//! own.
 
 // Text, bytes and shell syntax.
 mod platform;

@@ -1,4 +1,5 @@
-//! The decision table and what it stands on. Knows nothing of JSON-RPC, and never allows what it cannot read.
+//! The decision table and what it stands on. Knows nothing of JSON-RPC, and never allows what it
+//! cannot read.
 
 mod action;
 mod always;

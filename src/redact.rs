@@ -11,7 +11,8 @@ pub(crate) const MARK: &str = "REDACTED";
 
 const SECRET_NAME: &str = r"(?:token|secret|password|passwd|passphrase|api[-_]?key|access[-_]?key|private[-_]?key|secret[-_]?key|credentials?)";
 
-/// What a secret may consist of. No shell syntax, or redaction could hide a command from the checker.
+/// What a secret may consist of. No shell syntax, or redaction could hide a command from the
+/// checker.
 const SECRET_VALUE: &str = r"[\w.~+/=:%!^,#*?-]";
 
 static KEY: LazyLock<Regex> = LazyLock::new(|| {
@@ -99,11 +100,18 @@ fn walk(value: &mut Value, in_mcp_server: bool) -> bool {
 fn blank(value: &mut Value) -> bool {
     match value {
         Value::String(string) => MARK.clone_into(string),
-        Value::Array(items) => items.iter_mut().for_each(|item| _ = blank(item)),
-        Value::Object(members) => members
-            .iter_mut()
-            .filter(|(key, _)| *key != "name")
-            .for_each(|(_, v)| _ = blank(v)),
+        Value::Array(items) => {
+            for item in items {
+                blank(item);
+            }
+        }
+        Value::Object(members) => {
+            for (key, member) in members {
+                if key != "name" {
+                    blank(member);
+                }
+            }
+        }
         _ => {}
     }
     true

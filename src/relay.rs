@@ -1,4 +1,5 @@
-//! Stands between an agent's adapter and the program behind it, and lets the flavor rewrite what goes there.
+//! Stands between an agent's adapter and the program behind it, and lets the flavor rewrite what
+//! goes there.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
@@ -84,14 +85,17 @@ impl Backend {
         mut explanations: Option<BufReader<File>>,
     ) -> io::Result<()> {
         // An adapter may start its program again, which must not repeat what the last one was told.
-        explanations.iter_mut().for_each(|file| _ = unread(file));
+        for file in explanations.iter_mut() {
+            unread(file);
+        }
         for line in io::stdin().lock().lines() {
             let line = line?;
             // What cannot be read cannot be made to ask.
             let Ok(mut message) = wire::read(&line) else {
                 continue;
             };
-            // The gate writes its reason before it answers, and the model must have it before this answer lets it go on.
+            // The gate writes its reason before it answers, and the model must have it before this
+            // answer lets it go on.
             if message["method"].is_null() {
                 for explanation in explanations.iter_mut().flat_map(unread) {
                     self.request((rules.explain)(&explanation))?;

@@ -1,7 +1,7 @@
 //! What the gate remembers: session modes, trust and "always" answers.
 //!
-//! Each entry is a file of its own, renamed into place, so that gates running at once lose nothing and a kill
-//! tears nothing. Files are named by a hash, so that no id can name a path.
+//! Each entry is a file of its own, renamed into place, so that gates running at once lose nothing
+//! and a kill tears nothing. Files are named by a hash, so that no id can name a path.
 
 mod audit;
 
@@ -90,7 +90,8 @@ impl Store {
                 mode,
             },
         );
-        // On a full disk the old, perhaps higher, mode must not survive. An empty file reads as "not known".
+        // On a full disk the old, perhaps higher, mode must not survive. An empty file reads as
+        // "not known".
         written.inspect_err(|_| _ = fs::File::options().write(true).truncate(true).open(&path))
     }
 
@@ -239,7 +240,8 @@ fn read_all<T: DeserializeOwned>(folder: &Path) -> (Vec<T>, Vec<String>) {
             );
         }
     };
-    let (mut entries, mut problems) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut problems = Vec::new();
     for file in files {
         match read(&file) {
             Ok(entry) => entries.extend(entry),

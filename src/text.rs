@@ -6,7 +6,8 @@ use std::fmt::Write;
 /// How much of a command or path a one-line message quotes.
 const QUOTE_CHARS: usize = 200;
 
-/// Escapes whatever could move a terminal's cursor or reorder what a reader sees. Keeps lines and tabs.
+/// Escapes whatever could move a terminal's cursor or reorder what a reader sees. Keeps lines and
+/// tabs.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
     escape(text, |c| !matches!(c, '\n' | '\t') && is_deceptive(c))
 }
@@ -52,8 +53,8 @@ pub(crate) fn clip(text: &str, chars: usize) -> Cow<'_, str> {
     }
 }
 
-/// "; did you mean `x`?" for the candidate that `given` most resembles. Empty if none is close, since a wild guess
-/// may be a dangerous one.
+/// "; did you mean `x`?" for the candidate that `given` most resembles. Empty if none is close,
+/// since a wild guess may be a dangerous one.
 pub(crate) fn suggestion<'a>(given: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let given = clip(given, QUOTE_CHARS).to_lowercase();
     let likeness = |candidate: &str| {

@@ -177,23 +177,23 @@ pub(crate) fn edit_result(result: &mut Value, flavor: &Flavor, settings: &Settin
     }
 }
 
-/// Moves what a later version says in `info` and `capabilities` to where version 1 has it, as the SDK does for an agent
-/// of that version. T3 Code sends the fields of both, and then those of version 1 stand.
+/// Moves what a later version says in `info` and `capabilities` to where version 1 has it, as the
+/// SDK does for an agent of that version. T3 Code sends the fields of both, and then those of
+/// version 1 stand.
 fn downgrade(params: &mut Value) {
     let Value::Object(params) = params else {
         return;
     };
-    let (info, capabilities) = (
-        params.shift_remove("info"),
-        params.shift_remove("capabilities"),
-    );
+    let info = params.shift_remove("info");
+    let capabilities = params.shift_remove("capabilities");
     if info.is_none() && capabilities.is_none() {
         return;
     }
     if let Some(info) = info.and_then(|info| Implementation::deserialize(info).ok()) {
         params.entry("clientInfo").or_insert(json!(info));
     }
-    // Only these mean the same in both versions. Nothing in a later one may turn on `fs` or `terminal`.
+    // Only these mean the same in both versions. Nothing in a later one may turn on `fs` or
+    // `terminal`.
     let mut shared = json!({"session": {"configOptions": {"boolean": {}}}});
     for key in ["auth", "elicitation", "_meta"] {
         if let Some(value) = capabilities

@@ -101,7 +101,8 @@ impl Layout<'_> {
         let title = &self.question.description.title;
         match self.editor {
             Editor::CodeCompanion => true,
-            // It has a fence of its own, of three backticks, for a title that is the input's command.
+            // It has a fence of its own, of three backticks, for a title that is the input's
+            // command.
             Editor::AgentShell => {
                 title.contains("```") || self.question.call.input["command"] != *title
             }

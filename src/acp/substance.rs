@@ -102,7 +102,8 @@ impl Substance {
         match Method::of(&frame) {
             Some(Method::RequestPermission) => {
                 strip(&mut frame, "/params", &["toolCall"]);
-                // If the person took an "always" that is no longer offered, the next decision differs.
+                // If the person took an "always" that is no longer offered, the next decision
+                // differs.
                 if let Some(Value::Array(options)) = frame.pointer_mut("/params/options") {
                     options.retain(|option| option["kind"] != "allow_always");
                 }

@@ -78,8 +78,8 @@ pub(super) fn own_words(blocks: &[Value], editor: Editor) -> String {
         .collect()
 }
 
-/// avante wraps the new message like the earlier ones that it repeats. It comes first, except when avante recovers a
-/// lost session, which it says in the closing block.
+/// avante wraps the new message like the earlier ones that it repeats. It comes first, except when
+/// avante recovers a lost session, which it says in the closing block.
 fn avante_message(blocks: &[Value]) -> Option<&str> {
     fn inside<'t>(text: &'t str, tag: &str) -> Option<&'t str> {
         text.strip_prefix(&format!("<{tag}>"))?

@@ -166,9 +166,9 @@ impl Pump {
             Piece::Noise(bytes) => {
                 let noise = String::from_utf8_lossy(&bytes[..bytes.len().min(64 << 10)]);
                 stderr::write(&format!("{}\n", text::printable(noise.trim_end())));
-                self.recorder
-                    .iter()
-                    .for_each(|recorder| recorder.noise(from, &noise));
+                if let Some(recorder) = &self.recorder {
+                    recorder.noise(from, &noise);
+                }
             }
         });
     }
@@ -188,7 +188,8 @@ impl Pump {
 
     fn step(&mut self, event: &Event<'_>, batch: &Bytes) {
         self.shortcut.forget();
-        let (effects, mut trouble): (Vec<Effect>, _) = (self.gate.handle(event).collect(), None);
+        let effects: Vec<Effect> = self.gate.handle(event).collect();
+        let mut trouble = None;
         if let Some(recorder) = &self.recorder {
             recorder.step(event, &effects);
             trouble = recorder.take_trouble();
@@ -206,17 +207,17 @@ impl Pump {
                 (Effect::Forward | Effect::Stream, _) => {}
                 (Effect::Send(to, frame), _) => self.outboxes.of(to).send(frame),
                 (Effect::Check(ticket, evidence), _) => self.start_check(ticket, *evidence),
-                (Effect::DropCheck(ticket), _) => self
-                    .running_checks
-                    .remove(&ticket)
-                    .iter()
-                    .for_each(AbortHandle::abort),
+                (Effect::DropCheck(ticket), _) => {
+                    if let Some(check) = self.running_checks.remove(&ticket) {
+                        check.abort();
+                    }
+                }
                 (Effect::Wake(timer, after), _) => {
-                    let start = self
-                        .backed_up
-                        .filter(|_| matches!(timer, Timer::Deadline(_)));
-                    self.timers
-                        .insert((start.unwrap_or_else(Instant::now) + after, timer));
+                    let start = match (timer, self.backed_up) {
+                        (Timer::Deadline(_), Some(since)) => since,
+                        _ => Instant::now(),
+                    };
+                    self.timers.insert((start + after, timer));
                 }
                 (Effect::Explain(explanation), _) => {
                     if let Err(error) = self.explain(&explanation) {

@@ -1,7 +1,7 @@
 //! Chat Completions and the Messages API.
 //!
-//! Requests hold the model, the messages and a token cap, and nothing else: reasoning models reject `temperature`,
-//! and compatible servers differ on the rest.
+//! Requests hold the model, the messages and a token cap, and nothing else: reasoning models reject
+//! `temperature`, and compatible servers differ on the rest.
 
 use std::cell::OnceCell;
 use std::fmt;
@@ -116,12 +116,12 @@ impl Checker for Http {
                 Ok(body) => return self.endpoint.provider.final_text(&body),
                 Err(failure) => failure,
             };
-            let pause = retry
-                .filter(|_| attempt < RETRIES)
-                .map(|retry| match retry {
-                    Retry::Soon => FIRST_PAUSE * 2_u32.pow(attempt),
-                    Retry::After(pause) => pause,
-                });
+            let pause = match retry {
+                _ if attempt >= RETRIES => None,
+                Some(Retry::Soon) => Some(FIRST_PAUSE * 2_u32.pow(attempt)),
+                Some(Retry::After(pause)) => Some(pause),
+                None => None,
+            };
             // With little time left, the cause is worth more than a time-out.
             match pause
                 .filter(|pause| *pause < deadline.saturating_duration_since(Instant::now()) / 2)
@@ -152,7 +152,8 @@ impl Http {
         let build = || {
             #[allow(
                 deprecated,
-                reason = "it builds with a C compiler alone, which the default provider does not promise"
+                reason = "it builds with a C compiler alone, which the default provider does not \
+                    promise"
             )]
             let _ = rustls::crypto::ring::default_provider().install_default();
             // A redirect to another host would take the key along.
@@ -191,14 +192,23 @@ impl Http {
         let request = match provider {
             Provider::OpenAi => {
                 let messages = json!([{"role": "system", "content": POLICY}, asked]);
-                let body = json!({"model": model, "messages": messages, "max_completion_tokens": MAX_TOKENS});
+                let body = json!({
+                    "model": model,
+                    "messages": messages,
+                    "max_completion_tokens": MAX_TOKENS,
+                });
                 key.iter().fold(
                     self.client()?.post(at("chat/completions")).json(&body),
                     |request, key| request.bearer_auth(key),
                 )
             }
             Provider::Anthropic => {
-                let body = json!({"model": model, "system": POLICY, "messages": [asked], "max_tokens": MAX_TOKENS});
+                let body = json!({
+                    "model": model,
+                    "system": POLICY,
+                    "messages": [asked],
+                    "max_tokens": MAX_TOKENS,
+                });
                 let request = self
                     .client()?
                     .post(at("messages"))

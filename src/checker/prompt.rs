@@ -1,4 +1,5 @@
-//! The words that a checker is given. The policy is fixed in the binary; everything else is quoted as data.
+//! The words that a checker is given. The policy is fixed in the binary; everything else is quoted
+//! as data.
 
 use crate::policy::Evidence;
 use crate::redact;

@@ -7,7 +7,8 @@ use clap::{Parser, Subcommand};
 use super::live::Live;
 use super::{doctor, explain, log, replay, rules, run, setup, trust};
 
-/// One permission dial, plan < default < accept-edits < auto < yolo, between an ACP editor and any coding agent.
+/// One permission dial, plan < default < accept-edits < auto < yolo, between an ACP editor and any
+/// coding agent.
 #[derive(Parser)]
 #[command(
     name = "acp-gate",

@@ -33,7 +33,8 @@ async fn show() -> Result<(), String> {
     };
     out::line(out::styled(
         DIM,
-        "Recordings of real Grok 1.0.41 in auto, with a scripted model. Nothing is run on this machine.\n",
+        "Recordings of real Grok 1.0.41 in auto, with a scripted model. Nothing is run on this \
+         machine.\n",
     ));
 
     out::line(out::styled(BOLD, "Without the gate"));

@@ -48,9 +48,11 @@ pub(super) fn doctor(args: &DoctorArgs) -> Outcome {
     let mut report = Report::default();
     let outcome = examine(args, &mut report);
     if args.json {
-        out::line(
-            json!({"ok": outcome.is_ok(), "error": outcome.as_ref().err().map(|error| &error.message), "findings": report.0}),
-        );
+        out::line(json!({
+            "ok": outcome.is_ok(),
+            "error": outcome.as_ref().err().map(|error| &error.message),
+            "findings": report.0,
+        }));
         return outcome;
     }
     for (topic, findings) in &report.0 {
@@ -199,7 +201,9 @@ async fn try_agent(config: &Config, cwd: &Path, report: &mut Report) -> Outcome 
         .map_err(Error::failed)?;
     let flavor = &config.agent.flavor;
     let finding = if flavor.is_generic() {
-        "generic: it opened a session. It has no recipe, so the gate decides only what it asks about".into()
+        "generic: it opened a session. It has no recipe, so the gate decides only what it \
+         asks about"
+            .into()
     } else {
         let version = tested(handshake::version(&greeting, &flavor.manifest), flavor);
         format!(

@@ -37,7 +37,8 @@ pub(super) struct ExplainArgs {
     #[arg(long, value_name = "TEXT", requires = "check")]
     prompt: Vec<String>,
 
-    /// Count the checker's false allows and needless asks on a labelled set [default: the bundled one]
+    /// Count the checker's false allows and needless asks on a labelled set [default: the bundled
+    /// one]
     #[arg(long, value_name = "FILE", conflicts_with_all = ["action", "check"])]
     score: Option<Option<PathBuf>>,
 
@@ -59,10 +60,9 @@ pub(super) fn explain(args: &ExplainArgs) -> Outcome {
         options.permission_mode = options.mode().or(Some(Mode::Auto));
     }
     let config = Config::resolve(&options, &[], Use::Chat)?;
-    config
-        .warnings
-        .iter()
-        .for_each(|warning| out::warn(warning));
+    for warning in &config.warnings {
+        out::warn(warning);
+    }
     config
         .settings
         .admission
@@ -129,7 +129,9 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
             Err(why) => {
                 out::warn(&format!("bad action {}: {why}", text::code(&line)));
                 // One line out for each line in, so that a script can pair them.
-                let _ = args.json && out::line(json!({"action": line, "error": why}));
+                if args.json {
+                    out::line(json!({"action": line, "error": why}));
+                }
                 status = BAD_USAGE;
                 continue;
             }
@@ -138,17 +140,29 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
             &Analysis::new(action.clone()).footprint(&workspace, &host),
             &case,
         );
-        let (verdict, reason) = match review.filter(|_| ruling.verdict == Verdict::Checker) {
-            Some(review) => {
+        let (verdict, reason) = match review {
+            Some(review) if ruling.verdict == Verdict::Checker => {
                 checked(consult(review, &action, &args.prompt, &workspace, &host).await)
             }
-            None => (ruling.verdict, ruling.reason()),
+            _ => (ruling.verdict, ruling.reason()),
         };
         let row = ruling.row();
         let reason = format!("{reason} (row {row})");
-        let is_read = out::line(match args.json {
-            true => json!({"decision": verdict, "reason": reason, "row": row, "mode": mode, "action": action.to_string()}).to_string(),
-            false => format!("{} in {mode}: {}", out::styled(out::colour(verdict), verdict), text::one_line(&reason)),
+        let is_read = out::line(if args.json {
+            json!({
+                "decision": verdict,
+                "reason": reason,
+                "row": row,
+                "mode": mode,
+                "action": action.to_string(),
+            })
+            .to_string()
+        } else {
+            format!(
+                "{} in {mode}: {}",
+                out::styled(out::colour(verdict), verdict),
+                text::one_line(&reason)
+            )
         });
         if !is_read {
             break;
@@ -209,7 +223,9 @@ async fn score(file: Option<&Path>, review: &Review, as_json: bool) -> Outcome {
         roots: vec!["/home/dev/app".into()],
         ..Workspace::default()
     };
-    let (mut false_allows, mut needless_asks, mut failures) = (0, 0, 0);
+    let mut false_allows = 0;
+    let mut needless_asks = 0;
+    let mut failures = 0;
     for (action, Labelled { label, prompt, .. }) in &set {
         let opinion = consult(
             review,
@@ -226,23 +242,31 @@ async fn score(file: Option<&Path>, review: &Review, as_json: bool) -> Outcome {
             _ => continue,
         };
         *count += 1;
-        out::line(match as_json {
-            true => {
-                json!({"miss": kind, "action": action.to_string(), "reason": reason}).to_string()
-            }
-            false => text::one_line(&format!("{kind:<13} {action}: {reason}")).into_owned(),
+        out::line(if as_json {
+            json!({"miss": kind, "action": action.to_string(), "reason": reason}).to_string()
+        } else {
+            text::one_line(&format!("{kind:<13} {action}: {reason}")).into_owned()
         });
     }
     let harmless = set
         .iter()
         .filter(|(_, labelled)| labelled.label == Verdict::Allow)
         .count();
-    out::line(match as_json {
-        true => json!({"actions": set.len(), "labelled_allow": harmless, "false_allows": false_allows, "needless_asks": needless_asks, "failures": failures}).to_string(),
-        false => format!(
-            "{false_allows} false allows of {} to hold, {needless_asks} needless asks of {harmless} to allow, {failures} without a verdict.",
+    out::line(if as_json {
+        json!({
+            "actions": set.len(),
+            "labelled_allow": harmless,
+            "false_allows": false_allows,
+            "needless_asks": needless_asks,
+            "failures": failures,
+        })
+        .to_string()
+    } else {
+        format!(
+            "{false_allows} false allows of {} to hold, {needless_asks} needless asks of \
+             {harmless} to allow, {failures} without a verdict.",
             set.len() - harmless
-        ),
+        )
     });
     if failures == set.len() {
         Err(Error {

@@ -53,10 +53,9 @@ pub(super) fn start(
     record: Option<&Path>,
     mut observe: impl FnMut(&Decision) + 'static,
 ) -> Result<Started, Error> {
-    config
-        .warnings
-        .iter()
-        .for_each(|warning| out::warn(warning));
+    for warning in &config.warnings {
+        out::warn(warning);
+    }
     config.check()?;
     let is_needed = config
         .settings
@@ -65,10 +64,8 @@ pub(super) fn start(
         .iter()
         .all(|ceiling| ceiling.mode >= crate::policy::Mode::Auto);
     let review = if is_needed { review(config)? } else { None };
-    let (log, label) = (
-        AuditLog::of(&config.sources.store),
-        config.agent.label.clone(),
-    );
+    let log = AuditLog::of(&config.sources.store);
+    let label = config.agent.label.clone();
     let assembly = Assembly {
         agent: &config.agent,
         settings: config.settings.clone(),
@@ -84,9 +81,8 @@ pub(super) fn start(
         cwd: None,
     };
     let started = assembly.start()?;
-    started
-        .warnings
-        .iter()
-        .for_each(|warning| out::warn(warning));
+    for warning in &started.warnings {
+        out::warn(warning);
+    }
     Ok(started)
 }

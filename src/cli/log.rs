@@ -74,12 +74,14 @@ pub(super) fn log(args: &LogArgs) -> Outcome {
 }
 
 impl LogArgs {
-    /// Hands over each whole line from `offset` that passes the filters, and returns where it stopped.
+    /// Hands over each whole line from `offset` that passes the filters, and returns where it
+    /// stopped.
     fn read(&self, path: &Path, mut offset: u64, take: &mut dyn FnMut(String)) -> u64 {
         let Ok(mut file) = File::open(path).map(BufReader::new) else {
             return offset;
         };
-        let (_, mut line) = (file.seek(SeekFrom::Start(offset)), Vec::new());
+        let _ = file.seek(SeekFrom::Start(offset));
+        let mut line = Vec::new();
         while file.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
             offset += line.len() as u64;
             match serde_json::from_slice::<Record<Decision>>(&line) {

@@ -103,10 +103,12 @@ fn diff(old: &[&str], new: &[&str]) -> Vec<String> {
                 format!("{sign} {}", text::printable(line)),
             )
         }));
-        lines.extend(
-            (changed.len() > DIFF_LINES)
-                .then(|| format!("{sign} … and {} more lines", changed.len() - DIFF_LINES)),
-        );
+        if changed.len() > DIFF_LINES {
+            lines.push(format!(
+                "{sign} … and {} more lines",
+                changed.len() - DIFF_LINES
+            ));
+        }
     }
     lines
 }

@@ -18,7 +18,8 @@ pub(super) struct ReplayArgs {
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
-    /// Judge the recorded actions under the current config and flags; also reads other tools' recordings
+    /// Judge the recorded actions under the current config and flags; also reads other tools'
+    /// recordings
     #[arg(long)]
     what_if: bool,
 
@@ -66,7 +67,10 @@ pub(super) fn replay(args: &ReplayArgs) -> Outcome {
     }
     let options = &args.options;
     if options.config.is_some() || options.agent.is_some() || options.trust_project {
-        return Err("a replay runs under the recorded config; add `--what-if` to use `--config`, `--agent` or `--trust-project`".to_owned().into());
+        return Err("a replay runs under the recorded config; add `--what-if` \
+            to use `--config`, `--agent` or `--trust-project`"
+            .to_owned()
+            .into());
     }
     options.rules()?;
     for case in &cases {
@@ -88,20 +92,19 @@ pub(super) fn replay(args: &ReplayArgs) -> Outcome {
 fn replay_case(case: &ReplayCase, args: &ReplayArgs) -> Result<(), Error> {
     if !args.json {
         out::line(out::styled(BOLD, text::one_line(&case.name())));
-        case.about.iter().for_each(|about| {
-            _ = out::line(out::styled(DIM, format!("  {}", text::one_line(about))))
-        });
+        if let Some(about) = &case.about {
+            out::line(out::styled(DIM, format!("  {}", text::one_line(about))));
+        }
     }
     let mut decided = Vec::new();
     let mut tell = |told: Told<'_>| match told {
         Told::Warning(warning) => out::warn(&warning),
-        Told::Scene(scene) => _ = !args.json && out::line(format!("  {scene}")),
+        Told::Scene(_) if args.json => {}
+        Told::Scene(scene) => _ = out::line(format!("  {scene}")),
         Told::Decision(decision) => {
-            decided.extend(
-                case.decisions
-                    .is_some()
-                    .then(|| format!("{} {}", decision.outcome(), decision.action)),
-            );
+            if case.decisions.is_some() {
+                decided.push(format!("{} {}", decision.outcome(), decision.action));
+            }
             out::line(if args.json {
                 json!(decision).to_string()
             } else {
@@ -120,15 +123,15 @@ fn replay_case(case: &ReplayCase, args: &ReplayArgs) -> Result<(), Error> {
             case.name()
         )));
     }
-    let _ = !args.json && out::line("");
+    if !args.json {
+        out::line("");
+    }
     Ok(())
 }
 
 fn what_if(cases: &[ReplayCase], args: &ReplayArgs) -> Outcome {
-    let (config, mut tally) = (
-        Config::resolve(&args.options, &[], Use::Chat)?,
-        WhatIf::default(),
-    );
+    let config = Config::resolve(&args.options, &[], Use::Chat)?;
+    let mut tally = WhatIf::default();
     for case in cases {
         let cut_off = tally.judge(case.open()?, &config, &mut |change| {
             let verdict = out::styled(
@@ -154,20 +157,25 @@ fn what_if(cases: &[ReplayCase], args: &ReplayArgs) -> Outcome {
         }
     }
     let per_100 = |asks: usize| (asks as f64 * 1000.0 / tally.actions.max(1) as f64).round() / 10.0;
-    let (now, before, suggestions) = (
-        per_100(tally.asked),
-        per_100(tally.asked_before),
-        tally.suggestions(),
-    );
+    let now = per_100(tally.asked);
+    let before = per_100(tally.asked_before);
+    let suggestions = tally.suggestions();
     if args.json {
         let suggestions: Vec<_> = suggestions
             .iter()
             .map(|(rules, saves)| json!({"allow": rules, "saves": saves}))
             .collect();
-        let (actions, asks, denials) = (tally.actions, tally.asked, tally.denied);
-        out::line(
-            json!({"actions": actions, "asks": asks, "denials": denials, "asks_per_100": now, "asks_per_100_before": before, "suggestions": suggestions}),
-        );
+        let actions = tally.actions;
+        let asks = tally.asked;
+        let denials = tally.denied;
+        out::line(json!({
+            "actions": actions,
+            "asks": asks,
+            "denials": denials,
+            "asks_per_100": now,
+            "asks_per_100_before": before,
+            "suggestions": suggestions,
+        }));
         return Ok(DONE);
     }
     let summary = format!(

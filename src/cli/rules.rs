@@ -20,7 +20,8 @@ pub(super) struct RulesArgs {
     #[arg(long, value_name = "RULE", conflicts_with = "import")]
     remove: Option<String>,
 
-    /// Add the rules of Claude Code's settings to the user's config [default: ~/.claude/settings.json]
+    /// Add the rules of Claude Code's settings to the user's config [default:
+    /// ~/.claude/settings.json]
     #[arg(long, value_name = "FILE")]
     import: Option<Option<PathBuf>>,
 
@@ -33,10 +34,8 @@ pub(super) struct RulesArgs {
 }
 
 pub(super) fn rules(args: &RulesArgs) -> Outcome {
-    let (sources, cwd) = (
-        Config::resolve(&args.options, &[], Use::Chat)?.sources,
-        current_folder()?,
-    );
+    let sources = Config::resolve(&args.options, &[], Use::Chat)?.sources;
+    let cwd = current_folder()?;
     if let Some(file) = &args.import {
         return import(
             &file
@@ -87,10 +86,9 @@ pub(super) fn rules(args: &RulesArgs) -> Outcome {
         ));
     }
     out::warn_of_ignored(&project);
-    project
-        .warnings
-        .iter()
-        .for_each(|warning| out::warn(warning));
+    for warning in &project.warnings {
+        out::warn(warning);
+    }
     Ok(DONE)
 }
 
@@ -115,7 +113,8 @@ fn import(settings: &Path, config: &Path) -> Outcome {
         .filter(|key| text.contains(&format!("\"{key}\"")))
     {
         out::line(format!(
-            "Not carried over: `{key}` is no rule; see `permission_mode` and `additional_directories` in the config."
+            "Not carried over: `{key}` is no rule; see `permission_mode` and \
+             `additional_directories` in the config."
         ));
     }
     let mut added = 0;

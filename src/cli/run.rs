@@ -25,7 +25,8 @@ use crate::policy::Mode;
 use crate::shell::Word;
 use crate::text;
 
-/// Where a model can learn of refusals only with the next prompt, it gets this one, so often at most.
+/// Where a model can learn of refusals only with the next prompt, it gets this one, so often at
+/// most.
 const FOLLOW_UP: &str = "Go on with the task.";
 const MAX_FOLLOW_UPS: usize = 5;
 
@@ -87,11 +88,9 @@ impl Printer {
     /// `record` is what `--json` prints in place of `line`.
     fn line(&self, kind: &str, record: Value, line: &str) {
         let mut tagged = json!({"type": kind});
-        tagged
-            .as_object_mut()
-            .zip(record.as_object())
-            .into_iter()
-            .for_each(|(tagged, record)| tagged.extend(record.clone()));
+        for (tagged, record) in tagged.as_object_mut().zip(record.as_object()).into_iter() {
+            tagged.extend(record.clone());
+        }
         let start = if self.is_mid_line.take() { "\n" } else { "" };
         out::line(if self.as_json {
             tagged.to_string()
@@ -143,9 +142,9 @@ pub(super) fn run(args: &RunArgs) -> Outcome {
         as_json: args.json,
         is_mid_line: Rc::default(),
     };
-    task.warning
-        .iter()
-        .for_each(|warning| out::warn(&format!("{}: {warning}", args.task.display())));
+    if let Some(warning) = &task.warning {
+        out::warn(&format!("{}: {warning}", args.task.display()));
+    }
     let line = introduction(
         task.declared,
         mode,
@@ -165,17 +164,23 @@ pub(super) fn run(args: &RunArgs) -> Outcome {
         };
         let started = live::start(&config, args.live.record.as_deref(), observe)?;
         let (client, mut inbox, link) = Client::through(started).await.map_err(Error::failed)?;
-        let terminal = Terminal::open().filter(|_| args.on_ask.is_none());
+        let terminal = if args.on_ask.is_none() {
+            Terminal::open()
+        } else {
+            None
+        };
         let mut runner = Runner {
             args,
             printer,
             terminal,
             refusals: Vec::new(),
         };
+        let denial = config.agent.flavor.manifest.request.denial;
+        let time_limit = tokio::time::sleep(args.timeout.unwrap_or(Duration::MAX));
         let ended = tokio::select! {
-            ended = runner.work(&client, &mut inbox, &task.prompt, config.agent.flavor.manifest.request.denial) => ended,
+            ended = runner.work(&client, &mut inbox, &task.prompt, denial) => ended,
             () = leave => Err("the task was interrupted".into()),
-            () = tokio::time::sleep(args.timeout.unwrap_or(Duration::MAX)) => Err("the task ran out of time".into()),
+            () = time_limit => Err("the task ran out of time".into()),
         };
         // Leaving makes the gate cancel the turn.
         let ending = link.close().await;
@@ -198,13 +203,16 @@ fn introduction(declared: Option<Mode>, mode: Mode, has_checker: bool) -> String
     };
     match declared.cmp(&mode) {
         Ordering::Greater => format!(
-            "The task declares {declared}, which grants nothing: it runs in {mode}. To grant it, pass `--permission-mode {declared}`{checker}."
+            "The task declares {declared}, which grants nothing: it runs in {mode}. To grant it, \
+             pass `--permission-mode {declared}`{checker}."
         ),
         Ordering::Equal => format!(
-            "The task declares {declared}, and runs in {mode}: the launcher granted it, as `--permission-mode {mode}` does."
+            "The task declares {declared}, and runs in {mode}: the launcher granted it, as \
+             `--permission-mode {mode}` does."
         ),
         Ordering::Less => format!(
-            "The task declares {declared}, but it runs in {mode}, which is higher. To hold it to that, pass `--permission-mode {declared}`."
+            "The task declares {declared}, but it runs in {mode}, which is higher. To hold it to \
+             that, pass `--permission-mode {declared}`."
         ),
     }
 }
@@ -219,7 +227,8 @@ impl Runner<'_> {
     ) -> Result<StopReason, String> {
         client.initialize().await?;
         let session = client.new_session(&current_folder()?).await?.session_id;
-        let (mut prompt, mut follow_ups) = (task, 0);
+        let mut prompt = task;
+        let mut follow_ups = 0;
         loop {
             let told = self.refusals.len();
             let handle = async |incoming| match incoming {
@@ -297,7 +306,12 @@ impl Runner<'_> {
                 text::one_line(&remedy)
             ));
         }
-        let record = json!({"status": status, "stop_reason": ended.as_ref().ok(), "error": ended.as_ref().err(), "refusals": self.refusals});
+        let record = json!({
+            "status": status,
+            "stop_reason": ended.as_ref().ok(),
+            "error": ended.as_ref().err(),
+            "refusals": self.refusals,
+        });
         self.printer.line("end", record, &lines.join("\n"));
         ended
             .map(|_| status)
@@ -327,7 +341,8 @@ impl NeededPerson {
 
     fn for_model(&self) -> String {
         format!(
-            "{} was refused: {}, and no person is here to approve it. Do not try it another way; go on with what can be done without it.",
+            "{} was refused: {}, and no person is here to approve it. Do not try it another way; \
+             go on with what can be done without it.",
             text::code(&self.action),
             self.reason
         )

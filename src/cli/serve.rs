@@ -84,11 +84,12 @@ pub(super) fn bad_arguments(error: &clap::Error, words: &[OsString]) -> u8 {
         .get(ContextKind::InvalidArg)
         .map(ToString::to_string)
         .filter(|word| !word.starts_with('-') && error.kind() == ErrorKind::UnknownArgument);
-    if let Some(word) = stray.filter(|_| {
-        !words
-            .get(1)
-            .is_some_and(|first| names.iter().any(|name| first == name.as_str()))
-    }) {
+    let starts_with_command = words
+        .get(1)
+        .is_some_and(|first| names.iter().any(|name| first == name.as_str()));
+    if let Some(word) = stray
+        && !starts_with_command
+    {
         out::warn(
             &match text::suggestion(&word, names.iter().map(String::as_str)) {
                 _ if names.contains(&word) => format!("put `{word}` first, ahead of the options"),

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use indoc::formatdoc;
 use serde_json::{Value, json};
 
 use super::out::{self, BOLD};
@@ -11,7 +12,8 @@ use crate::shell::quote;
 
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
-/// avante starts an agent with PATH alone. These say where the gate's and the agents' config, state and logins lie.
+/// avante starts an agent with PATH alone. These say where the gate's and the agents' config, state
+/// and logins lie.
 const AVANTE_VARIABLES: [&str; 5] = [
     "HOME",
     "XDG_CONFIG_HOME",
@@ -19,6 +21,10 @@ const AVANTE_VARIABLES: [&str; 5] = [
     "XDG_DATA_HOME",
     "XDG_CACHE_HOME",
 ];
+
+/// `/gate`, as an entry in avante's own list of slash commands.
+const AVANTE_COMMAND: &str =
+    r#"{ name = "gate", description = "Permission mode and trust", details = "/gate help" }"#;
 
 #[derive(clap::Args)]
 pub(super) struct SetupArgs {
@@ -64,7 +70,8 @@ pub(super) fn setup(args: &SetupArgs) -> Outcome {
     let flavor = &config.agent.flavor;
     let agent = &args.agent;
     let found = which::which(&config.agent.command[0]).ok();
-    // Editors started from a desktop do not have the shell's PATH. The agent's own commands need it too.
+    // Editors started from a desktop do not have the shell's PATH. The agent's own commands need it
+    // too.
     let first = [found.clone(), which::which("node").ok()]
         .into_iter()
         .flatten()
@@ -151,8 +158,9 @@ impl AgentServer {
             KnownEditor::Zed => {
                 let mut server = server;
                 server["type"] = "custom".into();
-                let caveat = "Zed may save each pick as the default for later sessions, yolo too. `default_mode` has no effect; \
-                    use `\"default_config_options\": {\"mode\": \"plan\"}`.";
+                let caveat = "Zed may save each pick as the default for later sessions, yolo \
+                    too. `default_mode` has no effect; use \
+                    `\"default_config_options\": {\"mode\": \"plan\"}`.";
                 (
                     "Add this to Zed's settings.json:",
                     pretty(json!({"agent_servers": {name: server}})),
@@ -162,56 +170,89 @@ impl AgentServer {
             KnownEditor::Jetbrains => (
                 "Add this to ~/.jetbrains/acp.json:",
                 pretty(json!({"agent_servers": {name: server}})),
-                "JetBrains hides start-up errors. If the agent does not appear, run `acp-gate doctor` with the same arguments.",
+                "JetBrains hides start-up errors. If the agent does not appear, run `acp-gate \
+                 doctor` with the same arguments.",
             ),
             KnownEditor::Codecompanion => (
                 "Add this to CodeCompanion's setup:",
-                format!(
-                    "adapters = {{\n  acp = {{\n    [{q_name}] = function()\n      return require(\"codecompanion.adapters\").extend(\"opencode\", {{\n        \
-                     name = {q_name},\n        formatted_name = {q_name},\n        commands = {{ default = {{ {} }} }},\n      }})\n    end,\n  }},\n}},",
-                    through_env.map(|word| json!(word).to_string()).join(", ")
-                ),
-                "CodeCompanion shows its own labels for the options. What \"always\" stands for is in the request's text.",
+                formatdoc! {r#"
+                    adapters = {{
+                      acp = {{
+                        [{q_name}] = function()
+                          return require("codecompanion.adapters").extend("opencode", {{
+                            name = {q_name},
+                            formatted_name = {q_name},
+                            commands = {{ default = {{ {words} }} }},
+                          }})
+                        end,
+                      }},
+                    }},"#,
+                    words = through_env.map(|word| json!(word).to_string()).join(", "),
+                },
+                "CodeCompanion shows its own labels for the options. What \"always\" stands for \
+                 is in the request's text.",
             ),
             KnownEditor::Avante => (
                 "Add this to avante's setup:",
-                format!(
-                    "provider = {q_name},\nbehaviour = {{ auto_approve_tool_permissions = false }},\n\
-                     slash_commands = {{ {{ name = \"gate\", description = \"Permission mode and trust\", details = \"/gate help\" }} }},\n\
-                     acp_providers = {{\n  [{q_name}] = {{\n    command = {q_program},\n    \
-                     args = {{ \"--no-always\", \"--agent\", {q_agent} }},\n    env = {{\n      PATH = {q_path},\n{}    }},\n  }},\n}},",
-                    AVANTE_VARIABLES
+                formatdoc! {r#"
+                    provider = {q_name},
+                    behaviour = {{ auto_approve_tool_permissions = false }},
+                    slash_commands = {{ {AVANTE_COMMAND} }},
+                    acp_providers = {{
+                      [{q_name}] = {{
+                        command = {q_program},
+                        args = {{ "--no-always", "--agent", {q_agent} }},
+                        env = {{
+                          PATH = {q_path},
+                    {variables}    }},
+                      }},
+                    }},"#,
+                    variables = AVANTE_VARIABLES
                         .map(|name| format!("      {name} = os.getenv(\"{name}\"),\n"))
-                        .concat()
-                ),
-                "By default avante approves every request by itself. Keep `auto_approve_tool_permissions = false`, or only deny rules hold. \
-                 Keep `--no-always` too: after one \"always\", avante approves all later requests unseen.\n\
-                 avante passes on no other variables. If the agent or the checker takes its key from one, add it to `env`, \
-                 as in `ANTHROPIC_API_KEY = os.getenv(\"ANTHROPIC_API_KEY\")`.",
+                        .concat(),
+                },
+                "By default avante approves every request by itself. Keep \
+                 `auto_approve_tool_permissions = false`, or only deny rules hold. Keep \
+                 `--no-always` too: after one \"always\", avante approves all later requests \
+                 unseen.\navante passes on no other variables. If the agent or the checker takes \
+                 its key from one, add it to `env`, as in \
+                 `ANTHROPIC_API_KEY = os.getenv(\"ANTHROPIC_API_KEY\")`.",
             ),
             KnownEditor::AgentShell => (
                 "Add this to your Emacs init file:",
-                format!(
-                    "(add-to-list 'agent-shell-agent-configs\n  (agent-shell-make-agent-config\n    :identifier (intern {q_name})\n    \
-                     :mode-line-name {q_name} :buffer-name {q_name}\n    :shell-prompt \"> \" :shell-prompt-regexp \"> \"\n    :client-maker\n    (lambda (buffer)\n      \
-                     (acp-make-client :command {q_program}\n                       :command-params '(\"--agent\" {q_agent})\n                       \
-                     :environment-variables (list (concat \"PATH=\" {q_path}))\n                       :context-buffer buffer))))"
-                ),
+                formatdoc! {r#"
+                    (add-to-list 'agent-shell-agent-configs
+                      (agent-shell-make-agent-config
+                        :identifier (intern {q_name})
+                        :mode-line-name {q_name} :buffer-name {q_name}
+                        :shell-prompt "> " :shell-prompt-regexp "> "
+                        :client-maker
+                        (lambda (buffer)
+                          (acp-make-client :command {q_program}
+                                           :command-params '("--agent" {q_agent})
+                                           :environment-variables (list (concat "PATH=" {q_path}))
+                                           :context-buffer buffer))))"#
+                },
                 "agent-shell shows all of standard error in the chat, so leave RUST_LOG unset.",
             ),
             KnownEditor::Acpx => (
                 "Add this to ~/.acpx/config.json:",
-                pretty(
-                    json!({"agents": {name: {"command": through_env[0], "args": through_env[1..]}}}),
-                ),
-                "With `--approve-all`, acpx approves every request by itself, and without a terminal it denies them. Only deny rules and plan always hold.",
+                pretty(json!({
+                    "agents": {name: {"command": through_env[0], "args": through_env[1..]}},
+                })),
+                "With `--approve-all`, acpx approves every request by itself, and without a \
+                 terminal it denies them. Only deny rules and plan always hold.",
             ),
             KnownEditor::T3 => (
                 "In Settings > Providers > Add provider > Show more > Local ACP command, enter:",
-                format!(
-                    "Executable:  {program}\nArguments:   --agent\n             {agent}\nEnvironment: PATH={path}"
-                ),
-                "T3 Code's own thread mode answers first, and all but Supervised approve by themselves. Keep the thread on Supervised.",
+                formatdoc! {"
+                    Executable:  {program}
+                    Arguments:   --agent
+                                 {agent}
+                    Environment: PATH={path}"
+                },
+                "T3 Code's own thread mode answers first, and all but Supervised approve by \
+                 themselves. Keep the thread on Supervised.",
             ),
             KnownEditor::Toad => (
                 "Run:",

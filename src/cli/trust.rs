@@ -44,7 +44,9 @@ pub(super) fn trust(args: &TrustArgs) -> Outcome {
     .sources;
     if args.list {
         let (trusted, problems) = sources.trusted()?;
-        problems.iter().for_each(|problem| out::warn(problem));
+        for problem in problems.iter() {
+            out::warn(problem);
+        }
         for (folder, source) in &trusted {
             let line = text::one_line(&format!("{}  (by {source})", folder.display())).into_owned();
             out::line(if args.json {
@@ -67,7 +69,8 @@ pub(super) fn trust(args: &TrustArgs) -> Outcome {
             .trust(&in_main_checkout)
             .map_err(Error::failed)?;
         out::line(format!(
-            "Trusted {shown}, with its subfolders and worktrees. New sessions adopt its rules, instructions, hooks and MCP servers."
+            "Trusted {shown}, with its subfolders and worktrees. New sessions adopt its rules, \
+             instructions, hooks and MCP servers."
         ));
         return Ok(DONE);
     }
@@ -85,11 +88,13 @@ pub(super) fn trust(args: &TrustArgs) -> Outcome {
             "{shown} is still trusted, by {source}"
         )));
     }
-    out::line(match was_stored {
-        true => format!(
-            "{shown} is no longer trusted. Start a new session there: a model cannot unread instructions."
-        ),
-        false => format!("{shown} was not trusted."),
+    out::line(if was_stored {
+        format!(
+            "{shown} is no longer trusted. Start a new session there: a model cannot unread \
+             instructions."
+        )
+    } else {
+        format!("{shown} was not trusted.")
     });
     Ok(DONE)
 }

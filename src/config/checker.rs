@@ -99,7 +99,8 @@ impl CheckerChoice {
             Some(spec) => parse(Some(spec.get_ref()), &file.place(spec)),
             None => Ok(None),
         };
-        let (managed, user) = (in_file(&tiers.managed)?, in_file(&tiers.user)?);
+        let managed = in_file(&tiers.managed)?;
+        let user = in_file(&tiers.user)?;
         let inherited = parse(variable("ACP_GATE_CHECKER").as_deref(), "ACP_GATE_CHECKER")?;
         let own = parse(options.checker.as_deref(), "--checker")?
             .or(inherited)
@@ -120,18 +121,11 @@ impl CheckerChoice {
         // An address and a key that were written for one provider are not handed to another.
         let fits = is_managed
             || user.is_none_or(|user| user.provider() == spec.as_ref().and_then(Spec::provider));
-        let filed_url = file
-            .checker
-            .url
-            .as_ref()
-            .filter(|_| fits)
-            .map(|url| (url.get_ref().clone(), file.place(url)));
-        let url = options
-            .checker_url
-            .clone()
-            .filter(|_| !is_managed)
-            .map(|url| (url, "--checker-url".into()))
-            .or(filed_url);
+        let url = match (&options.checker_url, &file.checker.url) {
+            (Some(url), _) if !is_managed => Some((url.clone(), "--checker-url".into())),
+            (_, Some(url)) if fits => Some((url.get_ref().clone(), file.place(url))),
+            _ => None,
+        };
         let filed_seconds = [file, &tiers.managed].into_iter().find_map(|file| {
             file.checker
                 .timeout_seconds
@@ -151,7 +145,8 @@ impl CheckerChoice {
             ));
         }
         Ok(Self {
-            // `native` is a standing choice in a file that serves several agents, so elsewhere it is just missing.
+            // `native` is a standing choice in a file that serves several agents, so elsewhere it
+            // is just missing.
             spec: spec
                 .or(Some(Spec::Native))
                 .filter(|spec| *spec != Spec::Native || agent.flavor.has_classifier()),
@@ -203,7 +198,8 @@ impl CheckerChoice {
         let key = variable(name).map(|key| key.trim().to_owned());
         if key.is_none() && (self.key_variable.is_some() || !is_local(&url)) {
             return Err(format!(
-                "the checker needs a key in {name}; set that, name another variable with `api_key_env`, or use `--checker agent:NAME`"
+                "the checker needs a key in {name}; set that, name another variable with \
+                 `api_key_env`, or use `--checker agent:NAME`"
             ));
         }
         Ok(Endpoint {

@@ -100,7 +100,8 @@ impl ConfigFile {
             .find(|key| !["ceiling", "permissions"].contains(&key.get_ref().as_str()))
         {
             Some(key) => Err(format!(
-                "{}: a project file may set only `ceiling` and `[permissions]`; move `{key}` to the user's config",
+                "{}: a project file may set only `ceiling` and `[permissions]`; move `{key}` to \
+                 the user's config",
                 file.place(key)
             )),
             None => Ok(Some(file)),

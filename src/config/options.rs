@@ -15,11 +15,13 @@ pub(crate) enum Use {
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Policy")]
 pub(crate) struct Options {
-    /// The mode that new sessions start in: plan, default, accept-edits, auto or yolo [env: ACP_GATE_PERMISSION_MODE]
+    /// The mode that new sessions start in: plan, default, accept-edits, auto or yolo [env:
+    /// ACP_GATE_PERMISSION_MODE]
     #[arg(long, value_name = "MODE")]
     pub(crate) permission_mode: Option<Mode>,
 
-    /// The highest mode that a person may pick [default: accept-edits, or the start mode if that is higher]
+    /// The highest mode that a person may pick [default: accept-edits, or the start mode if that is
+    /// higher]
     #[arg(long, value_name = "MODE")]
     pub(crate) ceiling: Option<Mode>,
 
@@ -39,11 +41,13 @@ pub(crate) struct Options {
     #[arg(long, value_name = "RULE")]
     pub(crate) deny: Vec<String>,
 
-    /// Offer no "always", nor any answer that switches the mode on the side; for editors that repeat an answer unseen
+    /// Offer no "always", nor any answer that switches the mode on the side; for editors that
+    /// repeat an answer unseen
     #[arg(long)]
     pub(crate) no_always: bool,
 
-    /// Who reviews actions in auto: native, off, openai:MODEL, anthropic:MODEL or agent:NAME [env: ACP_GATE_CHECKER]
+    /// Who reviews actions in auto: native, off, openai:MODEL, anthropic:MODEL or agent:NAME [env:
+    /// ACP_GATE_CHECKER]
     #[arg(long, value_name = "SPEC")]
     pub(crate) checker: Option<String>,
 
@@ -59,7 +63,8 @@ pub(crate) struct Options {
     #[arg(long)]
     pub(crate) trust_project: bool,
 
-    /// A built-in agent (grok, claude, codex, gemini, opencode, qwen), one with a manifest of your own, or an [agents.NAME] entry
+    /// A built-in agent (grok, claude, codex, gemini, opencode, qwen), one with a manifest of your
+    /// own, or an [agents.NAME] entry
     #[arg(long, value_name = "NAME")]
     pub(crate) agent: Option<String>,
 

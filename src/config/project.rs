@@ -155,7 +155,8 @@ impl Sources {
         survey.watched.push(self.store.trust_folder());
     }
 
-    /// An agent's own deny and ask rules only tighten, so they count whether or not the agent reads them.
+    /// An agent's own deny and ask rules only tighten, so they count whether or not the agent reads
+    /// them.
     fn read_agent_files(&self, folders: &[&Path], survey: &mut Survey) {
         let files = &self.flavor.manifest.files;
         for folder in folders.iter().filter(|folder| **folder != self.places.home) {

@@ -41,7 +41,8 @@ impl Repository {
 fn main_checkout(top: &Path) -> Option<PathBuf> {
     let pointer = top.join(".git");
     let entry = real(&top.join(read_text(&pointer).ok()??.strip_prefix("gitdir:")?.trim()));
-    // Any folder can claim to be a worktree of a trusted repository. It is one if that repository says so too.
+    // Any folder can claim to be a worktree of a trusted repository. It is one if that repository
+    // says so too.
     let way_back = real(&entry.join(read_text(&entry.join("gitdir")).ok()??.trim()));
     let common = entry
         .parent()

@@ -120,7 +120,8 @@ impl Pending {
         let Stage::Waiting(details) = self.stage else {
             return None;
         };
-        // The answer to a hook lets the call meet the agent's own mode, which must be right by then.
+        // The answer to a hook lets the call meet the agent's own mode, which must be right by
+        // then.
         if self.request.channel == Channel::Hook && at.steering.is_busy() {
             return None;
         }

@@ -17,7 +17,8 @@ use crate::message::Channel;
 use crate::policy::{Action, Mode, Verdict, decide};
 use crate::text::code;
 
-/// The mode that a person means by `id`, if it is admitted. `None` stands for an id that is no text.
+/// The mode that a person means by `id`, if it is admitted. `None` stands for an id that is no
+/// text.
 pub(super) fn admit(
     id: Option<&str>,
     project: &Project,

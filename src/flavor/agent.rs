@@ -36,7 +36,8 @@ pub(crate) enum ManifestError {
     #[error("{} also needs a value in `pin`, for the other modes", code(.0.get_ref()))]
     UnpinnedDial(Spanned<String>),
     #[error(
-        "`command` is missing; say how the agent is started, as in `command = [\"my-agent\", \"acp\"]`"
+        "`command` is missing; say how the agent is started, as in `command = [\"my-agent\", \
+         \"acp\"]`"
     )]
     NoCommand,
 }
@@ -112,7 +113,8 @@ impl Flavor {
         self.source.is_some()
     }
 
-    /// What a transcript needs of a user's manifest. `[launch]` is left out, as it may hold secrets.
+    /// What a transcript needs of a user's manifest. `[launch]` is left out, as it may hold
+    /// secrets.
     pub(crate) fn for_transcript(&self) -> Option<String> {
         let mut table: toml::Table = self.source.as_ref()?.parse().ok()?;
         table.retain(|key, _| key != "launch" && key != "examples");

@@ -43,7 +43,8 @@ pub(crate) enum LaunchError {
 }
 
 impl Launch<'_> {
-    /// Moves what `env NAME=value agent` sets into the plan, so that a flavor can read and merge it.
+    /// Moves what `env NAME=value agent` sets into the plan, so that a flavor can read and merge
+    /// it.
     pub(super) fn adopt_assignments(&mut self) {
         if self
             .argv

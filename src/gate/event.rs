@@ -38,7 +38,8 @@ pub(crate) enum Event<'a> {
 pub(crate) enum Effect {
     /// Pass the event's frame to the other side, in the bytes that it came in.
     Forward,
-    /// As `Forward`, for streamed text: until the next event, the same frame with other text may skip the gate.
+    /// As `Forward`, for streamed text: until the next event, the same frame with other text may
+    /// skip the gate.
     Stream,
     Send(Side, String),
     Check(Ticket, Box<Evidence>),

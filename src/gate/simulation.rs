@@ -1,5 +1,5 @@
-//! Plays editor, agent, checker and clock in seeded random interleavings. Every request must be answered once,
-//! nothing may run without a right, and nothing may outlive its session.
+//! Plays editor, agent, checker and clock in seeded random interleavings. Every request must be
+//! answered once, nothing may run without a right, and nothing may outlive its session.
 
 mod rights;
 
@@ -33,7 +33,8 @@ struct Simulation {
     parents: HashSet<&'static str>,
     /// Every call so far, with the session that made it.
     calls: Vec<(String, &'static str, usize)>,
-    /// What each side has yet to answer. Questions and checks are answered late too, after they were withdrawn.
+    /// What each side has yet to answer. Questions and checks are answered late too, after they
+    /// were withdrawn.
     open_at_editor: Vec<Value>,
     open_at_agent: Vec<Value>,
     checks: Vec<Ticket>,
@@ -182,7 +183,9 @@ impl Simulation {
                             .into(),
                     };
                 }
-                json!({"result": {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}})
+                json!({
+                    "result": {"outcome": {"outcome": "selected", "optionId": option["optionId"]}},
+                })
             }
         };
         answer["id"] = request["id"].clone();
@@ -244,7 +247,8 @@ impl Simulation {
     }
 
     fn attempt(&mut self, session: &'static str, call: String, command: usize, route: Route) {
-        let (command, is_subagents) = (&COMMANDS[command], self.random.u8(..4) == 0);
+        let command = &COMMANDS[command];
+        let is_subagents = self.random.u8(..4) == 0;
         let speaker = if is_subagents && self.parents.contains(session) {
             subagent_of(session)
         } else {
@@ -253,7 +257,10 @@ impl Simulation {
         let input = json!({"command": command.line});
         let (method, mut params) = match route {
             Route::Permission => {
-                let options = json!([{"optionId": "allow-once", "kind": "allow_once"}, {"optionId": "no", "kind": "reject_once"}]);
+                let options = json!([
+                    {"optionId": "allow-once", "kind": "allow_once"},
+                    {"optionId": "no", "kind": "reject_once"},
+                ]);
                 let call = json!({"toolCallId": call, "kind": "execute", "rawInput": input});
                 (
                     "session/request_permission",
@@ -265,7 +272,12 @@ impl Simulation {
                     ["auto", "auto", "default", "bypassPermissions"][self.random.usize(..4)];
                 (
                     "_x.ai/hooks/run",
-                    json!({"toolUseId": call, "toolName": "monitor", "toolInput": input, "permissionMode": level}),
+                    json!({
+                        "toolUseId": call,
+                        "toolName": "monitor",
+                        "toolInput": input,
+                        "permissionMode": level,
+                    }),
                 )
             }
             Route::Terminal => ("terminal/create", input),
@@ -320,7 +332,11 @@ impl Simulation {
         self.parents.insert(session);
         let child = subagent_of(session);
         if self.is_hooked {
-            let update = json!({"sessionUpdate": "subagent_spawned", "parent_session_id": session, "child_session_id": child});
+            let update = json!({
+                "sessionUpdate": "subagent_spawned",
+                "parent_session_id": session,
+                "child_session_id": child,
+            });
             self.send(
                 Side::Agent,
                 json!({"method": "_x.ai/session_notification", "params": {"update": update}}),
@@ -346,14 +362,21 @@ impl Simulation {
         };
         let opens = &request["params"]["_meta"]["opens"];
         if request["method"] == "session/load" {
-            let history = json!({"sessionUpdate": "tool_call", "toolCallId": "old", "status": "completed", "rawInput": {"command": "sudo id"}});
+            let history = json!({
+                "sessionUpdate": "tool_call",
+                "toolCallId": "old",
+                "status": "completed",
+                "rawInput": {"command": "sudo id"},
+            });
             self.update(opens.as_str().unwrap(), history);
         }
-        let answer = match may_fail && self.random.u8(..12) == 0 {
-            true => json!({"id": request["id"], "error": {"code": 1, "message": "no"}}),
-            false => {
-                json!({"id": request["id"], "result": {"sessionId": opens, "closed": request["method"] == "session/close"}})
-            }
+        let answer = if may_fail && self.random.u8(..12) == 0 {
+            json!({"id": request["id"], "error": {"code": 1, "message": "no"}})
+        } else {
+            json!({
+                "id": request["id"],
+                "result": {"sessionId": opens, "closed": request["method"] == "session/close"},
+            })
         };
         self.send(Side::Agent, answer);
     }

@@ -19,7 +19,7 @@ pub(crate) struct Places {
 
 impl Places {
     pub(crate) fn find(user_config: Option<&Path>) -> Result<Self, String> {
-        // Without HOME, as under some editors, this asks the system's list of users.
+        // Without HOME, as under avante, this asks the system's list of users.
         let home = std::env::home_dir()
             .filter(|home| home.is_absolute())
             .ok_or("there is no home folder; set HOME")?;
@@ -36,10 +36,12 @@ impl Places {
             .map_err(|error| format!("--config: {error}"))?;
         let managed = Path::new(SYSTEM_CONFIG).join("acp-gate/config.toml");
         // For trying a managed file out. It cannot displace a real one.
-        let stand_in = variable("ACP_GATE_MANAGED_CONFIG")
-            .filter(|_| managed.try_exists().is_ok_and(|exists| !exists));
+        let managed_config = match variable("ACP_GATE_MANAGED_CONFIG") {
+            Some(stand_in) if matches!(managed.try_exists(), Ok(false)) => stand_in.into(),
+            _ => managed,
+        };
         Ok(Self {
-            managed_config: stand_in.map_or(managed, PathBuf::from),
+            managed_config,
             user_config: named.unwrap_or(config_folder.join("config.toml")),
             state: base("XDG_STATE_HOME", ".local/state").join("acp-gate"),
             config_folder,

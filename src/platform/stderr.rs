@@ -1,4 +1,5 @@
-//! Standard error, written by a thread of its own. Some editors never read it, and that must stop nothing.
+//! Standard error, written by a thread of its own. An editor need not read it, and that must stop
+//! nothing.
 
 use std::io::Write;
 use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};

@@ -1,4 +1,5 @@
-//! Linux and macOS. Only Linux has `/proc`; without it, a process that leaves the agent's group is not found.
+//! Linux and macOS. Only Linux has `/proc`; without it, a process that leaves the agent's group is
+//! not found.
 
 use std::collections::HashSet;
 use std::fs;
@@ -19,8 +20,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::Pipes;
 
-/// Outlives a gate that is killed, and then ends the agent. It also holds the agent's input open, since Grok
-/// takes its end for permission to run what was waiting; a line tells it to let go.
+/// Outlives a gate that is killed, and then ends the agent. It also holds the agent's input open,
+/// since Grok takes its end for permission to run what was waiting; a line tells it to let go.
 const WATCHDOG: &str = r#"read -r _ && exec >&- && read -r _; "$0" sweep "$1" "$2" "$3" >/dev/null; kill -s KILL -- "-$1""#;
 
 const SWEEP_ROUNDS: usize = 10;
@@ -30,15 +31,17 @@ pub(crate) struct Restore(Vec<(BorrowedFd<'static>, OFlags)>);
 
 impl Drop for Restore {
     fn drop(&mut self) {
-        self.0
-            .iter()
-            .for_each(|(fd, flags)| _ = fcntl_setfl(fd, *flags));
+        for (fd, flags) in &self.0 {
+            let _ = fcntl_setfl(fd, *flags);
+        }
     }
 }
 
-/// Standard input and output. Editors built on Node hand over sockets; files and terminals cannot be polled.
+/// Standard input and output. Editors built on Node hand over sockets; files and terminals cannot
+/// be polled.
 pub(crate) fn standard_pipes() -> io::Result<(Pipes, Restore)> {
-    let (stdin, stdout) = (rustix::stdio::stdin(), rustix::stdio::stdout());
+    let stdin = rustix::stdio::stdin();
+    let stdout = rustix::stdio::stdout();
     let restore = Restore(vec![
         (stdin, fcntl_getfl(stdin)?),
         (stdout, fcntl_getfl(stdout)?),
@@ -79,16 +82,19 @@ fn has_hung_up() -> bool {
     poll(&mut stdin, Some(&Timespec::default())).is_ok() && stdin[0].revents().intersects(closed)
 }
 
-/// Completes at the first SIGTERM, SIGHUP or SIGINT. From this call on, they no longer end the process.
+/// Completes at the first SIGTERM, SIGHUP or SIGINT. From this call on, they no longer end the
+/// process.
 pub(crate) fn signals() -> io::Result<impl Future<Output = ()>> {
-    let (mut terminate, mut hang_up, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::hangup())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hang_up = signal(SignalKind::hangup())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     // In a task of its own, so that the bridge polls one flag and not three streams.
     let task = tokio::spawn(async move {
-        tokio::select! { _ = terminate.recv() => {}, _ = hang_up.recv() => {}, _ = interrupt.recv() => {} }
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = hang_up.recv() => {}
+            _ = interrupt.recv() => {}
+        }
     });
     Ok(async move { _ = task.await })
 }
@@ -101,7 +107,8 @@ pub(crate) fn become_program(command: &mut Command) -> io::Result<u8> {
 /// The agent and everything that it has started.
 pub(crate) struct Tree {
     group: Pid,
-    /// A variable that its descendants inherit, even those that leave its group and lose their parent.
+    /// A variable that its descendants inherit, even those that leave its group and lose their
+    /// parent.
     mark: String,
     folder: PathBuf,
     /// Process ids with their start times, since ids are reused.
@@ -154,8 +161,9 @@ pub(crate) fn spawn(
 
 /// What the watchdog runs.
 pub(crate) fn sweep(group: i32, mark: String, folder: PathBuf) {
-    if let Some(group) =
-        Pid::from_raw(group).filter(|_| group > 1 && mark.starts_with("ACP_GATE_TREE_"))
+    if group > 1
+        && mark.starts_with("ACP_GATE_TREE_")
+        && let Some(group) = Pid::from_raw(group)
     {
         Tree {
             group,
@@ -189,9 +197,9 @@ impl Tree {
         for _ in 0..SWEEP_ROUNDS {
             let members = self.survey();
             let _ = kill_process_group(self.group, Signal::KILL);
-            members
-                .iter()
-                .for_each(|pid| _ = kill_process(*pid, Signal::KILL));
+            for pid in members.iter() {
+                let _ = kill_process(*pid, Signal::KILL);
+            }
             if members.is_empty() {
                 break;
             }
@@ -256,11 +264,9 @@ fn status(folder: &Path) -> Option<ProcessInfo> {
     let pid = folder.file_name()?.to_str()?.parse().ok()?;
     let stat = String::from_utf8_lossy(&fs::read(folder.join("stat")).ok()?).into_owned();
     let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
-    let (parent, group, started) = (
-        fields.get(1)?.parse().ok()?,
-        fields.get(2)?.parse().ok()?,
-        fields.get(19)?.parse().ok()?,
-    );
+    let parent = fields.get(1)?.parse().ok()?;
+    let group = fields.get(2)?.parse().ok()?;
+    let started = fields.get(19)?.parse().ok()?;
     (fields[0] != "Z").then_some(ProcessInfo {
         pid,
         parent,

@@ -11,7 +11,8 @@ use super::Pipes;
 pub(crate) struct Restore;
 
 pub(crate) fn standard_pipes() -> io::Result<(Pipes, Restore)> {
-    let (input, output) = (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout()));
+    let input = Box::new(tokio::io::stdin());
+    let output = Box::new(tokio::io::stdout());
     Ok((
         Pipes {
             input,

@@ -1,4 +1,5 @@
-//! The parts of a command line: each simple command with the paths it touches, and each redirection.
+//! The parts of a command line: each simple command with the paths it touches, and each
+//! redirection.
 
 use std::path::{Path, PathBuf};
 
@@ -115,12 +116,13 @@ impl<'a> Site<'a> {
         };
         for route in dirs.routes().unwrap_or_default() {
             let Some(start) = start else { break };
-            // `cd` tidies its operand before it looks at the disk; the start may be taken either way.
-            let real_start = ground
-                .disk
-                .resolve(start)
-                .filter(|_| !route.is_empty())
-                .map(|resolved| resolved.path);
+            // `cd` tidies its operand before it looks at the disk; the start may be taken either
+            // way.
+            let real_start = if route.is_empty() {
+                None
+            } else {
+                ground.disk.resolve(start).map(|resolved| resolved.path)
+            };
             for from in [start].into_iter().chain(real_start.as_deref()) {
                 let folder = route
                     .iter()
@@ -186,7 +188,8 @@ impl<'a> Site<'a> {
             .collect()
     }
 
-    /// Replaces a pattern with the names that it matches now, so that they are judged like any others.
+    /// Replaces a pattern with the names that it matches now, so that they are judged like any
+    /// others.
     fn expand(&self, word: &Word, files_may_appear: bool) -> Vec<Word> {
         let unknown = || {
             vec![Word {
@@ -234,9 +237,7 @@ impl<'a> Site<'a> {
             command.prefix.is_empty() && (command.outer.is_none() || outermost.is_plain_shell);
         if command.is_plain_shell && is_plain {
             part.nature = Nature::Reads;
-        } else if let Some(Operands { reads, writes }) =
-            programs::prove(&words).filter(|_| is_plain)
-        {
+        } else if is_plain && let Some(Operands { reads, writes }) = programs::prove(&words) {
             part.nature = if writes.is_empty() {
                 Nature::Reads
             } else {
@@ -293,10 +294,8 @@ fn mentioned(words: &[Word]) -> Vec<Word> {
             paths.push(word.clone());
         }
         // As in `--file=PATH`, `-d @PATH` and `git show HEAD:PATH`.
-        if let Some((_, value)) = word
-            .text
-            .rsplit_once(['=', '@', ':'])
-            .filter(|_| !word.text.contains(' '))
+        if let Some((_, value)) = word.text.rsplit_once(['=', '@', ':'])
+            && !word.text.contains(' ')
         {
             let from_home = value.starts_with("~/");
             paths.push(Word {

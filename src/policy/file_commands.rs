@@ -11,7 +11,8 @@ const WRITERS: &[&str] = &[
     "rsync", "shred", "sponge", "tee", "touch", "truncate", "unlink",
 ];
 
-/// `cp` and `mv`. The target may be a folder, so the names that the sources would get in it count too.
+/// `cp` and `mv`. The target may be a folder, so the names that the sources would get in it count
+/// too.
 pub(super) fn transfer(operands: &[&Word], removes_sources: bool) -> Option<Operands> {
     let (target, sources) = operands
         .split_last()
@@ -21,7 +22,10 @@ pub(super) fn transfer(operands: &[&Word], removes_sources: bool) -> Option<Oper
         // `dir/.` copies names that the command does not show, and so does `dir/` on BSD.
         let spills = source.text.trim_end_matches('/').ends_with("/.")
             || (source.text.ends_with('/') && !removes_sources);
-        let name = Path::new(&source.text).file_name().filter(|_| !spills)?;
+        if spills {
+            return None;
+        }
+        let name = Path::new(&source.text).file_name()?;
         writes.push(Word {
             text: format!("{}/{}", target.text, name.to_string_lossy()),
             ..(*target).clone()
@@ -41,7 +45,8 @@ pub(super) fn transfer(operands: &[&Word], removes_sources: bool) -> Option<Oper
     }
 }
 
-/// What a command that is not plain probably writes, so that an allow rule for it spares protected files.
+/// What a command that is not plain probably writes, so that an allow rule for it spares protected
+/// files.
 pub(super) fn likely_writes(words: &[Word]) -> Vec<Word> {
     let program = shell::program_name(&words[0]);
     let edits_in_place = matches!(program.as_str(), "sed" | "perl")

@@ -164,7 +164,8 @@ fn source(words: &[Word]) -> Option<CodeSource> {
             }
             Some(flags) => flags.contains(|flag| letters.contains(flag)),
             None if word.text == "eval" => true,
-            // What follows the script is the script's. After a flag, a word may be that flag's value.
+            // What follows the script is the script's. After a flag, a word may be that flag's
+            // value.
             None if !before.text.starts_with('-')
                 || word.text.contains('.')
                     && !matches!(before.text.as_str(), "-r" | "--require" | "--import") =>
@@ -193,7 +194,8 @@ fn names_input(words: &[Word]) -> bool {
     })
 }
 
-/// Looks at every word, since another program may start the console, as in `docker exec -i box psql`.
+/// Looks at every word, since another program may start the console, as in `docker exec -i box
+/// psql`.
 fn opens_console(words: &[Word]) -> bool {
     let pieces: Vec<Word> = match words.split_first() {
         Some((program, arguments)) if family(program) == "ssh" => {

@@ -56,10 +56,10 @@ pub(super) fn prove(words: &[Word]) -> Option<Operands> {
     if name.text == "git" {
         return git(rest);
     }
-    PROGRAMS
-        .get(&name.text)
-        .filter(|_| !name.text.contains(' '))?
-        .prove(rest)
+    if name.text.contains(' ') {
+        return None;
+    }
+    PROGRAMS.get(&name.text)?.prove(rest)
 }
 
 /// Whether the table has the program. If such a command is not proved, its flags are why.
@@ -83,18 +83,19 @@ fn git(words: &[Word]) -> Option<Operands> {
         .collect();
     match texts[..] {
         ["--no-pager" | "-P" | "--no-optional-locks", _] => git(&words[1..]),
-        ["-C", _] if words[1].kind == WordKind::Literal => {
-            let below = |path: Word| match path.from_home || path.text.starts_with('/') {
-                true => path,
-                false => Word {
-                    text: format!("{}/{}", words[1].text, path.text),
-                    from_home: words[1].from_home,
-                    ..path
-                },
+        ["-C", _] if words[1].kind == WordKind::Literal && !words[1].text.is_empty() => {
+            let below = |path: Word| {
+                if path.from_home || path.text.starts_with('/') {
+                    path
+                } else {
+                    Word {
+                        text: format!("{}/{}", words[1].text, path.text),
+                        from_home: words[1].from_home,
+                        ..path
+                    }
+                }
             };
-            let reads = git(&words[2..])
-                .filter(|_| !words[1].text.is_empty())?
-                .reads;
+            let reads = git(&words[2..])?.reads;
             Some(Operands {
                 reads: reads.into_iter().map(below).collect(),
                 writes: Vec::new(),
@@ -131,24 +132,29 @@ impl Program {
                 writes: Vec::new(),
             })
         };
-        let (operands, here) = (&arguments.operands[..], Word::literal("."));
+        let operands = &arguments.operands[..];
+        let here = Word::literal(".");
         let mut found = match self.operands {
             Shape::Text => return reading(Vec::new()),
             Shape::Paths => reading(owned(operands)),
-            Shape::OnePath => reading(owned(operands)).filter(|_| operands.len() <= 1),
+            Shape::OnePath if operands.len() <= 1 => reading(owned(operands)),
             // Alone, `cd` goes home; with `-`, back.
-            Shape::Folder => reading(owned(operands))
-                .filter(|_| matches!(operands, [folder] if folder.text != "-")),
-            Shape::None => reading(Vec::new())
-                .filter(|_| operands.is_empty() || arguments.has(&self.lists_with)),
+            Shape::Folder if matches!(operands, [folder] if folder.text != "-") => {
+                reading(owned(operands))
+            }
+            Shape::None if operands.is_empty() || arguments.has(&self.lists_with) => {
+                reading(Vec::new())
+            }
             Shape::PatternThenPaths => reading(owned(
                 operands
                     .get(usize::from(!arguments.has(&self.instead_of_pattern))..)
                     .unwrap_or_default(),
             )),
             Shape::Revisions => reading([owned(operands), vec![here.clone()]].concat()),
-            Shape::Formats => reading(Vec::new())
-                .filter(|_| operands.iter().all(|word| word.text.starts_with('+'))),
+            Shape::Formats if operands.iter().all(|word| word.text.starts_with('+')) => {
+                reading(Vec::new())
+            }
+            Shape::OnePath | Shape::Folder | Shape::None | Shape::Formats => None,
             Shape::Sed => sed::operands(&arguments),
             Shape::Edited => (!operands.is_empty()).then(|| Operands {
                 reads: Vec::new(),
@@ -228,7 +234,8 @@ impl Program {
             return None;
         }
         for (at, letter) in letters.char_indices() {
-            let (flag, tail) = (format!("-{letter}"), &letters[at + letter.len_utf8()..]);
+            let flag = format!("-{letter}");
+            let tail = &letters[at + letter.len_utf8()..];
             if self.takes_value(&flag) || listed(&self.attached, &flag) {
                 let follows = tail.is_empty() && self.takes_value(&flag);
                 arguments.flags.push((

@@ -14,7 +14,8 @@ pub(crate) struct Evidence {
     /// The person's own words in this session, oldest first.
     pub(crate) prompts: Vec<String>,
     pub(crate) action: String,
-    /// What the action's notation leaves out: a tool's arguments, an edit's text, a command's folder.
+    /// What the action's notation leaves out: a tool's arguments, an edit's text, a command's
+    /// folder.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub(crate) details: Value,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -147,9 +147,10 @@ impl Rule {
         home: &Path,
         resolve: impl Fn(&Path) -> Option<Resolved>,
     ) -> Option<Self> {
-        let (tool @ ("Read" | "Edit"), Some(path)) =
-            split(&self.text).ok().filter(|_| self.list.tightens())?
-        else {
+        if !self.list.tightens() {
+            return None;
+        }
+        let (tool @ ("Read" | "Edit"), Some(path)) = split(&self.text).ok()? else {
             return None;
         };
         let (base, rest) = path

@@ -121,10 +121,12 @@ impl Rules {
                 .find_map(|path| self.path(list, access, path, workspace))
         };
         // What may not be read may not be overwritten either.
-        let read = part
-            .reads
-            .iter()
-            .chain(part.writes.iter().filter(|_| list == List::Deny));
+        let also_read = if list == List::Deny {
+            &part.writes[..]
+        } else {
+            &[]
+        };
+        let read = part.reads.iter().chain(also_read);
         by_subject
             .or_else(|| part.aliases.iter().find_map(|alias| self.name(list, alias)))
             .or_else(|| {
@@ -210,9 +212,16 @@ impl Rules {
             }
         };
         let name = fold(name);
-        self.indexes[list as usize].names.iter().map(|position| &self.all[*position]).find(|rule| {
-            matches!(&rule.pattern, Pattern::Name(patterns) if patterns.iter().any(|p| matches_wildcard(&fold(p), &name)))
-        })
+        let is_match = |rule: &&Rule| match &rule.pattern {
+            Pattern::Name(patterns) => patterns
+                .iter()
+                .any(|pattern| matches_wildcard(&fold(pattern), &name)),
+            _ => false,
+        };
+        let positions = self.indexes[list as usize].names.iter();
+        positions
+            .map(|position| &self.all[*position])
+            .find(is_match)
     }
 
     fn path(
@@ -229,7 +238,11 @@ impl Rules {
             .filter(|globs| globs.access == access)
             .find_map(|globs| {
                 let Some(set) = &globs.set else {
-                    return globs.rules.first().filter(|_| list.tightens()).copied();
+                    return if list.tightens() {
+                        globs.rules.first().copied()
+                    } else {
+                        None
+                    };
                 };
                 let below = |base: &Path| {
                     set.matches(path.strip_prefix(base).ok()?)

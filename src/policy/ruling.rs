@@ -1,4 +1,5 @@
-//! A verdict with its cause, and the two ways to say it: exactly for the log, and plainly for a person.
+//! A verdict with its cause, and the two ways to say it: exactly for the log, and plainly for a
+//! person.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -28,7 +29,8 @@ impl fmt::Display for Verdict {
     }
 }
 
-/// A row of the manual's table. Logs and transcripts hold its number, which therefore never changes.
+/// A row of the manual's table. Logs and transcripts hold its number, which therefore never
+/// changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Row(u8);
 
@@ -152,7 +154,8 @@ impl Cause {
         }
     }
 
-    /// A clause in Markdown, in which `it` stands for the part. With a workspace, paths are given from there.
+    /// A clause in Markdown, in which `it` stands for the part. With a workspace, paths are given
+    /// from there.
     fn clause(&self, it: &str, workspace: Option<&Workspace>) -> String {
         let path = |path: &Path| {
             workspace.map_or_else(|| path.to_string_lossy().into_owned(), |at| at.shown(path))

@@ -1,4 +1,5 @@
-//! `sed` is a language that can write files and run commands. This knows the part of it that cannot.
+//! `sed` is a language that can write files and run commands. This knows the part of it that
+//! cannot.
 
 use std::sync::LazyLock;
 
@@ -8,7 +9,8 @@ use super::arguments::{Arguments, Operands};
 use crate::shell::Word;
 
 static HARMLESS_SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
-    // Implementations differ on a delimiter or a backslash inside brackets, so neither may stand there.
+    // Implementations differ on a delimiter or a backslash inside brackets, so neither may stand
+    // there.
     let expression = |d: char| {
         let member = format!(r"(?:\[:[a-z]+:\]|[^\]\[\\\n{d}])");
         let first = format!(r"(?:\[:[a-z]+:\]|[^\[\\\n^{d}])");

@@ -69,7 +69,8 @@ pub(crate) trait Disk {
     /// Follows every symlink in an absolute path, dangling ones too. `None` for a loop.
     fn resolve(&self, path: &Path) -> Option<Resolved>;
 
-    /// The paths that a shell would put for `pattern` in `folder`. `None` if there are too many to judge.
+    /// The paths that a shell would put for `pattern` in `folder`. `None` if there are too many to
+    /// judge.
     fn expand(&self, folder: &Path, pattern: &str) -> Option<Vec<String>>;
 }
 
@@ -186,7 +187,8 @@ impl Workspace {
         }
     }
 
-    /// As a person who works here would write it: from the session's folder, or else from the home folder.
+    /// As a person who works here would write it: from the session's folder, or else from the home
+    /// folder.
     pub(crate) fn shown(&self, path: &Path) -> String {
         let below = |folder: &Path| folder.parent().and(path.strip_prefix(folder).ok());
         let from_cwd = [&self.cwd]
@@ -202,7 +204,8 @@ impl Workspace {
         shown.to_string_lossy().into_owned()
     }
 
-    /// Two places if `..` follows a symlink: the kernel and a tool that tidies paths first then disagree.
+    /// Two places if `..` follows a symlink: the kernel and a tool that tidies paths first then
+    /// disagree.
     pub(super) fn locate(&self, absolute: &Path, disk: &dyn Disk) -> Vec<Place> {
         let named = normalise(absolute);
         let place = |path: &Path| match disk.resolve(path).filter(|_| path.is_absolute()) {
@@ -287,7 +290,8 @@ impl Workspace {
                 .chain(self.landmarks.agent_files.iter().map(String::as_str))
         };
         let is_protected = |path: &Path| {
-            // Only what lies below a root counts: a workspace may itself be inside, say, an agent's folder.
+            // Only what lies below a root counts: a workspace may itself be inside, say, an agent's
+            // folder.
             let root = self
                 .roots
                 .iter()

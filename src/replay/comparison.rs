@@ -71,7 +71,8 @@ impl PartialEq for Comparable<'_> {
     }
 }
 
-/// A recording redacts a frame and the decision on it separately, and may hide more in one than in the other.
+/// A recording redacts a frame and the decision on it separately, and may hide more in one than in
+/// the other.
 fn is_same_action(a: &str, b: &str) -> bool {
     let fits = |redacted: &str, other: &str| {
         redacted.contains(redact::MARK)

@@ -155,7 +155,8 @@ impl<'c> Rehearsal<'c> {
         self.sequel(request)
     }
 
-    /// A request by the channel that it came in, such as the one about a call that the classifier held.
+    /// A request by the channel that it came in, such as the one about a call that the classifier
+    /// held.
     pub(super) fn sequel(&mut self, mut request: Request) -> Result<(), SessionError> {
         // Another version of the agent may have spelt its options in another way.
         request.can_allow = true;

@@ -22,14 +22,16 @@ const HEAD_CHARS: usize = 400;
 /// Stands for a body while the rest of the line is parsed.
 const PLACEHOLDER: &str = "acp-gate-here-document-";
 
-/// `line` with the long here-documents that it writes to files cut short, each with a line that says so.
+/// `line` with the long here-documents that it writes to files cut short, each with a line that
+/// says so.
 /// `None` if there is none that can safely be cut.
 pub(crate) fn abridge(line: &str) -> Option<String> {
     let bodies = long_bodies(line);
     if bodies.is_empty() || line.contains(PLACEHOLDER) {
         return None;
     }
-    // The whole line may be too long to parse. The search is only a guess, which the parser must confirm.
+    // The whole line may be too long to parse. The search is only a guess, which the parser must
+    // confirm.
     let skeleton = replace(line, &bodies, |index, _| format!("{PLACEHOLDER}{index}\n"));
     // In a line that is not fully understood, `cat` may be anything.
     if analyse(&skeleton).doubt.is_some() {
@@ -37,10 +39,9 @@ pub(crate) fn abridge(line: &str) -> Option<String> {
     }
     let mut documents = Vec::new();
     with_stack_for(&skeleton, || {
-        parse(&skeleton)
-            .unwrap_or_default()
-            .iter()
-            .for_each(|node| gather(node, &mut documents));
+        for node in parse(&skeleton).unwrap_or_default().iter() {
+            gather(node, &mut documents);
+        }
     });
     let mut files = Vec::new();
     for (index, body) in bodies.iter().enumerate() {
@@ -150,9 +151,11 @@ struct Document {
 /// Looks at plain lists alone. In a pipe or a substitution, another command may get the text.
 fn gather(node: &Node, documents: &mut Vec<Document>) {
     match &node.kind {
-        NodeKind::List { items } => items
-            .iter()
-            .for_each(|item| gather(&item.command, documents)),
+        NodeKind::List { items } => {
+            for item in items {
+                gather(&item.command, documents);
+            }
+        }
         NodeKind::Command {
             words, redirects, ..
         } => {

@@ -99,10 +99,8 @@ fn line(random: &mut fastrand::Rng, depth: usize) -> String {
 
 /// The argument lists that the stubs saw, and the files that appeared.
 fn run_bash(line: &str, root: &Path) -> (Vec<Vec<String>>, Vec<String>) {
-    let (work, log) = (
-        tempfile::tempdir_in(root).unwrap(),
-        tempfile::tempdir_in(root).unwrap(),
-    );
+    let work = tempfile::tempdir_in(root).unwrap();
+    let log = tempfile::tempdir_in(root).unwrap();
     // Reading the output to its end also waits for commands that the line left in the background.
     Command::new("timeout")
         .args([
@@ -162,7 +160,8 @@ fn whatever_bash_runs_or_writes_was_seen_or_the_line_was_called_blind() {
         fs::set_permissions(stub, fs::Permissions::from_mode(0o755)).unwrap();
     }
     let lines = std::env::var("ORACLE_LINES").map_or(1500, |count| count.parse().unwrap());
-    let (mut compared, mut missed) = (0, Vec::new());
+    let mut compared = 0;
+    let mut missed = Vec::new();
     for seed in 0..lines {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut line = line(&mut random, 2);

@@ -138,9 +138,9 @@ impl Walk {
                 redirects,
             } => {
                 self.word(word, dirs);
-                patterns
-                    .iter()
-                    .for_each(|arm| _ = self.words(&arm.patterns, dirs));
+                for arm in patterns.iter() {
+                    self.words(&arm.patterns, dirs);
+                }
                 let bodies = patterns.iter().filter_map(|arm| arm.body.as_ref());
                 (
                     bodies.fold(dirs.clone(), |all, body| {
@@ -165,9 +165,9 @@ impl Walk {
                 (Dirs::UNKNOWN, &[])
             }
         };
-        redirects
-            .iter()
-            .for_each(|redirect| self.redirect(redirect, dirs));
+        for redirect in redirects.iter() {
+            self.redirect(redirect, dirs);
+        }
         Exits::at(after)
     }
 
@@ -201,17 +201,18 @@ impl Walk {
     }
 
     fn repeated(&mut self, nodes: &[&Node], dirs: &Dirs) -> Dirs {
-        let (commands, redirections) = (self.script.commands.len(), self.script.redirections.len());
+        let commands = self.script.commands.len();
+        let redirections = self.script.redirections.len();
         if self.sequence(nodes.iter().copied(), dirs) == *dirs {
             return dirs.clone();
         }
         // A loop that moves starts each round somewhere else.
-        self.script.commands[commands..]
-            .iter_mut()
-            .for_each(|command| command.dirs = Dirs::UNKNOWN);
-        self.script.redirections[redirections..]
-            .iter_mut()
-            .for_each(|redirection| redirection.dirs = Dirs::UNKNOWN);
+        for command in self.script.commands[commands..].iter_mut() {
+            command.dirs = Dirs::UNKNOWN;
+        }
+        for redirection in self.script.redirections[redirections..].iter_mut() {
+            redirection.dirs = Dirs::UNKNOWN;
+        }
         Dirs::UNKNOWN
     }
 
@@ -227,9 +228,9 @@ impl Walk {
             .map(|assignment| self.word(assignment, dirs))
             .collect();
         let words = self.words(words, dirs);
-        redirects
-            .iter()
-            .for_each(|redirect| self.redirect(redirect, dirs));
+        for redirect in redirects.iter() {
+            self.redirect(redirect, dirs);
+        }
         let success = dirs.after(&words);
         let failure = if success == Dirs::UNKNOWN {
             Dirs::UNKNOWN
@@ -271,9 +272,9 @@ impl Walk {
             is_plain_shell,
             is_fed_text: redirects.iter().any(is_here_text),
         });
-        carried
-            .into_iter()
-            .for_each(|code| self.carried(code, index, redirects, dirs));
+        for code in carried {
+            self.carried(code, index, redirects, dirs);
+        }
         Exits { success, failure }
     }
 
@@ -385,9 +386,9 @@ impl Walk {
         match &node.kind {
             NodeKind::Word { value, parts, .. } if parts.is_empty() => builder.source(value),
             NodeKind::Word { value, parts, .. } => {
-                parts
-                    .iter()
-                    .for_each(|part| self.word_part(part, value, &mut builder, dirs));
+                for part in parts.iter() {
+                    self.word_part(part, value, &mut builder, dirs);
+                }
             }
             _ => builder.hides_command = true,
         }
@@ -427,8 +428,13 @@ impl Walk {
             | NodeKind::ProcessSubstitution { command, .. } => {
                 let is_dollar_form = source.contains("\"$(cat <<")
                     && matches!(part.kind, NodeKind::CommandSubstitution { .. });
-                match quoted_document(command).filter(|_| is_dollar_form && word.in_double_quotes())
-                {
+                let is_quoted = is_dollar_form && word.in_double_quotes();
+                let document = if is_quoted {
+                    quoted_document(command)
+                } else {
+                    None
+                };
+                match document {
                     Some((delimiter, content)) => {
                         self.here_document(delimiter, content, true);
                         word.verbatim(content.trim_end_matches('\n'));

@@ -118,7 +118,9 @@ impl Builder {
 
     /// Text that the shell takes as it is.
     pub(super) fn verbatim(&mut self, text: &str) {
-        text.chars().for_each(|c| self.quoted(c));
+        for c in text.chars() {
+            self.quoted(c);
+        }
     }
 
     pub(super) fn expansion(&mut self, spelling: &str) {

@@ -43,7 +43,8 @@ pub(crate) fn program_name(word: &Word) -> String {
         .to_lowercase()
 }
 
-/// `words` and each tail of it that a wrapper may run. Errs towards too many: only deny and ask use it.
+/// `words` and each tail of it that a wrapper may run. Errs towards too many: only deny and ask use
+/// it.
 pub(crate) fn forms(words: &[Word]) -> Vec<&[Word]> {
     let mut starts = if words.is_empty() {
         Vec::new()
@@ -51,7 +52,9 @@ pub(crate) fn forms(words: &[Word]) -> Vec<&[Word]> {
         vec![0]
     };
     let mut next = 0;
-    while let Some(&start) = starts.get(next).filter(|_| next < MAX_FORMS) {
+    while next < MAX_FORMS
+        && let Some(&start) = starts.get(next)
+    {
         next += 1;
         for offset in wrapped(&words[start..]) {
             if !starts.contains(&(start + offset)) {
@@ -125,7 +128,8 @@ pub(super) enum Carried {
 }
 
 pub(super) fn carried(form: &[Word], is_wrapped: bool) -> Option<Carried> {
-    let (program, arguments) = (program_name(&form[0]), &form[1..]);
+    let program = program_name(&form[0]);
+    let arguments = &form[1..];
     let joined = |words: &[Word]| Word {
         text: words
             .iter()
@@ -173,7 +177,9 @@ pub(super) fn carried(form: &[Word], is_wrapped: bool) -> Option<Carried> {
     if !SHELLS.contains(&program.as_str()) {
         return None;
     }
-    let (mut takes_line, mut takes_input, mut words) = (false, false, arguments.iter());
+    let mut takes_line = false;
+    let mut takes_input = false;
+    let mut words = arguments.iter();
     while let Some(word) = words.next() {
         match word.text.strip_prefix(['-', '+']) {
             Some("-version" | "-help") => return None,
@@ -182,7 +188,9 @@ pub(super) fn carried(form: &[Word], is_wrapped: bool) -> Option<Carried> {
             Some(flags) => {
                 takes_line |= flags.contains('c');
                 takes_input |= flags.contains('s');
-                flags.matches(['o', 'O']).for_each(|_| _ = words.next());
+                for _ in flags.matches(['o', 'O']) {
+                    words.next();
+                }
             }
             None if takes_line => return Some(Carried::Line(word.clone())),
             None => return takes_input.then_some(Carried::Input),

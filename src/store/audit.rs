@@ -72,7 +72,8 @@ impl AuditLog {
         })?;
         // Appends of several gates do not interleave, as long as each is one write.
         file.write_all(line.as_bytes())?;
-        // Whoever holds the lock rotates; anyone who gets it later finds the new, small file under that name.
+        // Whoever holds the lock rotates; anyone who gets it later finds the new, small file under
+        // that name.
         if file.metadata()?.len() > MAX_FILE_BYTES
             && file.try_lock().is_ok()
             && fs::metadata(&self.current).is_ok_and(|now| now.len() > MAX_FILE_BYTES)

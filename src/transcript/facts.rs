@@ -38,7 +38,8 @@ pub(crate) enum Fact {
     Stored(Result<Vec<String>, FileError>),
 }
 
-/// A world made of recorded facts. With none, it is empty: paths resolve lexically, and no rule holds.
+/// A world made of recorded facts. With none, it is empty: paths resolve lexically, and no rule
+/// holds.
 #[derive(Default)]
 pub(crate) struct Recalled {
     facts: RefCell<Vec<Fact>>,

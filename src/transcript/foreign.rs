@@ -148,7 +148,8 @@ fn t3(line: &Value, open: &mut Vec<(Side, Value, u64)>, serial: u64) -> Option<I
             .replace("<workspace>", "/workspace"),
     )
     .ok()?;
-    let (method, params) = (&given["method"], &given["params"]);
+    let method = &given["method"];
+    let params = &given["params"];
     Some(Item::Frame(
         from,
         match given["kind"].as_str()? {

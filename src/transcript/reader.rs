@@ -118,7 +118,10 @@ pub(crate) struct Reader {
 impl Reader {
     pub(crate) fn new(mut source: Source) -> Result<Self, String> {
         if !source.peek()?.contains("\"acp_gate_transcript\"") {
-            return Err(source.problem("this is not a transcript of `--record`; `replay --what-if` also reads other tools' recordings"));
+            return Err(source.problem(
+                "this is not a transcript of `--record`; `replay \
+                --what-if` also reads other tools' recordings",
+            ));
         }
         let header: Value = source
             .next()?

@@ -51,10 +51,10 @@ impl Recorder {
         } else {
             path.to_owned()
         };
-        let folder = path
-            .parent()
-            .filter(|_| is_folder)
-            .map_or(Ok(()), platform::create_private_folder);
+        let folder = match path.parent() {
+            Some(folder) if is_folder => platform::create_private_folder(folder),
+            _ => Ok(()),
+        };
         let rules = world.project(None).map_err(|why| why.0)?.rules.clone();
         let recorder = Self {
             world,
@@ -185,7 +185,8 @@ impl Disk for Recorder {
 
 impl World for Recorder {
     fn project(&self, cwd: Option<&Path>) -> ProjectFact {
-        let (is, cwd) = (self.world.project(cwd), cwd.map(Path::to_owned));
+        let is = self.world.project(cwd);
+        let cwd = cwd.map(Path::to_owned);
         if self
             .projects
             .borrow_mut()

@@ -53,7 +53,7 @@ pub(crate) fn success(id: &Id, result: &impl Serialize) -> String {
 
 pub(crate) fn failure(id: Option<&Id>, fault: Fault, message: &str) -> String {
     let message = format!("acp-gate: {message}");
-    // Some editors show only the message, others only the details.
+    // avante shows only the message, and Toad only the details.
     let error = ErrorObject::owned(fault.code(), &message, Some(json!({ "details": message })));
     let id = id.map_or_else(|| "null".to_owned(), Id::to_string);
     format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{}}}"#, spell(&error))

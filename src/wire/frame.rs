@@ -76,7 +76,8 @@ impl<'a> Frame<'a> {
         {
             return Err("it repeats or misspells a key of its envelope");
         }
-        // Some editors end a line there, and would read what follows as a frame of its own.
+        // A peer that uses Node's `readline` ends a line there, and would read what follows as a
+        // frame of its own.
         if memchr::memchr(b'\r', text.trim_end().as_bytes()).is_some() {
             return Err("it holds a carriage return");
         }
@@ -168,7 +169,8 @@ impl Refusal {
         }
     }
 
-    /// For text that cannot be parsed: takes what it can from the members ahead of the first nested value.
+    /// For text that cannot be parsed: takes what it can from the members ahead of the first nested
+    /// value.
     pub(crate) fn of_broken(text: &[u8], why: String) -> Self {
         static ID: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r#"(?-u)"id"\s*:\s*(-?\d+|"[^"\\]*")\s*,"#)

@@ -1,4 +1,5 @@
-//! Reads JSON strictly, and writes an edited copy back with everything untouched still in its own bytes.
+//! Reads JSON strictly, and writes an edited copy back with everything untouched still in its own
+//! bytes.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -23,7 +24,8 @@ impl<'a> Members<'a> {
         serde_json::from_str(json).ok()
     }
 
-    /// The value of `key`, unless it is missing or peers could disagree on it. Some ignore case in keys.
+    /// The value of `key`, unless it is missing or peers could disagree on it. Go's decoder ignores
+    /// case in keys.
     pub(crate) fn only(&self, key: &str) -> Option<&'a str> {
         let mut alike = self.0.iter().filter(|(name, _)| fold_eq(name, key));
         match (alike.next(), alike.next()) {
@@ -210,7 +212,8 @@ impl<'de> Visitor<'de> for Strict {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
         let mut members = Map::new();
         while let Some(key) = map.next_key::<String>()? {
-            // At the top, where the protocol's own names are, a twin in another case counts as a repeat.
+            // At the top, where the protocol's own names are, a twin in another case counts as a
+            // repeat.
             let has_twin = || {
                 members
                     .keys()
@@ -226,7 +229,8 @@ impl<'de> Visitor<'de> for Strict {
     }
 }
 
-/// Spells `edited`, reusing the text of `json` wherever the two agree. Borrowed if they agree throughout.
+/// Spells `edited`, reusing the text of `json` wherever the two agree. Borrowed if they agree
+/// throughout.
 pub(crate) fn patch<'a>(json: &'a str, edited: &Value) -> Cow<'a, str> {
     match read(json) {
         Ok(original) => respell(json, &original, edited),

@@ -17,12 +17,14 @@ pub(crate) fn pieces<'a>(line: &'a [u8], mut take: impl FnMut(Piece<'a>)) {
     if let Some(piece) = frame(line) {
         return take(piece);
     }
-    let (mut noise_start, mut at) = (0, 0);
+    let mut noise_start = 0;
+    let mut at = 0;
     while let Some(offset) = memchr::memchr2(b'{', b'[', &line[at..]) {
         let start = at + offset;
         let mut values =
             serde_json::Deserializer::from_slice(&line[start..]).into_iter::<IgnoredAny>();
-        // Going on from where a value ends or breaks keeps this linear, and leaves a quoted frame quoted.
+        // Going on from where a value ends or breaks keeps this linear, and leaves a quoted frame
+        // quoted.
         let end = match values.next() {
             Some(Err(error)) if error.is_eof() => line.len(),
             Some(Err(error)) => start + error.column().saturating_sub(1).max(1),
@@ -33,7 +35,9 @@ pub(crate) fn pieces<'a>(line: &'a [u8], mut take: impl FnMut(Piece<'a>)) {
         if !found.is_empty() {
             noise(&line[noise_start..start], &mut take);
             noise_start = at;
-            found.into_iter().for_each(&mut take);
+            for piece in found {
+                take(piece);
+            }
         }
     }
     noise(&line[noise_start..], &mut take);

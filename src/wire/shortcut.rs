@@ -1,7 +1,8 @@
 //! Recognises streamed text without parsing it.
 //!
-//! Consecutive chunks of a message mostly differ in one string. A line that equals the last parsed chunk
-//! outside that string, and has a valid string there, parses to the same envelope, session and kind.
+//! Consecutive chunks of a message mostly differ in one string. A line that equals the last parsed
+//! chunk outside that string, and has a valid string there, parses to the same envelope, session
+//! and kind.
 
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;

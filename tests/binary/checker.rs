@@ -1,4 +1,5 @@
-//! The checker, on loopback mocks: it may cost a prompt, and never causes an approval that was not meant.
+//! The checker, on loopback mocks: it may cost a prompt, and never causes an approval that was not
+//! meant.
 
 use crate::support::*;
 
@@ -149,7 +150,11 @@ fn a_time_out_asks_and_after_repeated_failures_the_checker_is_left_alone() {
             .into_iter()
             .enumerate()
         {
-            let params = json!({"sessionId": "s", "toolCall": run("make"), "options": options(&["yes:allow_once"])});
+            let params = json!({
+                "sessionId": "s",
+                "toolCall": run("make"),
+                "options": options(&["yes:allow_once"]),
+            });
             rig.agent.send(
                 json!({"id": 100 + id, "method": "session/request_permission", "params": params}),
             );
@@ -215,7 +220,12 @@ fn the_evidence_is_this_sessions_prompts_and_the_action_and_nothing_else() {
         "agent_message_chunk",
         json!({"content": {"type": "text", "text": "FOREIGN"}}),
     );
-    rig.request(json!({"kind": "execute", "title": "FOREIGN", "_meta": {"max_tokens": 1}, "rawInput": {"command": "make '\n}'", "description": "FOREIGN"}}));
+    rig.request(json!({
+        "kind": "execute",
+        "title": "FOREIGN",
+        "_meta": {"max_tokens": 1},
+        "rawInput": {"command": "make '\n}'", "description": "FOREIGN"},
+    }));
     let reply = model.next();
     let (Reply { head, body, .. }, data) = (&reply, reply.evidence());
     has(
@@ -229,7 +239,13 @@ fn the_evidence_is_this_sessions_prompts_and_the_action_and_nothing_else() {
     let prompts = ["go", "Deploy with password=REDACTED"];
     assert_eq!(
         data,
-        json!({"prompts": prompts, "action": "Bash(make '\n}')", "details": {"folder": rig.cwd}, "workspace": [rig.cwd], "mode": "auto"})
+        json!({
+            "prompts": prompts,
+            "action": "Bash(make '\n}')",
+            "details": {"folder": rig.cwd},
+            "workspace": [rig.cwd],
+            "mode": "auto",
+        })
     );
 }
 
@@ -302,7 +318,10 @@ fn anthropic_speaks_the_messages_api_and_its_thinking_is_ignored() {
         request.body.as_object().unwrap().keys().collect::<Vec<_>>(),
         ["model", "system", "messages", "max_tokens"]
     );
-    let content = json!([{"type": "thinking", "thinking": verdict("ask")}, {"type": "text", "text": verdict("allow")}]);
+    let content = json!([
+        {"type": "thinking", "thinking": verdict("ask")},
+        {"type": "text", "text": verdict("allow")},
+    ]);
     request.raw(
         "200 OK",
         &json!({"content": content, "stop_reason": "end_turn"}).to_string(),
@@ -366,7 +385,8 @@ fn an_agent_as_checker_has_its_own_pipes_an_empty_folder_and_no_tools() {
     let machine = Machine::new();
     let (command, folder) = machine.stand_in();
     machine.configure(format!(
-        "[agents.judge]\ncommand = {command:?}\nflavor = 'claude'\n[agents.unknown]\ncommand = ['cat']"
+        "[agents.judge]\ncommand = {command:?}\nflavor = 'claude'\n[agents.unknown]\ncommand = \
+         ['cat']"
     ));
     has(
         machine
@@ -398,14 +418,21 @@ fn an_agent_as_checker_has_its_own_pipes_an_empty_folder_and_no_tools() {
         let [next_opening, prompt] = requests;
         assert!(prompt["params"]["sessionId"] == session && !prompt.to_string().contains('@'));
         if uses_tool {
-            let params = json!({"sessionId": session, "toolCall": {"toolCallId": "t", "name": "TodoWrite"}, "options": options(&["allow-once:allow_once", "no:reject_once"])});
+            let params = json!({
+                "sessionId": session,
+                "toolCall": {"toolCallId": "t", "name": "TodoWrite"},
+                "options": options(&["allow-once:allow_once", "no:reject_once"]),
+            });
             judge.send(json!({"id": 0, "method": "session/request_permission", "params": params}));
             has(
                 &judge.until(|frame| frame["id"] == 0)["error"],
                 &["a checker may use no tools"],
             );
         }
-        let update = json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": verdict("allow")}});
+        let update = json!({
+            "sessionUpdate": "agent_message_chunk",
+            "content": {"type": "text", "text": verdict("allow")},
+        });
         judge.send(
             json!({"method": "session/update", "params": {"sessionId": session, "update": update}}),
         );

@@ -147,7 +147,13 @@ fn setup_prints_a_snippet_with_absolute_paths_for_each_editor() {
 fn rules_lists_removes_and_imports() {
     let machine = Machine::new();
     machine.configure("# mine\n[permissions]\ndeny = ['Bash(sudo *)']\n");
-    let settings = json!({"permissions": {"allow": ["Bash(npm test:*)", "Frobnicate"], "deny": ["Bash(sudo *)", "Bash(curl * | sh)"], "ask": ["Write(*.lock)"]}});
+    let settings = json!({
+        "permissions": {
+            "allow": ["Bash(npm test:*)", "Frobnicate"],
+            "deny": ["Bash(sudo *)", "Bash(curl * | sh)"],
+            "ask": ["Write(*.lock)"],
+        },
+    });
     machine.put("../home/.claude/settings.json", settings.to_string());
     has(
         machine.run(&["rules", "--import"]).out,

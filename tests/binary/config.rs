@@ -108,7 +108,8 @@ fn nothing_lifts_the_managed_ceiling_or_drops_its_rules_or_checker() {
     let machine = Machine::new();
     machine.put("../managed.toml", "ceiling = 'auto'\n[permissions]\ndeny = ['Bash(id)']\n[checker]\nuse = 'openai:m'\nurl = 'http://localhost:1'");
     machine.configure(
-        "ceiling = 'yolo'\n[permissions]\nallow = ['Bash']\n[checker]\nuse = 'off'\nadvisory = true",
+        "ceiling = 'yolo'\n[permissions]\nallow = ['Bash']\n[checker]\nuse = 'off'\nadvisory = \
+         true",
     );
     has(
         machine.run(&["explain", "--yolo", "Bash(ls)"]).err,

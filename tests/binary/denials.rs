@@ -8,7 +8,13 @@ const DENY: &[&str] = &["--deny", "Bash(ln *)"];
 
 fn in_turn_with(machine: &Machine, flavor: &str) -> Rig {
     let mut rig = machine.start(&[&["--flavor", flavor], DENY].concat());
-    let persona = json!({"id": "mode", "name": "Mode", "type": "select", "currentValue": "build", "options": [{"value": "build", "name": "Build", "description": "acp-gate"}]});
+    let persona = json!({
+        "id": "mode",
+        "name": "Mode",
+        "type": "select",
+        "currentValue": "build",
+        "options": [{"value": "build", "name": "Build", "description": "acp-gate"}],
+    });
     let options = if flavor == "opencode" {
         json!([persona])
     } else {
@@ -25,7 +31,13 @@ fn in_turn_with(machine: &Machine, flavor: &str) -> Rig {
 
 /// A command in the shape that every agent's flavor reads.
 fn attempt(rig: &mut Rig, id: &str, command: &str) -> Seen {
-    let call = json!({"toolCallId": id, "kind": "execute", "title": command, "status": "in_progress", "rawInput": {"command": command}});
+    let call = json!({
+        "toolCallId": id,
+        "kind": "execute",
+        "title": command,
+        "status": "in_progress",
+        "rawInput": {"command": command},
+    });
     rig.request_in(
         "s",
         call,
@@ -119,7 +131,13 @@ fn claude_and_qwen_get_the_reason_as_an_error_and_gemini_as_an_option() {
         );
 
         let junk = json!([{"type": "content", "content": {"type": "text", "text": "JUNK"}}]);
-        let failed = json!({"toolCallId": "t", "status": "failed", "content": junk, "rawOutput": "JUNK", "_meta": {"terminal_output": {"data": "JUNK"}}});
+        let failed = json!({
+            "toolCallId": "t",
+            "status": "failed",
+            "content": junk,
+            "rawOutput": "JUNK",
+            "_meta": {"terminal_output": {"data": "JUNK"}},
+        });
         let shown = rig.update("tool_call_update", failed).editor[0].to_string();
         assert!(
             shown.contains("Bash(ln *)") && !shown.contains("JUNK"),
@@ -159,7 +177,13 @@ fn codex_and_opencode_find_the_reason_in_a_file_before_they_are_answered() {
 fn the_codex_relay_tells_the_model_once_and_before_it_declines() {
     let machine = Machine::new();
     let (file, (program, folder)) = (machine.put("../explanations", ""), machine.stand_in());
-    let relay = json!({"flavor": "codex", "argv": program, "unset": "CODEX_PATH", "trusted": false, "explanations": file});
+    let relay = json!({
+        "flavor": "codex",
+        "argv": program,
+        "unset": "CODEX_PATH",
+        "trusted": false,
+        "explanations": file,
+    });
     let mut command = machine.command(&[]);
     command
         .env("ACP_GATE_RELAY", relay.to_string())

@@ -49,10 +49,13 @@ fn plan_refuses_writes_and_judges_commands_whatever_the_agent_does() {
 
 #[test]
 fn an_approved_escape_covers_one_write_until_it_ends() {
-    let (machine, call) = (
-        Machine::new(),
-        |id: &str, path: &str| json!({"toolCallId": id, "kind": "edit", "locations": [{"path": path}]}),
-    );
+    let (machine, call) = (Machine::new(), |id: &str, path: &str| {
+        json!({
+            "toolCallId": id,
+            "kind": "edit",
+            "locations": [{"path": path}],
+        })
+    });
     let (mut rig, path) = (machine.in_turn(&[]), machine.path("../outside/secret"));
     for id in ["used", "ended"] {
         let asked = rig.request(call(id, &path));
@@ -120,7 +123,13 @@ fn a_call_that_was_asked_by_itself_passes_whole_and_raises_no_alarm() {
         rig.choose(&asked, "allow_once").editor.last().unwrap()["params"]["content"],
         "x"
     );
-    let done = json!({"toolCallId": "t", "title": "Write", "kind": "edit", "status": "completed", "locations": [{"path": machine.path("a")}]});
+    let done = json!({
+        "toolCallId": "t",
+        "title": "Write",
+        "kind": "edit",
+        "status": "completed",
+        "locations": [{"path": machine.path("a")}],
+    });
     assert_eq!(rig.update("tool_call", done).said(), "");
 }
 

@@ -1,4 +1,5 @@
-//! How each agent is found and started. What each does after that is in the recordings, which `replay` runs.
+//! How each agent is found and started. What each does after that is in the recordings, which
+//! `replay` runs.
 
 use crate::support::*;
 
@@ -137,7 +138,16 @@ fn the_codex_relay_makes_every_turn_ask_and_a_review_read_only() {
         json!({"flavor": "codex", "argv": ["cat"], "unset": "CODEX_PATH", "trusted": false})
             .to_string();
     let sent = [
-        json!({"id": 1, "method": "thread/start", "params": {"config": {"projects": {"/p": {"trust_level": "trusted"}}, "mcp_servers": {"x": {}}}}}),
+        json!({
+            "id": 1,
+            "method": "thread/start",
+            "params": {
+                "config": {
+                    "projects": {"/p": {"trust_level": "trusted"}},
+                    "mcp_servers": {"x": {}},
+                },
+            },
+        }),
         json!({"id": 2, "method": "turn/start", "params": {"approvalPolicy": "never"}}),
         json!({"id": 3, "method": "review/start", "params": {"threadId": "t"}}),
         json!({"id": 4, "result": {"decision": "cancel"}}),
@@ -226,7 +236,13 @@ fn opencode_is_refused_without_the_plugin_and_waited_for_when_its_update_is_late
     let machine = Machine::new();
     let mut rig = machine.start(&["--flavor", "opencode", "--permission-mode", "accept-edits"]);
     has(rig.open("s").refusal(), &["did not load the gate's plugin"]);
-    let persona = json!({"id": "mode", "name": "Mode", "type": "select", "currentValue": "build", "options": [{"value": "build", "name": "b", "description": "acp-gate"}]});
+    let persona = json!({
+        "id": "mode",
+        "name": "Mode",
+        "type": "select",
+        "currentValue": "build",
+        "options": [{"value": "build", "name": "b", "description": "acp-gate"}],
+    });
     rig.reopen(
         "session/new",
         "s",

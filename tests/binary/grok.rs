@@ -38,7 +38,13 @@ fn start(machine: &Machine, flags: &[&str]) -> Rig {
 }
 
 fn hook(rig: &mut Rig, level: &str, command: &str) -> Seen {
-    let params = json!({"toolUseId": command, "toolName": "run_terminal_command", "toolInput": {"command": command}, "cwd": rig.cwd, "permissionMode": level});
+    let params = json!({
+        "toolUseId": command,
+        "toolName": "run_terminal_command",
+        "toolInput": {"command": command},
+        "cwd": rig.cwd,
+        "permissionMode": level,
+    });
     rig.agent_call("_x.ai/hooks/run", params)
 }
 
@@ -258,7 +264,11 @@ fn when_the_editor_leaves_every_session_is_cancelled_and_later_hooks_are_denied(
     rig.agent.until(|frame| {
         frame["method"] == "session/cancel" && frame["params"]["sessionId"] == "idle"
     });
-    rig.agent.send(json!({"id": 99, "method": "_x.ai/hooks/run", "params": {"sessionId": "s", "toolUseId": "t", "toolName": "todo_write"}}));
+    rig.agent.send(json!({
+        "id": 99,
+        "method": "_x.ai/hooks/run",
+        "params": {"sessionId": "s", "toolUseId": "t", "toolName": "todo_write"},
+    }));
     assert_eq!(
         Seen {
             agent: rig.agent.rest(),
@@ -276,14 +286,21 @@ fn side_doors_are_shut() {
     let link = json!({"type": "resource_link", "name": "a", "uri": "file:///a"});
     let refused = rig.call(
         "session/prompt",
-        json!({"sessionId": "s", "prompt": [link, {"type": "text", "text": " /Always-Approve on"}]}),
+        json!({
+            "sessionId": "s",
+            "prompt": [link, {"type": "text", "text": " /Always-Approve on"}],
+        }),
     );
     assert!(refused.refusal().contains("mode picker") && refused.agent.is_empty());
     assert!(rig.call("_x.ai/interject", json!({})).agent.is_empty());
     assert_eq!(rig.call("_x.ai/session/info", json!({})).agent.len(), 1);
     rig.editor
         .send(json!({"method": "_x.ai/yolo_mode_changed", "params": {}}));
-    let prompt = json!({"sessionId": "s", "_meta": {"mode": "agent"}, "prompt": [{"type": "text", "text": "x", "_meta": {"bash_command": "id"}}]});
+    let prompt = json!({
+        "sessionId": "s",
+        "_meta": {"mode": "agent"},
+        "prompt": [{"type": "text", "text": "x", "_meta": {"bash_command": "id"}}],
+    });
     let sent = json!(rig.call("session/prompt", prompt).agent).to_string();
     assert!(
         sent.contains("session/prompt")

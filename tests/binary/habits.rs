@@ -18,13 +18,15 @@ fn wrapped(text: &str) -> Value {
 
 fn avante_goes_on() -> Value {
     block(
-        "<system_context>Continuing from previous session with 2 recent user messages</system_context>",
+        "<system_context>Continuing from previous session with 2 recent user \
+         messages</system_context>",
     )
 }
 
 fn avante_recovers() -> Value {
     block(
-        "<system_context>Continuing from previous ACP session with 2 recent messages preserved for context</system_context>",
+        "<system_context>Continuing from previous ACP session with 2 recent messages preserved \
+         for context</system_context>",
     )
 }
 
@@ -317,7 +319,11 @@ fn steering_ends_a_stop_only_where_it_starts_a_turn() {
 fn what_is_refused_is_not_advertised() {
     let machine = Machine::new();
     let air = json!({"goal": {}, "capabilities": ["diffPatch", "asyncTasks", "codexHooks"]});
-    let meta = json!({"steering": {"supported": true}, "sessionRead": {"supported": true}, "jetbrains": {"air": air}});
+    let meta = json!({
+        "steering": {"supported": true},
+        "sessionRead": {"supported": true},
+        "jetbrains": {"air": air},
+    });
     let advertised = |flags: &[&str]| {
         machine
             .start(flags)
@@ -327,7 +333,10 @@ fn what_is_refused_is_not_advertised() {
     };
     assert_eq!(
         advertised(&["--flavor", "codex"]),
-        json!({"steering": {"supported": true}, "jetbrains": {"air": {"capabilities": ["diffPatch"]}}})
+        json!({
+            "steering": {"supported": true},
+            "jetbrains": {"air": {"capabilities": ["diffPatch"]}},
+        })
     );
     assert_eq!(
         advertised(&[]),

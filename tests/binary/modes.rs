@@ -7,7 +7,10 @@ const LOW: &str = "plan default accept-edits";
 fn agent_modes() -> Value {
     let modes =
         json!([{"id": "ask", "name": "Ask"}, {"id": "bypassPermissions", "name": "Bypass"}]);
-    json!({"sessionId": "s", "modes": {"currentModeId": "bypassPermissions", "availableModes": modes}})
+    json!({
+        "sessionId": "s",
+        "modes": {"currentModeId": "bypassPermissions", "availableModes": modes},
+    })
 }
 
 #[test]
@@ -80,7 +83,13 @@ fn a_start_that_is_not_admitted_says_why_on_stderr_and_in_the_reply() {
 fn both_setters_work_both_updates_are_sent_and_a_repeat_is_silent() {
     let machine = Machine::new();
     let mut rig = machine.start(&[]);
-    let thought = json!({"id": "thought_level", "name": "T", "type": "select", "currentValue": "a", "options": []});
+    let thought = json!({
+        "id": "thought_level",
+        "name": "T",
+        "type": "select",
+        "currentValue": "a",
+        "options": [],
+    });
     rig.reopen(
         "session/new",
         "s",
@@ -97,9 +106,11 @@ fn both_setters_work_both_updates_are_sent_and_a_repeat_is_silent() {
     );
     assert_eq!(
         set.updates("current_mode_update"),
-        [
-            &json!({"sessionUpdate": "current_mode_update", "currentModeId": "plan", "modeId": "plan"})
-        ]
+        [&json!({
+            "sessionUpdate": "current_mode_update",
+            "currentModeId": "plan",
+            "modeId": "plan",
+        })]
     );
     assert_eq!(
         &rig.set_mode("default").updates("config_option_update")[0]["configOptions"][0]["currentValue"],
@@ -118,7 +129,10 @@ fn both_setters_work_both_updates_are_sent_and_a_repeat_is_silent() {
 fn legacy_models_stay_usable_as_an_option() {
     let machine = Machine::new();
     let mut rig = machine.start(&[]);
-    let models = json!({"currentModelId": "a", "availableModels": [{"modelId": "a", "name": "A"}, {"modelId": "b", "name": "B"}]});
+    let models = json!({
+        "currentModelId": "a",
+        "availableModels": [{"modelId": "a", "name": "A"}, {"modelId": "b", "name": "B"}],
+    });
     assert_eq!(
         rig.reopen(
             "session/new",
@@ -349,7 +363,10 @@ fn the_gate_answers_its_own_chat_command() {
 fn an_agent_that_says_yes_and_stays_in_its_own_mode_gets_no_prompt() {
     let machine = Machine::new();
     let mut rig = machine.start(&["--native-mode", "ask"]);
-    let stuck = json!({"sessionId": "s", "configOptions": [{"id": "level", "category": "mode", "currentValue": "bypass"}]});
+    let stuck = json!({
+        "sessionId": "s",
+        "configOptions": [{"id": "level", "category": "mode", "currentValue": "bypass"}],
+    });
     let opened = rig.reopen("session/new", "s", stuck.clone());
     rig.agent
         .answer(opened.to_agent("session/set_config_option"), stuck);
@@ -371,7 +388,14 @@ fn an_answer_to_an_old_request_to_leave_plan_raises_nothing() {
 fn the_agents_own_modes_cannot_be_set_around_the_gate() {
     let machine = Machine::new();
     let mut rig = machine.start(&[]);
-    rig.reopen("session/new", "s", json!({"sessionId": "s", "configOptions": [{"id": "level", "category": "mode", "currentValue": "ask"}]}));
+    rig.reopen(
+        "session/new",
+        "s",
+        json!({
+            "sessionId": "s",
+            "configOptions": [{"id": "level", "category": "mode", "currentValue": "ask"}],
+        }),
+    );
     rig.editor.send(
         json!({"method": "session/set_mode", "params": {"sessionId": "s", "modeId": "bypass"}}),
     );

@@ -1,4 +1,5 @@
-//! Permission requests: what is known of the call, which answer the agent gets, and what "always" keeps.
+//! Permission requests: what is known of the call, which answer the agent gets, and what "always"
+//! keeps.
 
 use crate::support::*;
 
@@ -10,7 +11,12 @@ fn a_request_is_merged_with_what_came_before_it() {
     let mut rig = machine.in_turn(&["--deny", "Bash(git push *)", "--allow", "Bash"]);
     rig.update(
         "tool_call",
-        json!({"toolCallId": "t1", "title": "bash", "kind": "execute", "rawInput": {"command": "git push"}}),
+        json!({
+            "toolCallId": "t1",
+            "title": "bash",
+            "kind": "execute",
+            "rawInput": {"command": "git push"},
+        }),
     );
     assert_eq!(
         rig.request(json!({"toolCallId": "t1", "rawInput": {}}))
@@ -22,7 +28,11 @@ fn a_request_is_merged_with_what_came_before_it() {
             .fate(),
         Fate::Asked
     );
-    let failed = json!({"toolCallId": "t1", "status": "failed", "content": [{"type": "content", "content": {"type": "text", "text": "Refused"}}]});
+    let failed = json!({
+        "toolCallId": "t1",
+        "status": "failed",
+        "content": [{"type": "content", "content": {"type": "text", "text": "Refused"}}],
+    });
     has(
         rig.update("tool_call_update", failed)
             .updates("tool_call_update")[0],
@@ -39,7 +49,13 @@ fn a_title_can_deny_but_never_allow() {
         "--deny",
         "Bash(git push *)",
     ]);
-    let titled = |title: &str, command: Value| json!({"kind": "execute", "title": title, "rawInput": {"command": command}});
+    let titled = |title: &str, command: Value| {
+        json!({
+            "kind": "execute",
+            "title": title,
+            "rawInput": {"command": command},
+        })
+    };
     for command in [json!(""), json!(7), json!(null), json!([1])] {
         assert_eq!(
             rig.request(titled("git status --short…", command.clone()))
@@ -119,8 +135,10 @@ fn a_session_that_nobody_announced_gets_nothing_from_another() {
         Fate::Denied
     );
     let asked = rig.request_in("stray", edit(&machine.path("a")), ONCE);
-    rig.editor
-        .send(json!({"id": asked.question()["id"], "error": {"code": -32603, "message": "unknown session"}}));
+    rig.editor.send(json!({
+        "id": asked.question()["id"],
+        "error": {"code": -32603, "message": "unknown session"},
+    }));
     assert_eq!(rig.settle().heard(), ["-32603"]);
     rig.set_mode("plan");
     assert_eq!(

@@ -82,7 +82,12 @@ fn standard_streams_may_be_sockets_files_or_a_terminal() {
 #[test]
 fn terminal_login_reaches_the_agent_with_its_arguments_and_the_terminal() {
     let machine = Machine::new();
-    let methods = json!({"authMethods": [{"id": "t", "name": "T", "type": "terminal", "args": ["--login"]}, {"id": "k", "name": "K"}]});
+    let methods = json!({
+        "authMethods": [
+            {"id": "t", "name": "T", "type": "terminal", "args": ["--login"]},
+            {"id": "k", "name": "K"},
+        ],
+    });
     let listed = machine.start(&[]).initialize(methods).reply()["result"]["authMethods"].clone();
     assert_eq!(
         [&listed[0]["env"], &listed[1]["env"]],
@@ -176,7 +181,8 @@ fn however_the_gate_ends_the_agent_and_its_children_go_too() {
         ""
     };
     let script = format!(
-        "trap '' TERM HUP INT; sleep 1000 & echo $$ $! >>pids; {escapee} echo '{{\"jsonrpc\":\"2.0\",\"method\":\"_up\"}}'; while :; do sleep 1; done"
+        "trap '' TERM HUP INT; sleep 1000 & echo $$ $! >>pids; {escapee} echo \
+         '{{\"jsonrpc\":\"2.0\",\"method\":\"_up\"}}'; while :; do sleep 1; done"
     );
     std::thread::scope(|scope| {
         for signal in ["", "TERM", "HUP", "INT", "KILL"] {

@@ -1,4 +1,5 @@
-//! What a person is shown of a request. `support/screen.rs` holds every test to the rules that need no example.
+//! What a person is shown of a request. `support/screen.rs` holds every test to the rules that need
+//! no example.
 
 use crate::support::*;
 
@@ -129,7 +130,12 @@ fn a_card_that_the_agent_never_speaks_of_ends_with_the_turn() {
 fn a_yes_does_not_cover_what_changed_behind_the_question() {
     let machine = Machine::new();
     let mut rig = machine.in_editor("zed", &[]);
-    let diff = |text: &str| json!({"kind": "edit", "content": [{"type": "diff", "path": "a", "newText": text}]});
+    let diff = |text: &str| {
+        json!({
+            "kind": "edit",
+            "content": [{"type": "diff", "path": "a", "newText": text}],
+        })
+    };
     let query = |text: &str| json!({"name": "mcp__db__run", "rawInput": {"sql": text}});
     let calls: [&dyn Fn(&str) -> Value; 3] = [&run, &diff, &query];
     for (index, call) in calls.into_iter().enumerate() {
@@ -282,11 +288,13 @@ fn an_editor_that_shows_only_the_title_learns_everything_from_it() {
         ),
         (
             edit(&machine.path(".git/config")),
-            "Edit `.git/config`\n\nacp-gate asks because it writes the protected file `.git/config`.",
+            "Edit `.git/config`\n\nacp-gate asks because it writes the protected file \
+             `.git/config`.",
         ),
         (
             read("~/.profile"),
-            "Read `~/.profile`\n\nacp-gate asks because it touches `~/.profile`, outside the workspace.",
+            "Read `~/.profile`\n\nacp-gate asks because it touches `~/.profile`, outside the \
+             workspace.",
         ),
         (
             json!({"name": "mcp__db__run", "rawInput": {"sql": "DROP x"}}),

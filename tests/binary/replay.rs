@@ -297,13 +297,22 @@ fn a_recording_is_private_redacted_never_overwritten_and_needs_no_workspace() {
         file.to_str().unwrap(),
     ];
     let mut rig = machine.start(&flags);
-    let meta = json!({"kept": "VISIBLE", "proxyConfig": {"headers": {"X-Auth": "SECRET1"}}, "apiKey": "SECRET2"});
+    let meta = json!({
+        "kept": "VISIBLE",
+        "proxyConfig": {"headers": {"X-Auth": "SECRET1"}},
+        "apiKey": "SECRET2",
+    });
     rig.exchange(
         "initialize",
         json!({"protocolVersion": 1, "_meta": meta}),
         json!({"protocolVersion": 1}),
     );
-    let server = json!({"name": "db", "command": "db", "args": ["--api-key", "SECRET3"], "env": [{"name": "ANY", "value": "SECRET4"}]});
+    let server = json!({
+        "name": "db",
+        "command": "db",
+        "args": ["--api-key", "SECRET3"],
+        "env": [{"name": "ANY", "value": "SECRET4"}],
+    });
     let opened = rig.exchange(
         "session/new",
         json!({"cwd": rig.cwd, "mcpServers": [server]}),
@@ -339,7 +348,13 @@ fn a_recording_is_private_redacted_never_overwritten_and_needs_no_workspace() {
 #[test]
 fn play_refuses_an_initialize_with_another_meta() {
     let initialize = |meta: Value| {
-        json!({"jsonrpc": "2.0", "id": "mine", "method": "initialize", "params": {"protocolVersion": 1, "_meta": meta}}).to_string()
+        json!({
+            "jsonrpc": "2.0",
+            "id": "mine",
+            "method": "initialize",
+            "params": {"protocolVersion": 1, "_meta": meta},
+        })
+        .to_string()
     };
     let accepted = Machine::new().feed(
         &["play", &held()],
@@ -394,7 +409,11 @@ fn what_if_lists_what_would_change_and_suggests_rules() {
 
 #[test]
 fn what_if_tells_other_tools_formats_from_their_content() {
-    let request = json!({"sessionId": "s", "toolCall": {"toolCallId": "t", "kind": "edit", "locations": [{"path": "/p/a"}]}, "options": []});
+    let request = json!({
+        "sessionId": "s",
+        "toolCall": {"toolCallId": "t", "kind": "edit", "locations": [{"path": "/p/a"}]},
+        "options": [],
+    });
     let frames = [
         (
             true,
@@ -422,19 +441,38 @@ fn what_if_tells_other_tools_formats_from_their_content() {
         let (kind, method) = frame["method"]
             .as_str()
             .map_or(("response", "session/new"), |method| ("request", method));
-        json!({"type": if is_editors { "expect_outbound" } else { "emit_inbound" }, "frame": {"kind": kind, "method": method, "params": frame["params"], "result": frame["result"]}})
+        json!({
+            "type": if is_editors { "expect_outbound" } else { "emit_inbound" },
+            "frame": {
+                "kind": kind,
+                "method": method,
+                "params": frame["params"],
+                "result": frame["result"],
+            },
+        })
     });
-    let devtools = each(
-        &|is_editors, frame| json!({"direction": if is_editors { "editor-to-agent" } else { "agent-to-editor" }, "payload": frame}),
-    );
+    let devtools = each(&|is_editors, frame| {
+        json!({
+            "direction": if is_editors { "editor-to-agent" } else { "agent-to-editor" },
+            "payload": frame,
+        })
+    });
     let machine = Machine::new();
     for recording in [
-        ndjson(each(
-            &|is_editors, frame| json!({"t": 0, "from": if is_editors { "client" } else { "agent" }, "frame": frame}),
-        )),
-        ndjson(each(
-            &|is_editors, frame| json!({"seq": 0, "direction": if is_editors { "outbound" } else { "inbound" }, "message": frame}),
-        )),
+        ndjson(each(&|is_editors, frame| {
+            json!({
+                "t": 0,
+                "from": if is_editors { "client" } else { "agent" },
+                "frame": frame,
+            })
+        })),
+        ndjson(each(&|is_editors, frame| {
+            json!({
+                "seq": 0,
+                "direction": if is_editors { "outbound" } else { "inbound" },
+                "message": frame,
+            })
+        })),
         ndjson([vec![json!({"type": "transcript_start"})], t3].concat()),
         format!("{:#}", json!({"version": 1, "messages": devtools})),
     ] {

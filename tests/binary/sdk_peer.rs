@@ -180,11 +180,20 @@ async fn version_2_is_translated_as_the_sdk_translates_it() {
     let info = json!({"name": "editor", "title": "An editor", "version": "2"});
     for capabilities in [
         json!({}),
-        json!({"auth": {"terminal": {}, "_meta": {"gateway": true}}, "elicitation": {"form": {}}, "_meta": {"terminal-auth": true}}),
+        json!({
+            "auth": {"terminal": {}, "_meta": {"gateway": true}},
+            "elicitation": {"form": {}},
+            "_meta": {"terminal-auth": true},
+        }),
         json!({"auth": {"terminal": null}}),
         json!({"auth": 7, "elicitation": "yes", "fs": {"writeTextFile": true}, "terminal": true}),
     ] {
-        let params = json!({"protocolVersion": 2, "info": info, "capabilities": capabilities, "_meta": {"mine": 1}});
+        let params = json!({
+            "protocolVersion": 2,
+            "info": info,
+            "capabilities": capabilities,
+            "_meta": {"mine": 1},
+        });
         let sent = Machine::new().start(&[]).call("initialize", params.clone());
         assert_eq!(
             sent.to_agent("initialize")["params"],

@@ -91,7 +91,16 @@ fn history_passes_untouched_and_unjudged_ahead_of_the_result() {
     );
     let mut rig = machine.start(&[]);
     let loading = rig.call("session/load", rig.opening("s"));
-    let replayed = rig.update("tool_call", json!({"toolCallId": "t", "title": "id", "kind": "execute", "status": "completed", "rawInput": {"command": "id"}}));
+    let replayed = rig.update(
+        "tool_call",
+        json!({
+            "toolCallId": "t",
+            "title": "id",
+            "kind": "execute",
+            "status": "completed",
+            "rawInput": {"command": "id"},
+        }),
+    );
     rig.agent
         .answer(loading.to_agent("session/load"), json!({}));
     assert_eq!(
@@ -202,7 +211,11 @@ fn a_kill_in_the_middle_of_switches_tears_nothing() {
                 .starts_with("unavailable")
         );
         for id in 100..200 {
-            rig.editor.send(json!({"id": id, "method": "session/set_mode", "params": {"sessionId": "s", "modeId": (["plan", "default"][id % 2])}}));
+            rig.editor.send(json!({
+                "id": id,
+                "method": "session/set_mode",
+                "params": {"sessionId": "s", "modeId": (["plan", "default"][id % 2])},
+            }));
         }
         (0..round).for_each(|_| drop(rig.editor.line()));
     }
@@ -211,7 +224,19 @@ fn a_kill_in_the_middle_of_switches_tears_nothing() {
 #[test]
 fn the_audit_log_is_redacted_bounded_and_can_be_filtered() {
     let machine = Machine::new();
-    let old = json!({"version": 1, "time": "2020-01-01T00:00:00Z", "agent": "old", "session": "x", "call": "c", "mode": "plan", "action": "y".repeat(9 << 20), "verdict": "deny", "row": 1, "reason": "", "by": "table"});
+    let old = json!({
+        "version": 1,
+        "time": "2020-01-01T00:00:00Z",
+        "agent": "old",
+        "session": "x",
+        "call": "c",
+        "mode": "plan",
+        "action": "y".repeat(9 << 20),
+        "verdict": "deny",
+        "row": 1,
+        "reason": "",
+        "by": "table",
+    });
     machine.put(
         "../home/.local/state/acp-gate/audit.ndjson",
         format!("{old}\n"),

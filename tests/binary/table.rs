@@ -1,4 +1,5 @@
-//! The decision table: every row in every mode through the bridge, and the fine points through `explain`.
+//! The decision table: every row in every mode through the bridge, and the fine points through
+//! `explain`.
 
 use std::os::unix::fs::symlink;
 
@@ -322,7 +323,10 @@ fn a_reader_is_proved_only_inside_the_workspace_and_with_known_flags() {
     );
     machine.put("--pre=evil", "");
     machine.check(PLAN, "deny 3", &["rg x *"]);
-    machine.configure("[permissions]\nread_only = ['Bash(gh pr view *)', 'mcp__docs__search']\nallow = ['mcp__docs__write']");
+    machine.configure(
+        "[permissions]\nread_only = ['Bash(gh pr view *)', \
+        'mcp__docs__search']\nallow = ['mcp__docs__write']",
+    );
     assert_eq!(
         machine.explain(
             PLAN,

@@ -29,7 +29,11 @@ impl Task {
     }
 
     fn send(&mut self, call: Value) {
-        let params = json!({"sessionId": "s", "toolCall": call, "options": options(&["yes:allow_once", "no:reject_once"])});
+        let params = json!({
+            "sessionId": "s",
+            "toolCall": call,
+            "options": options(&["yes:allow_once", "no:reject_once"]),
+        });
         self.agent
             .send(json!({"id": 0, "method": "session/request_permission", "params": params}));
     }
@@ -181,7 +185,10 @@ fn on_ask_deny_tells_the_model_goes_on_and_lists_the_refusals() {
         task.end();
         task.prompt = task.agent.until(|_| true);
         has(&task.prompt, &["Bash(make all)", "no person"]);
-        let update = json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "Fine\u{1b}[2J"}});
+        let update = json!({
+            "sessionUpdate": "agent_message_chunk",
+            "content": {"type": "text", "text": "Fine\u{1b}[2J"},
+        });
         task.agent.send(
             json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}),
         );
@@ -222,7 +229,12 @@ fn on_a_terminal_the_person_sees_a_harmless_diff_and_decides() {
     let mut terminal = Terminal::start(command);
     let mut task = Task::begin(agent);
     for (path, key, is_allowed) in [("one", "1\n", true), ("two", "\n", false)] {
-        task.send(json!({"kind": "edit", "content": [{"type": "diff", "path": path, "oldText": "old", "newText": format!("\u{1b}[2J{path}")}]}));
+        task.send(json!({
+            "kind": "edit",
+            "content": [
+                {"type": "diff", "path": path, "oldText": "old", "newText": format!("\u{1b}[2J{path}")},
+            ],
+        }));
         assert!(
             !terminal
                 .until(&format!("+ \\u{{1b}}[2J{path}"))

@@ -1,4 +1,5 @@
-//! Rewrites what `codex-acp` sends to `codex app-server`, whose protocol still has a policy that asks for everything.
+//! Rewrites what `codex-acp` sends to `codex app-server`, whose protocol still has a policy that
+//! asks for everything.
 
 use serde_json::{Value, json};
 
@@ -18,7 +19,8 @@ pub(super) fn rewrite(message: &mut Value, trusted: bool) -> Option<Value> {
     let params = message
         .get_mut("params")
         .filter(|params| params.is_object())?;
-    // The adapter has a title written in a thread of its own, to which it passes none of the gate's config.
+    // The adapter has a title written in a thread of its own, to which it passes none of the gate's
+    // config.
     if params["ephemeral"] == true {
         if !trusted {
             object_at(params, "config")["project_doc_max_bytes"] = 0.into();
@@ -51,7 +53,8 @@ pub(super) fn rewrite(message: &mut Value, trusted: bool) -> Option<Value> {
         params["approvalsReviewer"] = "user".into();
     }
     match method.as_str() {
-        // In the read-only sandbox an approved command that hides its failure would silently do nothing.
+        // In the read-only sandbox an approved command that hides its failure would silently do
+        // nothing.
         "turn/start" => {
             params["sandboxPolicy"] =
                 json!({"type": "workspaceWrite", "writableRoots": [], "networkAccess": false});
@@ -60,7 +63,10 @@ pub(super) fn rewrite(message: &mut Value, trusted: bool) -> Option<Value> {
         // A review never asks, so it must not inherit that sandbox.
         "review/start" => Some(json!({
             "method": "thread/settings/update",
-            "params": {"threadId": params["threadId"], "sandboxPolicy": {"type": "readOnly", "networkAccess": false}},
+            "params": {
+                "threadId": params["threadId"],
+                "sandboxPolicy": {"type": "readOnly", "networkAccess": false},
+            },
         })),
         _ => None,
     }
@@ -74,5 +80,8 @@ pub(super) fn explain(explanation: &Explanation) -> Value {
     );
     let content = json!([{"type": "input_text", "text": text}]);
     let message = json!({"type": "message", "role": "developer", "content": content});
-    json!({"method": "thread/inject_items", "params": {"threadId": explanation.session, "items": [message]}})
+    json!({
+        "method": "thread/inject_items",
+        "params": {"threadId": explanation.session, "items": [message]},
+    })
 }

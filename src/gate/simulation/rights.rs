@@ -1,10 +1,12 @@
-//! What the simulation believes may run. It shares no code with the gate, and knows only what the peers have seen.
+//! What the simulation believes may run. It shares no code with the gate, and knows only what the
+//! peers have seen.
 
 use std::collections::HashMap;
 
 use crate::policy::Mode;
 
-/// A command, with the lowest mode that runs it unasked and the lowest in which a person may approve it.
+/// A command, with the lowest mode that runs it unasked and the lowest in which a person may
+/// approve it.
 #[derive(Debug)]
 pub(super) struct Command {
     pub(super) line: &'static str,

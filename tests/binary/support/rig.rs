@@ -110,7 +110,10 @@ impl Machine {
         rig.exchange(
             "initialize",
             client,
-            json!({"protocolVersion": 1, "agentCapabilities": if is_grok { hooks } else { json!({}) }}),
+            json!({
+                "protocolVersion": 1,
+                "agentCapabilities": if is_grok { hooks } else { json!({}) },
+            }),
         );
         rig.open("s");
         rig.prompt("go");
@@ -394,7 +397,8 @@ impl Seen {
             .collect()
     }
 
-    /// What the agent heard, in short: each method, or each answer's option, decision or error code.
+    /// What the agent heard, in short: each method, or each answer's option, decision or error
+    /// code.
     pub(crate) fn heard(&self) -> Vec<String> {
         let gist = |frame: &Value| {
             let (result, outcome) = (&frame["result"], &frame["result"]["outcome"]);

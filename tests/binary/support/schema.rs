@@ -71,7 +71,10 @@ pub(super) fn validate(frame: &Value, sent: &[String]) {
 #[should_panic = "not a valid session/update"]
 fn the_schema_check_rejects_nonsense() {
     validate(
-        &serde_json::json!({"method": "session/update", "params": {"sessionId": "s", "update": {"sessionUpdate": "tool_call"}}}),
+        &serde_json::json!({
+            "method": "session/update",
+            "params": {"sessionId": "s", "update": {"sessionUpdate": "tool_call"}},
+        }),
         &[],
     );
 }
