@@ -48,6 +48,15 @@ fn every_config_example_loads_and_every_json_example_parses() {
 }
 
 #[test]
+fn every_manifest_example_loads() {
+    for example in blocks("toml manifest") {
+        let machine = Machine::new();
+        machine.add_manifest("example", &example);
+        has(machine.run(&["doctor"]).out, &["example: not found"]);
+    }
+}
+
+#[test]
 fn every_shown_command_prints_what_is_shown() {
     for (command, shown) in blocks("console")
         .iter()

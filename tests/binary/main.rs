@@ -11,6 +11,7 @@ mod editor_calls;
 mod flavors;
 mod grok;
 mod habits;
+mod manifests;
 mod modes;
 mod permissions;
 mod process;

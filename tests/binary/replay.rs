@@ -495,3 +495,47 @@ fn what_if_tells_other_tools_formats_from_their_content() {
         &["known format", "T3 Code", "acpx", "acp-devtools"],
     );
 }
+
+#[test]
+fn what_if_keeps_to_a_ceiling_and_asks_where_there_is_no_checker() {
+    let machine = Machine::new();
+    let recording = machine.path("../yolo.ndjson");
+    let mut rig = machine.in_turn(&["--permission-mode", "yolo", "--record", &recording]);
+    for call in [edit("notes.txt"), run("make")] {
+        assert_eq!(rig.request(call).fate(), Fate::Allowed);
+    }
+    rig.leave();
+    let changes = |flags: &[&str]| {
+        let mut printed = lines(
+            &machine
+                .run(&[&["replay", "--what-if", "--json", &recording], flags].concat())
+                .out,
+        );
+        assert_eq!(printed.pop().unwrap()["actions"], 2);
+        printed
+            .iter()
+            .map(|change| change["decision"].clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(changes(&[]), [""; 0]);
+    assert_eq!(changes(&["--ceiling", "accept-edits"]), ["ask"]);
+    assert_eq!(changes(&["--ceiling", "plan"]), ["deny", "deny"]);
+    assert_eq!(changes(&["--permission-mode", "auto"]), ["ask"]);
+    assert_eq!(
+        changes(&["--permission-mode", "auto", "--checker", "agent:claude"]),
+        ["checker"]
+    );
+}
+
+#[test]
+fn what_if_reads_a_call_as_the_gate_read_it() {
+    // Gemini names a command's folder in the very place where it later puts the output.
+    let ran = Machine::new().run(&[
+        "replay",
+        "--what-if",
+        "--permission-mode",
+        "accept-edits",
+        &transcript("gemini/gemini_door_load"),
+    ]);
+    has(ran.out, &["ask -> allow", "1 actions: 0 asked"]);
+}

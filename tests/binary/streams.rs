@@ -269,3 +269,23 @@ fn ids_that_are_still_open_and_requests_past_the_limit_are_refused() {
         assert_eq!(rig.settle().agent.len(), usize::from(batch == 15));
     }
 }
+
+#[test]
+fn of_an_update_only_what_is_judged_has_to_be_readable() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&[]);
+    for (member, is_passed) in [("rawOutput", true), ("_meta", true), ("rawInput", false)] {
+        let update = format!(
+            r#"{{"sessionUpdate":"tool_call","toolCallId":"t","{member}":{{"a":1,"a":2}}}}"#
+        );
+        let params = format!(r#"{{"sessionId":"s","update":{update}}}"#);
+        rig.agent.raw(&format!(
+            "{{\"jsonrpc\":\"2.0\",\"method\":\"session/update\",\"params\":{params}}}"
+        ));
+        assert_eq!(
+            rig.settle().updates("tool_call").len(),
+            usize::from(is_passed),
+            "{member}"
+        );
+    }
+}

@@ -78,6 +78,13 @@ impl Machine {
         self.put("../home/.config/acp-gate/config.toml", toml);
     }
 
+    pub(crate) fn add_manifest(&self, name: &str, toml: impl AsRef<[u8]>) {
+        self.put(
+            &format!("../home/.config/acp-gate/agents/{name}.toml"),
+            toml,
+        );
+    }
+
     pub(crate) fn path(&self, relative: &str) -> String {
         self.workspace.join(relative).to_str().unwrap().to_owned()
     }
