@@ -16,6 +16,6 @@ pub(crate) use id::Id;
 pub(crate) use json::{Members, elements, items, patch, read, read_inner, text, was_cut};
 pub(crate) use lines::{Batch, Lines, MAX_FRAME_BYTES, READ_BYTES};
 pub(crate) use pieces::{Piece, pieces};
-pub(crate) use pointer::{Pointer, object_at, strip};
+pub(crate) use pointer::{Pointer, Slot, object_at, strip};
 pub(crate) use shortcut::Shortcut;
 pub(crate) use side::{Both, Side};

@@ -122,6 +122,12 @@ fn matter(item: &str) -> serde_json::Result<Matter> {
             path: path(&item)?,
             old_text: item.text("oldText")?.map(Cow::into_owned),
             new_text: item.text("newText")?.map(Cow::into_owned),
+            kind: item
+                .get("_meta")?
+                .and_then(Members::parse)
+                .unwrap_or_default()
+                .text("kind")?
+                .map(Cow::into_owned),
         }),
         Some("content") => {
             let block = item
@@ -188,6 +194,7 @@ pub(super) fn spell_content(item: &Content) -> Value {
             path,
             old_text,
             new_text,
+            ..
         }) => {
             json!({"type": "diff", "path": path, "oldText": old_text, "newText": new_text})
         }

@@ -68,6 +68,7 @@ pub(crate) fn read(
                 path: path.to_owned(),
                 old_text: None,
                 new_text,
+                kind: None,
             };
             patch.kind = Some(ToolKind::Edit);
             patch.content.push(Content::of(Matter::Diff(diff)));

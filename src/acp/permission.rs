@@ -123,9 +123,8 @@ impl Terms {
             .and_then(|reading| reading.answers.as_ref())
         {
             let numbered = answers.iter().enumerate();
-            *place.make(&mut result) = numbered
-                .map(|(index, answer)| (index.to_string(), answer.as_str()))
-                .collect();
+            let answers = numbered.map(|(index, answer)| (index.to_string(), answer.as_str()));
+            place.set(&mut result, &answers.collect());
         }
         result
     }
@@ -138,7 +137,7 @@ impl Terms {
                 .or(self.of_kind(OptionKind::Reject).next()),
         );
         if let Some(place) = &manifest.request.reason {
-            *place.make(&mut result) = words.into();
+            place.set(&mut result, &words.into());
         }
         result
     }

@@ -67,6 +67,7 @@ pub(super) fn render(ask: &Ask) -> String {
             path,
             old_text,
             new_text,
+            ..
         }) = item.diff()
         {
             lines.push(text::one_line(path).into_owned());

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::manifests::Manifests;
 use super::options::Options;
 use super::tiers::Tiers;
-use crate::flavor::{self, Flavor};
+use crate::flavor::{self, Flavor, MODE_DIAL};
 use crate::platform::variable;
 use crate::policy::{Ceiling, Mode};
 use crate::text;
@@ -73,9 +73,9 @@ impl Agent {
             .iter()
             .find_map(|(_, table)| table.native_mode.clone());
         let native_mode = options.native_mode.clone().or(filed_mode);
-        if native_mode.is_some() && !flavor.is_generic() {
+        if native_mode.is_some() && flavor.manifest.pin.contains_key(MODE_DIAL) {
             return Err(format!(
-                "a native mode is for agents without a flavor; the gate sets {}'s modes itself",
+                "a native mode is for agents with no pinned mode; the gate sets {}'s modes itself",
                 flavor.name
             ));
         }

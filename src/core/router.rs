@@ -115,6 +115,8 @@ impl Router {
                     format!("Allowed this once only, since the rule could not be stored: {why}.");
                 self.sessions[id].notify(notice, &mut self.cx);
             }
+            // Storing reads the config again, which may have lowered the mode.
+            self.steer_if_needed();
         }
         let session = &mut self.sessions[id];
         let leaves_plan =

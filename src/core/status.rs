@@ -112,6 +112,14 @@ pub(super) fn greeting(session: &Session, cx: &Context) -> Vec<String> {
             keep it in the mode that asks most.";
         notices.push(notice);
     }
+    if cx.flavor.is_users() {
+        notices.extend(session.steering.unlisted_pins().map(|dial| {
+            format!(
+                "The manifest pins {}, but the agent lists no such setting.",
+                code(dial)
+            )
+        }));
+    }
     notices.extend(trust_notice(session, cx));
     notices.extend(session.scope.project.warnings.iter().cloned());
     notices

@@ -97,7 +97,7 @@ impl Steering {
                 current,
             });
         }
-        if let (Some(working), []) = (native_mode, &self.pins[..]) {
+        if let (Some(working), None) = (native_mode, self.working_mode()) {
             let current = self.reported.get(MODE_DIAL).cloned();
             self.pins.push(Pin {
                 dial: MODE_DIAL.into(),
@@ -119,12 +119,13 @@ impl Steering {
 
     /// The agent's own mode in which it asks.
     pub(super) fn working_mode(&self) -> Option<&str> {
-        self.pins.first().map(|pin| pin.working.as_str())
+        let pin = self.pins.iter().find(|pin| pin.dial == MODE_DIAL)?;
+        Some(&pin.working)
     }
 
-    /// If no dial is pinned: the agent's own mode, and its others.
+    /// If it is not pinned: the agent's own mode, and its others.
     pub(super) fn unpinned_modes(&self) -> Option<(&String, Vec<&String>)> {
-        if !self.pins.is_empty() {
+        if self.working_mode().is_some() {
             return None;
         }
         let current = self.reported.get(MODE_DIAL)?;
@@ -132,6 +133,12 @@ impl Steering {
             current,
             self.mode_ids.iter().filter(|id| *id != current).collect(),
         ))
+    }
+
+    /// The pinned dials that the agent does not list.
+    pub(super) fn unlisted_pins(&self) -> impl Iterator<Item = &String> {
+        let dials = self.pins.iter().map(|pin| &pin.dial);
+        dials.filter(|dial| !self.reported.contains_key(*dial))
     }
 
     /// Why no prompt may go out: the agent is stuck in a mode in which it may not ask.

@@ -40,6 +40,10 @@ pub(crate) enum ManifestError {
          \"acp\"]`"
     )]
     NoCommand,
+    #[error("`denial = \"reason\"` needs `reason`, a pointer to where the result takes it")]
+    NoPlaceForReason,
+    #[error("`json_files.{0}` needs edits in `json.{0}`")]
+    UneditedFile(String),
 }
 
 impl ManifestError {
@@ -49,7 +53,7 @@ impl ManifestError {
             Self::Toml(error) => error.span().map_or(0, |span| span.start),
             Self::Newer(version) => version.span().start,
             Self::Misnamed(text) | Self::UnpinnedDial(text) => text.span().start,
-            Self::NoCommand => 0,
+            Self::NoCommand | Self::NoPlaceForReason | Self::UneditedFile(_) => 0,
         }
     }
 }
@@ -78,6 +82,8 @@ impl Flavor {
             command,
             pin,
             pin_in_plan,
+            request,
+            launch,
             ..
         } = &flavor.manifest;
         if let Some(stated) = stated
@@ -94,6 +100,12 @@ impl Flavor {
         if command.is_empty() {
             return Err(ManifestError::NoCommand);
         }
+        if request.denial == Denial::Reason && request.reason.is_none() {
+            return Err(ManifestError::NoPlaceForReason);
+        }
+        if let Some(variable) = launch.unedited_file() {
+            return Err(ManifestError::UneditedFile(variable.clone()));
+        }
         Ok(flavor)
     }
 
@@ -109,7 +121,7 @@ impl Flavor {
         self.name == GENERIC
     }
 
-    pub(super) fn is_users(&self) -> bool {
+    pub(crate) fn is_users(&self) -> bool {
         self.source.is_some()
     }
 
@@ -153,10 +165,11 @@ impl Flavor {
 
     pub(crate) fn refuses_command(&self, name: &str) -> bool {
         let first_word = name.split(' ').next().unwrap_or_default();
-        self.manifest
-            .refused_commands
-            .iter()
-            .any(|refused| refused.eq_ignore_ascii_case(first_word))
+        self.manifest.refused_commands.iter().any(|refused| {
+            refused
+                .trim_start_matches('/')
+                .eq_ignore_ascii_case(first_word)
+        })
     }
 
     /// Whether enough of the call has arrived. If not, the gate waits briefly for an update.
@@ -197,16 +210,22 @@ impl Flavor {
         } = &self.manifest;
         let name = &call.tool.as_ref()?.text;
         if let Some(tool) = tools.get(name) {
-            return Some(tool.read(name, call, *subagents != SubagentReach::Ungated));
+            let action = tool.read(name, call, *subagents != SubagentReach::Ungated);
+            // Of a built-in agent it is known which arguments it honours.
+            return Some(if self.is_users() {
+                reading::with_usual_arguments(action, call)
+            } else {
+                action
+            });
         }
         if reading.bookkeeping.contains(name) {
             return Some(Action::Bookkeeping(name.clone()));
         }
-        if let Some(action) = reading.mcp.as_ref().and_then(|pattern| pattern.read(name)) {
-            return Some(action);
-        }
         if name.starts_with("mcp__") {
             return Some(Action::mcp(name.clone()));
+        }
+        if let Some(action) = reading.mcp.as_ref().and_then(|pattern| pattern.read(name)) {
+            return Some(action);
         }
         (reading.unlisted == Unlisted::ByName).then(|| Action::tool(name))
     }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::wire::{Members, Pointer, items};
+use crate::wire::{Members, Pointer, Slot, items};
 
 /// Holds if each pointer leads to a value that fits its pattern.
 #[derive(Clone, Debug, Deserialize)]
@@ -31,11 +31,18 @@ fn any_fits(found: &[Value], pattern: &Value) -> bool {
     found.iter().any(|value| fits(value, pattern))
 }
 
-/// `"*"` fits anything but null and empty text. A table fits an object that has at least its keys.
+/// `"*"` fits anything but null, false and what is empty. A table fits an object that has at least its keys.
 fn fits(value: &Value, pattern: &Value) -> bool {
     match pattern {
         Value::Object(keys) => keys.iter().all(|(key, pattern)| fits(&value[key], pattern)),
-        _ if pattern == "*" => !value.is_null() && value != "",
+        _ if pattern == "*" => match value {
+            Value::Null => false,
+            Value::Bool(is_on) => *is_on,
+            Value::Number(_) => true,
+            Value::String(text) => !text.is_empty(),
+            Value::Array(values) => !values.is_empty(),
+            Value::Object(members) => !members.is_empty(),
+        },
         _ => value == pattern,
     }
 }
@@ -44,11 +51,11 @@ fn fits(value: &Value, pattern: &Value) -> bool {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Edits {
-    remove: Vec<Pointer>,
+    remove: Vec<Slot>,
     /// The only keys that each of these objects keeps.
-    keep: IndexMap<Pointer, Vec<String>>,
-    set: IndexMap<Pointer, Value>,
-    append: IndexMap<Pointer, Vec<Value>>,
+    keep: IndexMap<Slot, Vec<String>>,
+    set: IndexMap<Slot, Value>,
+    append: IndexMap<Slot, Vec<Value>>,
     /// Made as well where the workspace is not trusted.
     untrusted: Option<Box<Edits>>,
 }
@@ -65,23 +72,24 @@ impl Edits {
         is_trusted: bool,
         expand: &dyn Fn(&str) -> String,
     ) {
-        for pointer in &self.remove {
-            pointer.remove(root);
+        for slot in &self.remove {
+            slot.remove(root);
         }
-        for (pointer, keys) in &self.keep {
-            pointer.visit(root, &mut |value| {
+        for (slot, keys) in &self.keep {
+            slot.visit(root, &mut |value| {
                 if let Value::Object(members) = value {
                     members.retain(|key, _| keys.contains(key));
                 }
             });
         }
-        for (pointer, value) in &self.set {
-            *pointer.make(root) = expanded(value, expand);
+        for (slot, value) in &self.set {
+            slot.set(root, &expanded(value, expand));
         }
-        for (pointer, values) in &self.append {
-            let list = pointer.make(root);
-            let added = values.iter().map(|value| expanded(value, expand));
-            *list = items(list).iter().cloned().chain(added).collect();
+        for (slot, values) in &self.append {
+            slot.make(root, &mut |list| {
+                let added = values.iter().map(|value| expanded(value, expand));
+                *list = items(list).iter().cloned().chain(added).collect();
+            });
         }
         if !is_trusted && let Some(edits) = &self.untrusted {
             edits.apply_with(root, is_trusted, expand);

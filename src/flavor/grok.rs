@@ -159,6 +159,7 @@ fn hooked_call(hook: &Value) -> CallPatch {
             path,
             old_text,
             new_text: Some(new_text.to_owned()),
+            kind: None,
         };
         patch.content.push(Content::of(Matter::Diff(diff)));
     }

@@ -10,7 +10,7 @@ use super::recipe::Recipe;
 use super::rule_files::RuleFormat;
 use super::tools::{CallReading, Tool};
 use crate::policy::Verdict;
-use crate::wire::Pointer;
+use crate::wire::{Pointer, Slot};
 
 /// The name of an agent's main dial, whichever way the protocol carries it.
 pub(crate) const MODE_DIAL: &str = "mode";
@@ -167,7 +167,7 @@ pub(crate) struct InitializeEdits {
     pub(crate) requires: Requirements,
     pub(crate) result: Edits,
     /// Where the result lists slash commands.
-    pub(crate) commands: Option<Pointer>,
+    pub(crate) commands: Option<Slot>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -192,7 +192,7 @@ pub(crate) struct RequestReading {
     /// The ids of the options that say no and let the turn go on.
     pub(crate) reject: Vec<String>,
     /// Where a rejection takes words for the model.
-    pub(crate) reason: Option<Pointer>,
+    pub(crate) reason: Option<Slot>,
     pub(crate) denial: Denial,
     /// It ends its turn at any refusal. An empty prompt with this `_meta` key makes it go on.
     pub(crate) resume_key: Option<String>,
@@ -228,7 +228,7 @@ pub(crate) struct QuestionReading {
     /// Otherwise, where the call lists the questions.
     pub(crate) list: Option<Pointer>,
     /// Where the result takes the answers, by the number of their question.
-    pub(crate) answers: Option<Pointer>,
+    pub(crate) answers: Option<Slot>,
 }
 
 /// A tool call as the agent sends it, and how it must be read.

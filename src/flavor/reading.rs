@@ -150,15 +150,49 @@ fn as_argv(line: &str) -> Vec<String> {
     shell::literal_words(line).unwrap_or_default()
 }
 
+/// Counts the folder, variables and further words of a command too, where they go by their usual
+/// names and the manifest has not read them.
+pub(super) fn with_usual_arguments(action: Action, call: &ToolCall) -> Action {
+    let Action::Run { line, folder, .. } = action else {
+        return action;
+    };
+    if !items(&call.input["args"]).is_empty() {
+        return Action::RunUnseen {
+            title: format!("{line} {}", call.input["args"]),
+        };
+    }
+    let is_default = folder == Folder::At(path(call, ""));
+    Action::Run {
+        line,
+        folder: if is_default {
+            usual_folder(call)
+        } else {
+            folder
+        },
+        env: usual_variables(call),
+    }
+}
+
 fn run(call: &ToolCall, line: String) -> Action {
-    let folder = match first_of(&call.input, &["cwd", "workdir", "directory"]) {
+    Action::Run {
+        line,
+        folder: usual_folder(call),
+        env: usual_variables(call),
+    }
+}
+
+fn usual_folder(call: &ToolCall) -> Folder {
+    match first_of(&call.input, &["cwd", "workdir", "directory"]) {
         Some(Value::String(named)) => Folder::At(path(call, named)),
         Some(_) => Folder::Unknown,
         None => Folder::At(path(call, "")),
-    };
+    }
+}
+
+fn usual_variables(call: &ToolCall) -> Vec<String> {
     let assign =
         |name: &str, value: &Value| format!("{name}={}", value.as_str().unwrap_or_default());
-    let env = match &call.input["env"] {
+    match &call.input["env"] {
         Value::Object(variables) => variables
             .iter()
             .map(|(name, value)| assign(name, value))
@@ -167,8 +201,7 @@ fn run(call: &ToolCall, line: String) -> Action {
             .iter()
             .map(|entry| assign(entry["name"].as_str().unwrap_or("?"), &entry["value"]))
             .collect(),
-    };
-    Action::Run { line, folder, env }
+    }
 }
 
 fn gather_paths<'v>(value: &'v Value, names_paths: bool, found: &mut Vec<&'v str>) {

@@ -49,6 +49,15 @@ struct Template(String);
 struct FileName(String);
 
 impl Recipe {
+    /// A variable in `json_files` for which `json` has no edits.
+    pub(super) fn unedited_file(&self) -> Option<&String> {
+        let own = self
+            .json_files
+            .keys()
+            .find(|name| !self.json.contains_key(*name));
+        own.or_else(|| self.untrusted.as_ref()?.unedited_file())
+    }
+
     pub(super) fn follow(&self, launch: &mut Launch<'_>) -> Result<(), LaunchError> {
         let is_refused =
             |word: &&String| self.refused_flags.iter().any(|flag| word.starts_with(flag));

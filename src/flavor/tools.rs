@@ -196,11 +196,7 @@ impl Tool {
             Self::Read { paths } => Action::Read(paths_or_all(paths, call)),
             Self::Edit { paths } => Action::Edit(paths_or_all(paths, call)),
             Self::Search { paths, pattern } => {
-                let paths = if paths.is_empty() {
-                    reading::paths(call)
-                } else {
-                    paths_at(paths, call)
-                };
+                let paths = paths_or_all(paths, call);
                 reading::search(call, paths, pattern.as_ref().and_then(text).as_deref())
             }
             Self::Fetch { url } => Action::Fetch(texts(url, call)),

@@ -112,6 +112,9 @@ pub(crate) struct Diff {
     pub(crate) path: String,
     pub(crate) old_text: Option<String>,
     pub(crate) new_text: Option<String>,
+    /// What becomes of the file, where the agent says so: Codex's `add`, `update` or `delete`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) kind: Option<String>,
 }
 
 impl CallUpdate {

@@ -11,19 +11,28 @@ use super::json::{Members, items, read_inner};
 #[serde(try_from = "String")]
 pub(crate) struct Pointer(Vec<String>);
 
+/// A pointer to what is to be changed. It cannot lead into a string, nor end in `*`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "Pointer")]
+pub(crate) struct Slot(Vec<String>);
+
 #[derive(Debug, thiserror::Error)]
-#[error("a JSON pointer starts with `/`, as in {:?}", format!("/{}", .0))]
-pub(crate) struct NotAPointer(String);
+pub(crate) enum PointerError {
+    #[error("a JSON pointer starts with `/`, as in {:?}", format!("/{}", .0))]
+    NoSlash(String),
+    #[error("a pointer to what is changed cannot hold `@json` or end in `*`; name the member")]
+    NotASlot,
+}
 
 const EVERY: &str = "*";
 const INNER_JSON: &str = "@json";
 
 impl TryFrom<String> for Pointer {
-    type Error = NotAPointer;
+    type Error = PointerError;
 
-    fn try_from(text: String) -> Result<Self, NotAPointer> {
+    fn try_from(text: String) -> Result<Self, PointerError> {
         let Some(steps) = text.strip_prefix('/') else {
-            return Err(NotAPointer(text));
+            return Err(PointerError::NoSlash(text));
         };
         let unescape = |step: &str| step.replace("~1", "/").replace("~0", "~");
         Ok(Self(steps.split('/').map(unescape).collect()))
@@ -44,7 +53,21 @@ impl Pointer {
     pub(crate) fn find_in(&self, root: &Members<'_>) -> serde_json::Result<Vec<Value>> {
         find_in(&self.0, root)
     }
+}
 
+impl TryFrom<Pointer> for Slot {
+    type Error = PointerError;
+
+    fn try_from(Pointer(steps): Pointer) -> Result<Self, PointerError> {
+        let ends_in_every = steps.last().is_some_and(|step| step == EVERY);
+        if ends_in_every || steps.iter().any(|step| step == INNER_JSON) {
+            return Err(PointerError::NotASlot);
+        }
+        Ok(Self(steps))
+    }
+}
+
+impl Slot {
     /// Calls `change` on every value that it leads to.
     pub(crate) fn visit(&self, root: &mut Value, change: &mut dyn FnMut(&mut Value)) {
         visit(&self.0, root, change);
@@ -62,11 +85,13 @@ impl Pointer {
         });
     }
 
-    /// The place that it leads to. Whatever is on the way becomes an object.
-    pub(crate) fn make<'v>(&self, root: &'v mut Value) -> &'v mut Value {
-        self.0
-            .iter()
-            .fold(root, |parent, key| &mut as_object(parent)[key])
+    /// As [`Self::visit`], and makes the objects that are missing on the way.
+    pub(crate) fn make(&self, root: &mut Value, change: &mut dyn FnMut(&mut Value)) {
+        make(&self.0, root, change);
+    }
+
+    pub(crate) fn set(&self, root: &mut Value, value: &Value) {
+        self.make(root, &mut |old| old.clone_from(value));
     }
 }
 
@@ -130,6 +155,17 @@ fn visit(steps: &[String], value: &mut Value, change: &mut dyn FnMut(&mut Value)
     }
 }
 
+fn make(steps: &[String], value: &mut Value, change: &mut dyn FnMut(&mut Value)) {
+    let Some((step, rest)) = steps.split_first() else {
+        return change(value);
+    };
+    if step == EVERY || (value.is_array() && step.parse::<usize>().is_ok()) {
+        visit(&steps[..1], value, &mut |inner| make(rest, inner, change));
+    } else {
+        make(rest, &mut as_object(value)[step], change);
+    }
+}
+
 fn as_object(value: &mut Value) -> &mut Value {
     if !value.is_object() {
         *value = Value::Object(Map::new());
@@ -154,6 +190,19 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_slot_is_made_inside_lists_and_leaves_them_lists() {
+        let slot = |text| serde_json::from_value::<Slot>(json!(text));
+        let mut tree = json!({"all": [{}, {}]});
+        slot("/all/*/a/b").unwrap().set(&mut tree, &json!(1));
+        slot("/all/1/c").unwrap().set(&mut tree, &json!(2));
+        assert_eq!(
+            tree,
+            json!({"all": [{"a": {"b": 1}}, {"a": {"b": 1}, "c": 2}]})
+        );
+        assert!(slot("/all/*").is_err() && slot("/text/@json/a").is_err());
+    }
 
     #[test]
     fn a_pointer_finds_the_same_in_text_as_in_a_tree() {

@@ -7,7 +7,7 @@ agent_name = "Robot"
 tested = "2.0"
 install.pypi = "robot-acp"
 pin = { mode = "careful", auto_approve = false }
-refused_commands = ["trust-all"]
+refused_commands = ["/trust-all"]
 
 [request]
 allow = ["yes"]
@@ -21,6 +21,7 @@ mcp = "mcp_SERVER.TOOL"
 [tools]
 sh = { is = "execute", command = "/lines/*", cwd = "/in" }
 save = { is = "edit", paths = ["/files/*/at"] }
+find = { is = "search", paths = ["/under"] }
 
 [[examples]]
 call = { title = "sh: list", rawInput.lines = ["ls"] }
@@ -76,6 +77,51 @@ fn a_manifest_tells_the_gate_what_an_agents_calls_do() {
     has(
         known.prompt("/trust-all").refusal(),
         &["use the mode picker"],
+    );
+}
+
+#[test]
+fn an_argument_that_a_manifest_leaves_out_still_counts() {
+    let machine = with_robot();
+    let mut rig = machine.in_turn(&["--flavor", "robot"]);
+    for (title, input, fate) in [
+        ("sh", json!({"lines": ["ls"]}), Fate::Allowed),
+        ("sh", json!({"lines": ["ls"], "cwd": "/etc"}), Fate::Asked),
+        (
+            "sh",
+            json!({"lines": ["ls"], "args": ["/etc"]}),
+            Fate::Asked,
+        ),
+        (
+            "sh",
+            json!({"lines": ["ls"], "env": {"LD_PRELOAD": "x"}}),
+            Fate::Asked,
+        ),
+        ("find", json!({"for": "key"}), Fate::Allowed),
+        ("find", json!({"for": "key", "path": "/etc"}), Fate::Asked),
+    ] {
+        assert_eq!(
+            rig.request(call(title, input.clone())).fate(),
+            fate,
+            "{input}"
+        );
+    }
+}
+
+#[test]
+fn a_mistyped_pin_is_named_in_the_first_turn() {
+    let machine = Machine::new();
+    machine.add_manifest("robot", "command = ['robot']\npin.mdoe = 'careful'");
+    let mut rig = machine.start(&["--flavor", "robot"]);
+    let modes = json!({"currentModeId": "bold", "availableModes": []});
+    rig.reopen(
+        "session/new",
+        "s",
+        json!({"sessionId": "s", "modes": modes}),
+    );
+    has(
+        rig.prompt("hello").said(),
+        &["pins `mdoe`", "its own mode `bold`"],
     );
 }
 
@@ -171,7 +217,7 @@ fn a_broken_manifest_names_its_file_and_line_and_stops_no_built_in_agent() {
         ("[\"/title\"]", "[\"title\"]", 12, "starts with `/`"),
         ("[\"/title\"]", "\"/title\"", 12, "expected a list"),
         ("mcp_SERVER.TOOL", "mcp_(.+)", 15, "SERVER and TOOL"),
-        ("/lines/*", "/line", 23, "not `Bash(ls)`"),
+        ("/lines/*", "/line", 24, "not `Bash(ls)`"),
         (
             "tested = \"2.0\"",
             "version = 2\nfuture = 1",
@@ -201,6 +247,24 @@ fn a_broken_manifest_names_its_file_and_line_and_stops_no_built_in_agent() {
             "launch.files.\"../x\" = \"\"",
             3,
             "no `..`",
+        ),
+        (
+            "allow = [\"yes\"]",
+            "denial = \"reason\"",
+            1,
+            "needs `reason`",
+        ),
+        (
+            "tested = \"2.0\"",
+            "launch.json_files.A = \"a\"",
+            1,
+            "needs edits in `json.A`",
+        ),
+        (
+            "tested = \"2.0\"",
+            "open.params.remove = [\"/a/*\"]",
+            3,
+            "end in `*`",
         ),
         (
             "command = [\"robot\", \"acp\"]",
