@@ -39,14 +39,14 @@ pub(super) enum Standing {
     #[default]
     Unseen,
     Pending,
-    Allowed(Pass),
+    Allowed(PermitInUse),
     Refused,
     /// Its turn or its batch ended before it was decided.
     Void,
 }
 
 /// A permit in use.
-pub(super) struct Pass {
+pub(super) struct PermitInUse {
     pub(super) permit: Permit,
     /// The agent's next request about this call is the same question again.
     pub(super) is_asked_again: bool,
@@ -54,16 +54,16 @@ pub(super) struct Pass {
     pub(super) spent: Vec<Action>,
 }
 
-impl Pass {
+impl PermitInUse {
     pub(super) fn action(&self) -> &Action {
         self.permit.analysis.action()
     }
 }
 
 impl TrackedCall {
-    pub(super) fn pass(&self) -> Option<&Pass> {
+    pub(super) fn in_use(&self) -> Option<&PermitInUse> {
         match &self.standing {
-            Standing::Allowed(pass) => Some(pass),
+            Standing::Allowed(used) => Some(used),
             _ => None,
         }
     }
@@ -88,10 +88,10 @@ impl Calls {
     }
 
     /// The open calls that were allowed.
-    pub(super) fn allowed(&self) -> impl Iterator<Item = (&TrackedCall, &Pass)> {
+    pub(super) fn allowed(&self) -> impl Iterator<Item = (&TrackedCall, &PermitInUse)> {
         self.open
             .values()
-            .filter_map(|call| Some((call, call.pass()?)))
+            .filter_map(|call| Some((call, call.in_use()?)))
     }
 
     pub(super) fn has_ended(&self, id: &CallId) -> bool {
@@ -124,11 +124,11 @@ impl Calls {
         self.edited.clear();
     }
 
-    pub(super) fn note_carried(&mut self, action: Action) {
+    pub(super) fn note_carried_out(&mut self, action: Action) {
         remember(&mut self.carried, action);
     }
 
-    pub(super) fn carried(&self) -> impl Iterator<Item = &Action> {
+    pub(super) fn carried_out(&self) -> impl Iterator<Item = &Action> {
         self.carried.iter()
     }
 
@@ -143,7 +143,7 @@ impl Calls {
     fn end_allowed(&mut self, is_over: impl Fn(&TrackedCall) -> bool) {
         let over = self
             .open
-            .extract_if(.., |_, call| call.pass().is_some() && is_over(call));
+            .extract_if(.., |_, call| call.in_use().is_some() && is_over(call));
         for (id, _) in over {
             remember(&mut self.ended, id);
         }

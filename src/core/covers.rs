@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::calls::{Pass, Standing};
+use super::calls::{PermitInUse, Standing};
 use super::context::Context;
 use super::scope::Scope;
 use super::session::Session;
@@ -62,13 +62,13 @@ pub(super) fn screen(
 fn spend_cover(session: &mut Session, part: &Action, cx: &Context) -> bool {
     let scope = &session.scope;
     let part = canonical(part, &scope.workspace, &*cx.world);
-    let covering = session.calls.allowed().find(|(call, pass)| {
-        !pass.spent.contains(&part)
+    let covering = session.calls.allowed().find(|(call, used)| {
+        !used.spent.contains(&part)
             && contains(
-                &canonical(pass.action(), &scope.workspace, &*cx.world),
+                &canonical(used.action(), &scope.workspace, &*cx.world),
                 &part,
             )
-            && !is_denied(&pass.permit.analysis, call.tool.is_delegated, scope, cx)
+            && !is_denied(&used.permit.analysis, call.tool.is_delegated, scope, cx)
     });
     let Some(id) = covering.map(|(call, _)| call.tool.id.clone()) else {
         return false;
@@ -76,7 +76,7 @@ fn spend_cover(session: &mut Session, part: &Action, cx: &Context) -> bool {
     let call = session.calls.entry(&id);
     // An edit reads its file before it is even decided, so a read is no sign of a start.
     if !matches!(part, Action::Read(_))
-        && let Standing::Allowed(Pass { spent, .. }) = &mut call.standing
+        && let Standing::Allowed(PermitInUse { spent, .. }) = &mut call.standing
     {
         spent.push(part);
         call.is_carried_out = true;

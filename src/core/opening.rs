@@ -107,7 +107,7 @@ impl Opening {
     pub(super) fn prepare(&self, session: &mut Session) {
         session.history.is_picked = false;
         if session.scope.is_stray() {
-            session.scope.dial = Ok(Mode::Plan);
+            session.scope.admitted = Ok(Mode::Plan);
             session.scope.phase = Phase::Loading;
             move_to(session, self.workspace.clone(), self.project.clone());
         } else if self.kind == OpenKind::Load {
@@ -133,7 +133,7 @@ impl Opening {
         // A person may have picked a mode while the agent was at work.
         let picked_since = session.history.is_picked.then(|| session.scope.mode());
         let mode = self.picked.or(picked_since).map_or(self.restored, Ok);
-        session.scope.dial = mode.and_then(|mode| Ok(session.scope.admit(mode)?));
+        session.scope.admitted = mode.and_then(|mode| Ok(session.scope.admit(mode)?));
         session.scope.phase = Phase::Open;
         session.history = History {
             has_opened: true,
@@ -150,7 +150,7 @@ impl Opening {
             classifier.on_opened(&session.id);
         }
         switching::reconsider(session, cx);
-        if let Ok(mode) = session.scope.dial {
+        if let Ok(mode) = session.scope.admitted {
             cx.store_mode(&session.id, Some(mode));
         }
         Opened {
@@ -188,7 +188,7 @@ fn stored_mode(
     cx: &Context,
 ) -> Result<Option<Mode>, NoMode> {
     match (live, source) {
-        (Some(live), _) if live.scope.phase == Phase::Open => live.scope.dial.clone().map(Some),
+        (Some(live), _) if live.scope.phase == Phase::Open => live.scope.admitted.clone().map(Some),
         (_, Some(id)) => Ok(cx.world.stored_mode(id)?),
         (_, None) => Ok(None),
     }

@@ -69,7 +69,11 @@ fn check(
     cx: &Context,
 ) -> Result<(), SessionError> {
     refreshed?;
-    session.scope.dial.clone().map_err(SessionError::NoMode)?;
+    session
+        .scope
+        .admitted
+        .clone()
+        .map_err(SessionError::NoMode)?;
     match prompt
         .slash_commands
         .iter()

@@ -11,7 +11,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::calls::Pass;
+use super::calls::PermitInUse;
 use super::chat::Chat;
 use super::context::{Advice, Context};
 use super::decision::{Decider, Decision};
@@ -45,7 +45,7 @@ pub(super) struct Pending {
     pub(super) call: ToolCall,
     pub(super) analysis: Analysis,
     /// What the request before this one was given, if it was about the same call.
-    pub(super) earlier: Option<Pass>,
+    pub(super) earlier: Option<PermitInUse>,
     /// A switch upwards never approves what was already waiting.
     pub(super) arrived_in: Mode,
     /// How the agent will treat the call if it is let go on.
@@ -77,15 +77,12 @@ pub(super) enum Details {
 /// How a request ends. Its session carries that out.
 #[derive(Debug, PartialEq)]
 pub(super) enum Conclusion {
+    /// With no question to the person.
     Allowed {
         by: Decider,
         yes: Yes,
     },
-    /// The person approved it, with an offer that may do more than allow it.
-    Approved {
-        yes: Yes,
-        offer: Meaning,
-    },
+    Approved(Approval),
     Refused(Objection),
     /// The editor failed to ask, and the agent is to get the editor's error.
     EditorFailed {
@@ -93,6 +90,13 @@ pub(super) enum Conclusion {
     },
     /// The person dismissed the question, which stops the turn.
     Dismissed,
+}
+
+/// A person's yes, by an offer that may do more than allow the action.
+#[derive(Debug, PartialEq)]
+pub(super) struct Approval {
+    pub(super) yes: Yes,
+    pub(super) meaning: Meaning,
 }
 
 /// What a request sees of its session.
@@ -291,13 +295,13 @@ impl Pending {
         let Stage::Asking { question, answers } = &self.stage else {
             return None;
         };
-        let (offer, words) = match choice {
+        let (meaning, words) = match choice {
             Choice::Offer { index, words } => (question.offers.get(index)?.meaning.clone(), words),
             Choice::Cancelled => return Some(Conclusion::Dismissed),
             Choice::Unanswered(why) => return Some(self.on_unanswered(&why, at)),
         };
         let mut answers = answers.clone();
-        let yes = match &offer {
+        let yes = match &meaning {
             Meaning::Reject(option) => {
                 self.log(
                     Verdict::Deny,
@@ -331,7 +335,7 @@ impl Pending {
                 at,
             );
         }
-        if matches!(offer, Meaning::Pick(_)) && answers.len() < self.request.questions.len() {
+        if matches!(meaning, Meaning::Pick(_)) && answers.len() < self.request.questions.len() {
             self.show_question(judgement, answers, at);
             return None;
         }
@@ -341,10 +345,10 @@ impl Pending {
             Decider::Person,
             at,
         );
-        Some(Conclusion::Approved { yes, offer })
+        Some(Conclusion::Approved(Approval { yes, meaning }))
     }
 
-    /// A yes is to what the person saw, and an update that changes it is withheld from them.
+    /// A yes is to what the person saw. They see no update while they are being asked.
     fn has_changed_since_asked(&self, scope: &Scope) -> bool {
         let Stage::Asking { question, answers } = &self.stage else {
             return false;

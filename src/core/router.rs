@@ -16,9 +16,9 @@ use super::output::{Output, Step, Unsent};
 use super::prompts::{self, Dispatch, Prompt};
 use super::question::{Choice, Meaning};
 use super::refusal::Withdrawal;
-use super::request::Pending;
+use super::request::{Approval, Pending};
 use super::scope::{Phase, Picker, Scope};
-use super::session::{Approval, Session};
+use super::session::Session;
 use super::settings::Settings;
 use super::status::ChatCommand;
 use super::steering::NativeModes;
@@ -75,7 +75,7 @@ impl Router {
 
     pub(crate) fn on_request(&mut self, ticket: Ticket, request: Request) {
         let _span = tracing::debug_span!("request", ticket = ticket.0).entered();
-        let root = self.govern(&request.session);
+        let root = self.governing_session(&request.session);
         let subagent = self.subagents.get(&request.session);
         let deadline = request.deadline;
         self.sessions[&root].receive(ticket, request, subagent, &mut self.cx);
@@ -103,9 +103,9 @@ impl Router {
         }
     }
 
-    fn on_approval(&mut self, id: &SessionId, ticket: Ticket, Approval { yes, offer }: Approval) {
+    fn on_approval(&mut self, id: &SessionId, ticket: Ticket, Approval { yes, meaning }: Approval) {
         // The rules are stored before the agent hears, so that its next call counts under them.
-        if let Meaning::Always(rules) = &offer {
+        if let Meaning::Always(rules) = &meaning {
             let cwd = self.sessions[id].scope.workspace.cwd.clone();
             if let Err(why) = self.store(&Change::Grant {
                 cwd,
@@ -122,7 +122,7 @@ impl Router {
         let leaves_plan =
             session.pending.get(&ticket).map(Pending::action) == Some(&Action::LeavePlan);
         session.allow(ticket, Decider::Person, yes, &mut self.cx);
-        if let Meaning::Switch(_, mode) = offer {
+        if let Meaning::Switch(_, mode) = meaning {
             if leaves_plan {
                 session.steering.follow(mode);
             }
@@ -173,7 +173,7 @@ impl Router {
     // What else the agent does.
 
     pub(crate) fn on_editor_call(&mut self, request: Request) -> Screening {
-        let root = self.govern(&request.session);
+        let root = self.governing_session(&request.session);
         let subagent = self.subagents.get(&request.session);
         covers::screen(&mut self.sessions[&root], request, subagent, &self.cx)
     }
@@ -186,7 +186,7 @@ impl Router {
 
     /// The first half of an update, which is done before the editor gets it.
     pub(crate) fn place_update(&mut self, update: &CallUpdate) -> Placement {
-        let root = self.govern(&update.session);
+        let root = self.governing_session(&update.session);
         let session = &mut self.sessions[&root];
         if update.is_end() {
             updates::withdraw_question(session, &update.call, &mut self.cx);
@@ -221,7 +221,7 @@ impl Router {
     ) {
         // An agent cannot move one of the editor's own sessions under another's mode.
         if self.open_session(&id).is_err() {
-            self.govern(parent);
+            self.governing_session(parent);
             self.subagents.add(parent, id, cwd, is_shown);
         }
     }
@@ -568,7 +568,7 @@ impl Router {
     }
 
     /// The id of the session that governs `id`. One that nobody announced is made on the spot.
-    fn govern(&mut self, id: &SessionId) -> SessionId {
+    fn governing_session(&mut self, id: &SessionId) -> SessionId {
         let root = self.subagents.root_of(id).clone();
         if !self.sessions.contains_key(&root) {
             self.evict_stray();

@@ -11,7 +11,7 @@ pub(super) struct Scope {
     pub(super) settings: Rc<Settings>,
     pub(super) phase: Phase,
     /// An admitted mode, or why there is none until a person picks one.
-    pub(super) dial: Result<Mode, NoMode>,
+    pub(super) admitted: Result<Mode, NoMode>,
     pub(super) workspace: Workspace,
     pub(super) project: Rc<Project>,
 }
@@ -50,7 +50,7 @@ impl Scope {
         Self {
             settings,
             phase,
-            dial: Ok(Mode::Default),
+            admitted: Ok(Mode::Default),
             workspace,
             project,
         }
@@ -61,7 +61,7 @@ impl Scope {
     }
 
     pub(super) fn mode(&self) -> Mode {
-        *self.dial.as_ref().unwrap_or(&Mode::Plan)
+        *self.admitted.as_ref().unwrap_or(&Mode::Plan)
     }
 
     /// The mode that an action is judged in.
@@ -101,7 +101,7 @@ impl Scope {
             .admission
             .admitted(self.project.ceiling.as_ref());
         Picker {
-            current: self.dial.clone(),
+            current: self.admitted.clone(),
             modes,
         }
     }

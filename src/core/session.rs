@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
 
-use super::calls::{Calls, Pass, Standing};
+use super::calls::{Calls, PermitInUse, Standing};
 use super::chat::Chat;
 use super::context::Context;
 use super::decision::{Decider, Permit};
 use super::output::{CardChange, Output, PromptKind, Unsent};
-use super::question::{CardId, Meaning};
+use super::question::CardId;
 use super::refusal::{DO_NOT_RETRY, Objection, REJECTED, Withdrawal};
-use super::request::{Conclusion, Details, Pending, Stage, Surroundings};
+use super::request::{Approval, Conclusion, Details, Pending, Stage, Surroundings};
 use super::scope::{Phase, Scope};
 use super::steering::Steering;
 use super::subagents::Subagent;
@@ -43,13 +43,6 @@ pub(super) struct History {
     /// A mode was picked since the latest request to open it.
     pub(super) is_picked: bool,
     pub(super) is_greeted: bool,
-}
-
-/// A person's yes, with an offer that may do more than allow the action.
-#[must_use]
-pub(super) struct Approval {
-    pub(super) yes: Yes,
-    pub(super) offer: Meaning,
 }
 
 impl Session {
@@ -91,7 +84,7 @@ impl Session {
 
         let is_void = matches!(before, Standing::Void);
         let (earlier, is_running) = match before {
-            Standing::Allowed(pass) if pass.is_asked_again => (Some(pass), false),
+            Standing::Allowed(used) if used.is_asked_again => (Some(used), false),
             // Codex asks about input to a terminal under the id of the command that runs in it.
             Standing::Allowed(_) => (None, true),
             _ => (None, false),
@@ -120,7 +113,7 @@ impl Session {
             .clone()
             .unwrap_or_else(|| cx.flavor.read(&call));
         let analysis = match &earlier {
-            Some(pass) if *pass.action() == action => pass.permit.analysis.clone(),
+            Some(used) if *used.action() == action => used.permit.analysis.clone(),
             _ => Analysis::new(action),
         };
         let pending = Pending {
@@ -164,7 +157,8 @@ impl Session {
     }
 
     /// Lets one request handle an event, and ends the request if that concludes it. A person's
-    /// approval is returned instead, since what comes with it reaches beyond this session.
+    /// approval, which only their choice can bring, is returned instead: what comes with it reaches
+    /// beyond this session.
     pub(super) fn drive(
         &mut self,
         ticket: Ticket,
@@ -187,7 +181,7 @@ impl Session {
             cx,
         };
         match event(pending.get_mut(&ticket)?, &mut surroundings)? {
-            Conclusion::Approved { yes, offer } => return Some(Approval { yes, offer }),
+            Conclusion::Approved(approval) => return Some(approval),
             Conclusion::Allowed { by, yes } => self.allow(ticket, by, yes, cx),
             Conclusion::Refused(objection) => self.refuse(ticket, objection, cx),
             Conclusion::EditorFailed { why } => self.pass_editor_error(ticket, &why, cx),
@@ -217,12 +211,13 @@ impl Session {
         };
         if pending.request.channel == Channel::EditorCall {
             self.calls.end(&pending.call.id);
-            self.calls.note_carried(permit.analysis.action().clone());
+            self.calls
+                .note_carried_out(permit.analysis.action().clone());
         } else {
-            self.calls.entry(&pending.call.id).standing = Standing::Allowed(Pass {
+            self.calls.entry(&pending.call.id).standing = Standing::Allowed(PermitInUse {
                 permit: permit.clone(),
                 is_asked_again: pending.request.asks_again,
-                spent: pending.earlier.map(|pass| pass.spent).unwrap_or_default(),
+                spent: pending.earlier.map(|used| used.spent).unwrap_or_default(),
             });
         }
         cx.emit(Output::Allow(ticket, permit, yes));

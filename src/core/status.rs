@@ -74,7 +74,7 @@ impl ChatCommand {
 
 fn status(session: &Session, cx: &Context) -> String {
     let scope = &session.scope;
-    let mut lines = vec![match &scope.dial {
+    let mut lines = vec![match &scope.admitted {
         Ok(mode) => format!("The mode is **{mode}**. {}.\n", mode.description()),
         Err(why) => format!("There is no mode until you pick one: {why}.\n"),
     }];

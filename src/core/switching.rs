@@ -34,7 +34,7 @@ pub(super) fn pick(
     id: Option<&str>,
     cx: &mut Context,
 ) -> Result<(), SessionError> {
-    if session.scope.dial.is_err() && id == Some(Picker::UNAVAILABLE) {
+    if session.scope.admitted.is_err() && id == Some(Picker::UNAVAILABLE) {
         return Ok(());
     }
     match admit(id, &session.scope.project, &cx.settings) {
@@ -56,11 +56,11 @@ pub(super) fn switch(session: &mut Session, mode: Mode, cx: &mut Context) {
         return;
     }
     session.history.is_picked = true;
-    if session.scope.dial == Ok(mode) {
+    if session.scope.admitted == Ok(mode) {
         return;
     }
     let is_down = mode < session.scope.mode();
-    session.scope.dial = Ok(mode);
+    session.scope.admitted = Ok(mode);
     session.steering.try_again();
     cx.store_mode(&session.id, Some(mode));
     cx.emit(Output::ShowPicker(
@@ -82,7 +82,7 @@ pub(super) fn refresh(session: &mut Session, cx: &mut Context) -> Result<(), Fil
     match scope.admit(scope.mode()) {
         Ok(_) if !has_ceiling_moved => return Ok(()),
         Ok(_) => {}
-        Err(why) => scope.dial = Err(why.into()),
+        Err(why) => scope.admitted = Err(why.into()),
     }
     cx.emit(Output::ShowPicker(session.id.clone(), scope.picker()));
     reconsider(session, cx);
@@ -97,13 +97,13 @@ pub(super) fn reconsider(session: &mut Session, cx: &mut Context) {
     let scope = &session.scope;
     let mut doomed = Vec::new();
     let mut running = Vec::new();
-    for (call, pass) in session.calls.allowed() {
-        let footprint = pass.permit.analysis.footprint(&scope.workspace, &*cx.world);
+    for (call, used) in session.calls.allowed() {
+        let footprint = used.permit.analysis.footprint(&scope.workspace, &*cx.world);
         let verdict = decide(&footprint, &scope.case(call.tool.is_delegated)).verdict;
         if is_batch_open && !call.has_started() && verdict == Verdict::Deny {
-            doomed.push(label(pass.action(), &scope.workspace));
-        } else if matches!(pass.action(), Action::Run { .. }) && verdict != Verdict::Allow {
-            running.push(label(pass.action(), &scope.workspace));
+            doomed.push(label(used.action(), &scope.workspace));
+        } else if matches!(used.action(), Action::Run { .. }) && verdict != Verdict::Allow {
+            running.push(label(used.action(), &scope.workspace));
         }
     }
     if !doomed.is_empty() {
@@ -133,7 +133,7 @@ fn is_deciding(session: &Session) -> bool {
         .pending
         .values()
         .any(|pending| pending.request.channel != Channel::EditorCall)
-        || allowed.any(|(call, pass)| pass.permit.by == Decider::Classifier && !call.has_started())
+        || allowed.any(|(call, used)| used.permit.by == Decider::Classifier && !call.has_started())
 }
 
 /// Takes the next step towards the agent's own modes that the session needs. Returns whether

@@ -8,7 +8,7 @@ use super::decision::Decider;
 use super::output::Output;
 use super::question::{Choice, Meaning};
 use super::refusal::{Objection, Withdrawal};
-use super::request::{Conclusion, Pending, Stage, Surroundings};
+use super::request::{Approval, Conclusion, Pending, Stage, Surroundings};
 use super::scope::{Phase, Scope};
 use super::session::Session;
 use super::settings::Settings;
@@ -36,7 +36,7 @@ fn scope(mode: Mode, cx: &Context) -> Scope {
         workspace: cx.settings.workspace("/w".as_ref(), &[], &*cx.world),
         settings: cx.settings.clone(),
         phase: Phase::Open,
-        dial: Ok(mode),
+        admitted: Ok(mode),
         project: Rc::new(Project::default()),
     }
 }
@@ -145,10 +145,10 @@ fn a_yes_counts_only_if_the_table_does_not_deny_by_then() {
         handle(&mut request, Mode::Default, Pending::advance);
         handle(&mut request, mode, choose_first).unwrap()
     };
-    let approved = Conclusion::Approved {
+    let approved = Conclusion::Approved(Approval {
         yes: Yes::Once,
-        offer: Meaning::Allow(Yes::Once),
-    };
+        meaning: Meaning::Allow(Yes::Once),
+    });
     assert_eq!(answered_in(Mode::Default), approved);
     assert!(matches!(
         answered_in(Mode::Plan),

@@ -64,10 +64,10 @@ pub(super) fn follow(
 }
 
 fn on_completed(session: &mut Session, call: &TrackedCall, cx: &mut Context) {
-    let Some(pass) = call.pass() else {
+    let Some(used) = call.in_use() else {
         return report_unasked(session, call, cx);
     };
-    match pass.action() {
+    match used.action() {
         Action::Edit(paths) => {
             for path in paths {
                 session
@@ -151,7 +151,7 @@ fn is_well_known(action: &Action) -> bool {
 fn was_carried(session: &Session, action: &Action, cx: &Context) -> bool {
     session
         .calls
-        .carried()
+        .carried_out()
         .any(|carried| match (carried, action) {
             (Action::Run { .. }, Action::RunUnseen { .. }) => true,
             (
