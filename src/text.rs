@@ -106,17 +106,6 @@ fn longest_backtick_run(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn quoted_text_cannot_leave_its_quotes() {
-        assert_eq!(code("a` **b**\n\x1b[2J"), "`` a` **b**\\n\\u{1b}[2J ``");
-        assert_eq!(block("```\nx\u{202e}"), "````\n```\nx\\u{202e}\n````");
-    }
-}
-
 /// `*` stands for any text; every other character stands for itself.
 pub(crate) fn matches_wildcard(pattern: &str, text: &str) -> bool {
     let mut pieces = pattern.split('*');
@@ -129,4 +118,15 @@ pub(crate) fn matches_wildcard(pattern: &str, text: &str) -> bool {
     pieces
         .try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1))
         .is_some_and(|rest| rest.ends_with(last))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quoted_text_cannot_leave_its_quotes() {
+        assert_eq!(code("a` **b**\n\x1b[2J"), "`` a` **b**\\n\\u{1b}[2J ``");
+        assert_eq!(block("```\nx\u{202e}"), "````\n```\nx\\u{202e}\n````");
+    }
 }

@@ -12,7 +12,13 @@ use crate::shell::{Doubt, Script};
 
 /// An action with its command lines parsed. Clones share the work, which is done on first use.
 #[derive(Clone, Debug)]
-pub(crate) struct Analysis(Rc<(Action, OnceCell<Vec<(String, Script)>>)>);
+pub(crate) struct Analysis(Rc<Parsed>);
+
+#[derive(Debug)]
+struct Parsed {
+    action: Action,
+    scripts: OnceCell<Vec<(String, Script)>>,
+}
 
 /// An action's parts, with their paths as the disk had them at one moment.
 #[derive(Debug)]
@@ -24,11 +30,14 @@ pub(crate) struct Footprint {
 
 impl Analysis {
     pub(crate) fn new(action: Action) -> Self {
-        Self(Rc::new((action, OnceCell::new())))
+        Self(Rc::new(Parsed {
+            action,
+            scripts: OnceCell::new(),
+        }))
     }
 
     pub(crate) fn action(&self) -> &Action {
-        &self.0.0
+        &self.0.action
     }
 
     pub(crate) fn footprint(&self, workspace: &Workspace, disk: &dyn Disk) -> Footprint {
@@ -52,7 +61,7 @@ impl Analysis {
 
     /// Each line that the action runs, or may be read as running.
     fn scripts(&self) -> &[(String, Script)] {
-        self.0.1.get_or_init(|| match self.action() {
+        self.0.scripts.get_or_init(|| match self.action() {
             Action::Run { line, env, .. } => vec![(line.clone(), command::parse(line, env))],
             Action::RunUnseen { title } | Action::Unidentified { title } => commands_in(title)
                 .map(|line| (line.to_owned(), command::parse(line, &[])))
