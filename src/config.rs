@@ -80,6 +80,7 @@ impl Config {
             flavor_given: agent.flavor_given,
             no_always: options.no_always || tiers.both().iter().any(|file| file.no_always),
             unattended: purpose == Use::Run,
+            explains_denials: agent.flavor.explains_denials(),
             additional_directories,
             landmarks: landmarks(&places, &agent, &manifests),
             ..Settings::default()

@@ -1,8 +1,12 @@
 //! The real file system: where paths lead, what wildcards match, and what small files say.
 
+mod search;
+
 use std::fs;
 use std::io::{ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
+
+pub(crate) use search::search;
 
 use crate::platform;
 use crate::policy::{FileKind, Resolved};
@@ -17,6 +21,7 @@ pub(crate) fn resolve(path: &Path) -> Option<Resolved> {
     let mut real = PathBuf::new();
     let mut rest = path.to_owned();
     let mut links = 0;
+    let mut link = None;
     'again: while rest.as_os_str().len() <= MAX_PATH_BYTES {
         let mut components = rest.components();
         let mut entry = FileKind::Folder;
@@ -36,6 +41,12 @@ pub(crate) fn resolve(path: &Path) -> Option<Resolved> {
                     if links > MAX_LINKS {
                         return None;
                     }
+                    // With a slash after it, the name is that of the folder behind the link.
+                    if components.as_path().as_os_str().is_empty()
+                        && !path.to_string_lossy().ends_with('/')
+                    {
+                        link.get_or_insert(real.clone());
+                    }
                     rest = fs::read_link(&real).ok()?.join(components.as_path());
                     real.pop();
                     continue 'again;
@@ -45,7 +56,11 @@ pub(crate) fn resolve(path: &Path) -> Option<Resolved> {
                 Err(_) => FileKind::Missing,
             };
         }
-        return Some(Resolved { path: real, entry });
+        return Some(Resolved {
+            path: real,
+            entry,
+            link,
+        });
     }
     None
 }

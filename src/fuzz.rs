@@ -1,7 +1,5 @@
 //! Entry points for the fuzz targets in `tests/fuzz`. Built only under `--cfg fuzzing`.
 
-use std::rc::Rc;
-
 use serde_json::Value;
 
 use crate::config::Options;
@@ -100,8 +98,8 @@ fn judge(action: &Action, rules: &Rules, mode: Mode) -> Verdict {
     let workspace = Workspace {
         cwd: "/w".into(),
         roots: vec!["/w".into()],
-        landmarks: Rc::default(),
-        plan_file: None,
+
+        ..Workspace::default()
     };
     let case = Case {
         mode,
@@ -109,8 +107,9 @@ fn judge(action: &Action, rules: &Rules, mode: Mode) -> Verdict {
         workspace: &workspace,
         reviewer: Reviewer::Native,
         is_held: false,
+        explains_denials: true,
     };
-    let footprint = Analysis::new(action.clone()).footprint(&workspace, &Recalled::default());
+    let footprint = Analysis::new(action.clone()).footprint(&case, &Recalled::default());
     rules_to_allow(&footprint, &case);
     decide(&footprint, &case).verdict
 }

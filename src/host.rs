@@ -10,7 +10,7 @@ use crate::config::{Config, Repository, Sources, Use};
 use crate::core::{Change, FileError, Project, World};
 use crate::disk::read_text;
 use crate::message::SessionId;
-use crate::policy::{Disk, Mode, Resolved, Skill};
+use crate::policy::{Disk, Found, Met, Mode, Resolved, Search, Skill};
 use crate::{disk, platform, text};
 
 const MAX_CACHED: usize = 64;
@@ -56,6 +56,15 @@ impl Disk for Host {
 
     fn expand(&self, folder: &Path, pattern: &str) -> Option<Vec<String>> {
         disk::expand(folder, pattern)
+    }
+
+    fn search(
+        &self,
+        search: &Search,
+        budget: usize,
+        wanted: &mut dyn FnMut(&Met) -> bool,
+    ) -> Found {
+        disk::search(search, budget, wanted)
     }
 }
 

@@ -3,9 +3,13 @@
 //! Whatever the shell runs is either listed in the [`Script`], or the script has a blind [`Doubt`].
 
 mod abridge;
+mod argv;
+mod bodies;
 mod dirs;
 mod parser;
 mod script;
+mod state;
+mod usage;
 mod walk;
 mod word;
 mod wrappers;
@@ -14,13 +18,22 @@ mod wrappers;
 mod oracle;
 
 pub(crate) use abridge::abridge;
+pub(crate) use argv::{Argv, Operand, Placing, Takes, program_name};
 pub(crate) use dirs::Dirs;
-pub(crate) use script::{Command, Doubt, Redirection, Script};
-pub(crate) use word::{Word, WordKind};
-pub(crate) use wrappers::{forms, program_name, unwrap_shell};
+pub(crate) use script::{Command, Doubt, Environment, Redirection, Script, Sight};
+#[cfg(test)]
+pub(crate) use usage::all_usages;
+pub(crate) use usage::{Relation, Role};
+pub(crate) use word::{Word, WordKind, literal_words};
+pub(crate) use wrappers::{Form, forms, unwrap_shell};
 
 pub(crate) fn analyse(line: &str) -> Script {
-    parser::with_stack_for(line, || walk::script(line))
+    walk::script(line, None)
+}
+
+/// For a line whose script [wants an environment](Script::wants_environment).
+pub(crate) fn analyse_in(line: &str, environment: &dyn Environment) -> Script {
+    walk::script(line, Some(environment))
 }
 
 /// As a person would type them.
@@ -40,22 +53,4 @@ pub(crate) fn quote<T: AsRef<str>>(words: &[T]) -> String {
             .map(|word| Word::literal(word.as_ref()))
             .collect::<Vec<_>>(),
     )
-}
-
-/// The words of `line`, if it is one command of literal words and nothing else.
-pub(crate) fn literal_words(line: &str) -> Option<Vec<String>> {
-    let words = shlex::split(line)?;
-    // What shlex takes for a word may be an operator or an expansion; the parser tells them apart.
-    let script = analyse(line);
-    let command = script
-        .commands
-        .first()
-        .filter(|command| command.prefix.is_empty())?;
-    let is_same = command.words.iter().map(|word| &word.text).eq(&words);
-    (is_same
-        && command
-            .words
-            .iter()
-            .all(|word| word.kind == WordKind::Literal))
-    .then_some(words)
 }

@@ -6,8 +6,8 @@ use super::call;
 use crate::flavor::{Example, Flavor};
 use crate::message::ToolCall;
 use crate::policy::{
-    Action, Analysis, Case, Disk, Folder, Mode, Resolved, Reviewer, Rules, Verdict, Workspace,
-    decide,
+    Action, Analysis, Case, Disk, Folder, Found, Met, Mode, Resolved, Reviewer, Rules, Search,
+    Verdict, Workspace, decide,
 };
 use crate::text::code;
 use crate::wire::Members;
@@ -84,12 +84,9 @@ fn verdict_in_plan(action: Action) -> Verdict {
         workspace: &workspace,
         reviewer: Reviewer::Missing,
         is_held: false,
+        explains_denials: false,
     };
-    decide(
-        &Analysis::new(action).footprint(&workspace, &NoLinks),
-        &case,
-    )
-    .verdict
+    decide(&Analysis::new(action).footprint(&case, &NoLinks), &case).verdict
 }
 
 /// A disk on which every path leads where it seems to.
@@ -102,6 +99,10 @@ impl Disk for NoLinks {
 
     fn expand(&self, _folder: &Path, _pattern: &str) -> Option<Vec<String>> {
         Some(Vec::new())
+    }
+
+    fn search(&self, _: &Search, _: usize, _: &mut dyn FnMut(&Met) -> bool) -> Found {
+        Found::NOTHING
     }
 }
 

@@ -88,11 +88,12 @@ fn examine(args: &DoctorArgs, report: &mut Report) -> Outcome {
         let absence = if path.exists() { "" } else { " (not there)" };
         report.add("config", format!("{tier}: {}{absence}", path.display()));
     }
-    let project_file = survey
-        .project_file
-        .as_deref()
-        .map_or("none".into(), Path::to_string_lossy);
-    report.add("config", format!("project: {project_file}"));
+    for file in &survey.project_files {
+        report.add("config", format!("project: {}", file.display()));
+    }
+    if survey.project_files.is_empty() {
+        report.add("config", "project: none");
+    }
     let absence = match &config.manifests.forbidden_by {
         Some(place) => format!(" (forbidden by {place})"),
         None if config.manifests.folder.exists() => String::new(),

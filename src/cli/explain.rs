@@ -10,11 +10,13 @@ use super::outcome::{BAD_USAGE, DONE, Error, FAILED, Outcome, block_on, current_
 use super::{live, out};
 use crate::checker::Review;
 use crate::config::{Config, Options, Use};
-use crate::core::{World, evidence};
+use crate::core::{Project, World, evidence};
 use crate::disk::read_text;
 use crate::host::Host;
 use crate::message::ToolCall;
-use crate::policy::{Action, Analysis, Case, Evidence, Mode, Opinion, Verdict, Workspace, decide};
+use crate::policy::{
+    Action, Analysis, Case, Evidence, Mode, Opinion, ToolUse, Verdict, Workspace, decide,
+};
 use crate::text;
 
 const LABELLED_SET: &str = include_str!("../../assets/checker-set.ndjson");
@@ -94,8 +96,9 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
     let host = Host::new(config);
     let cwd = current_folder()?;
     let settings = &config.settings;
-    let project = host.project(Some(&cwd)).map_err(|why| why.0)?;
-    let workspace = settings.workspace(&cwd, &[], &host);
+    let mut workspace = settings.workspace(&cwd, &[], &host);
+    let project = Project::of(&workspace, &host).map_err(|why| why.0)?;
+    workspace.checkouts.clone_from(&project.checkouts);
     let mode = settings
         .admission
         .lower(settings.start_mode, project.ceiling.as_ref());
@@ -105,6 +108,7 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
         workspace: &workspace,
         reviewer: settings.admission.reviewer,
         is_held: false,
+        explains_denials: settings.explains_denials,
     };
     let lines: Box<dyn Iterator<Item = String>> = match args.action.clone().unwrap_or_default() {
         dash if dash == "-" => {
@@ -122,6 +126,9 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
         action => Box::new([action].into_iter()),
     };
     out::warn_of_ignored(&project);
+    for warning in &project.warnings {
+        out::warn(warning);
+    }
     let mut status = DONE;
     for line in lines {
         let action = match Action::parse(&line) {
@@ -136,10 +143,12 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
                 continue;
             }
         };
-        let ruling = decide(
-            &Analysis::new(action.clone()).footprint(&workspace, &host),
-            &case,
-        );
+        let tool_use = ToolUse {
+            name: Some(line.trim().to_owned()),
+            ..ToolUse::default()
+        };
+        let analysis = Analysis::new(action.clone()).by(tool_use);
+        let ruling = decide(&analysis.footprint(&case, &host), &case);
         let (verdict, reason) = match review {
             Some(review) if ruling.verdict == Verdict::Checker => {
                 checked(consult(review, &action, &args.prompt, &workspace, &host).await)

@@ -11,7 +11,7 @@ use super::outcome::{DONE, Error, Outcome, current_folder};
 use crate::config::{Config, Options, Repository, Use};
 use crate::disk::read_text;
 use crate::flavor::RuleFormat;
-use crate::policy::Rule;
+use crate::policy::{Foreign, List, Rule};
 use crate::{disk, text};
 
 #[derive(clap::Args)]
@@ -118,11 +118,12 @@ fn import(settings: &Path, config: &Path) -> Outcome {
         ));
     }
     let mut added = 0;
+    let mut own = tightening_rules(&document);
+    own.retain(|rule| !found.contains(&(rule.list, rule.text.clone())));
     for (list, text) in found {
-        if let Err(why) = Rule::new(list, &text, "") {
-            out::line(format!("Not carried over from {list}: {why}"));
+        let Some(Rule { list, text, .. }) = carried_over(list, &text, &own) else {
             continue;
-        }
+        };
         let rules =
             &mut document.entry("permissions").or_insert(toml_edit::table())[&list.to_string()];
         let Some(rules) = rules.or_insert(Item::from(Array::new())).as_array_mut() else {
@@ -151,6 +152,40 @@ fn import(settings: &Path, config: &Path) -> Outcome {
         config.display()
     ));
     Ok(DONE)
+}
+
+fn tightening_rules(config: &DocumentMut) -> Vec<Rule> {
+    let of_list = |list: List| {
+        let texts = config
+            .get("permissions")
+            .and_then(|lists| lists.get(list.to_string())?.as_array());
+        texts
+            .into_iter()
+            .flatten()
+            .filter_map(move |text| Rule::new(list, text.as_str()?, "").ok())
+    };
+    [List::Deny, List::Ask]
+        .into_iter()
+        .flat_map(of_list)
+        .collect()
+}
+
+/// What stands for a rule in a config that has the rules `own`. Says so if that is not the rule.
+fn carried_over(list: List, text: &str, own: &[Rule]) -> Option<Rule> {
+    let Foreign { rule, loss } = Foreign::read(list, text, "");
+    if let Some(loss) = loss {
+        out::line(format!("Not carried over as it is: a {list} rule {loss}."));
+    }
+    let rule = rule?;
+    if let Some(cut) = own.iter().find(|other| rule.narrows(other)) {
+        out::line(format!(
+            "Not carried over: {} would also make an exception to your {}.",
+            text::code(text),
+            text::code(&cut.text)
+        ));
+        return None;
+    }
+    Some(rule)
 }
 
 /// All at once, and through a link if the file is one.

@@ -129,7 +129,9 @@ impl ConfigFile {
         } = &self.permissions;
         let rule = |list, text: &Spanned<String>| {
             let place = self.place(text);
-            Rule::new(list, text.get_ref(), &place).map_err(|why| format!("{place}: {why}"))
+            let rule =
+                Rule::new(list, text.get_ref(), &place).map_err(|why| format!("{place}: {why}"))?;
+            Ok(rule.in_file(&self.origin.path))
         };
         let lists = [
             (List::Deny, deny),

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+
 use super::file::ConfigFile;
 use super::options::{Options, Use};
 use super::repository::Repository;
@@ -11,7 +13,7 @@ use crate::core::Project;
 use crate::disk::{self, read_text, real};
 use crate::flavor::{Flavor, RuleFormat};
 use crate::platform::Places;
-use crate::policy::{List, Rule};
+use crate::policy::{Foreign, List, Rule};
 use crate::store::Store;
 use crate::text;
 
@@ -34,7 +36,7 @@ pub(crate) struct Sources {
 #[derive(Default)]
 pub(crate) struct Survey {
     pub(crate) project: Project,
-    pub(crate) project_file: Option<PathBuf>,
+    pub(crate) project_files: Vec<PathBuf>,
     /// What makes the workspace trusted.
     pub(crate) trusted_by: Option<String>,
     /// The survey stands as long as none of these changes, appears or goes.
@@ -82,14 +84,13 @@ impl Sources {
         let trusted = self.trusted_in(&tiers)?;
         if let Some(cwd) = cwd {
             let repository = Repository::of(cwd);
-            let folders: Vec<&Path> = repository
-                .folder
-                .ancestors()
-                .take_while(|above| above.starts_with(&repository.top))
-                .collect();
-            self.find_trust(&repository, trusted, &mut survey);
-            survey.read_project_file(&folders)?;
-            self.read_agent_files(&folders, &mut survey);
+            self.find_trust(&repository, &trusted, &mut survey);
+            survey.read_project_files(&repository, |folder| {
+                self.trust_of(&repository, folder, &trusted.0).is_some()
+            })?;
+            self.read_agent_files(&repository, &mut survey);
+            survey.project.checkouts = repository.checkouts();
+            survey.watched.push(repository.register());
             if self.purpose == Use::Chat {
                 self.read_grants(&repository.main, &mut survey);
             }
@@ -100,6 +101,7 @@ impl Sources {
             .filter_map(|rule| rule.through_links(&self.places.home, disk::resolve))
             .collect();
         survey.project.rules = [std::mem::take(&mut survey.rules), linked].concat().into();
+        survey.project.warnings.extend(survey.project.rules.flaws());
         Ok(survey)
     }
 
@@ -132,20 +134,30 @@ impl Sources {
         Ok((trusted, problems))
     }
 
+    /// What makes `folder` of `repository` trusted.
+    fn trust_of(
+        &self,
+        repository: &Repository,
+        folder: &Path,
+        trusted: &[(PathBuf, String)],
+    ) -> Option<String> {
+        let covers = |(above, _): &&(PathBuf, String)| {
+            folder.starts_with(above) || repository.in_main(folder).starts_with(above)
+        };
+        let by_flag = self.trusts_all.then(|| "`--trust-project`".to_owned());
+        by_flag.or(trusted
+            .iter()
+            .find(covers)
+            .map(|(_, source)| source.clone()))
+    }
+
     fn find_trust(
         &self,
         repository: &Repository,
-        (trusted, problems): TrustedFolders,
+        (trusted, problems): &TrustedFolders,
         survey: &mut Survey,
     ) {
-        let covers = |(folder, _): &(PathBuf, String)| {
-            repository
-                .spellings()
-                .iter()
-                .any(|path| path.starts_with(folder))
-        };
-        let by_flag = self.trusts_all.then(|| "`--trust-project`".to_owned());
-        survey.trusted_by = by_flag.or(trusted.into_iter().find(covers).map(|(_, source)| source));
+        survey.trusted_by = self.trust_of(repository, &repository.folder, trusted);
         survey.project.trusted = survey.trusted_by.is_some();
         survey.project.warnings.extend(
             problems
@@ -157,9 +169,13 @@ impl Sources {
 
     /// An agent's own deny and ask rules only tighten, so they count whether or not the agent reads
     /// them.
-    fn read_agent_files(&self, folders: &[&Path], survey: &mut Survey) {
+    fn read_agent_files(&self, repository: &Repository, survey: &mut Survey) {
         let files = &self.flavor.manifest.files;
-        for folder in folders.iter().filter(|folder| **folder != self.places.home) {
+        for folder in repository
+            .descent()
+            .into_iter()
+            .filter(|folder| *folder != self.places.home)
+        {
             let present = files
                 .project
                 .iter()
@@ -169,11 +185,21 @@ impl Sources {
                 survey.watched.push(folder.to_path_buf());
             }
             for (pattern, format) in &files.rules {
-                survey
-                    .watched
-                    .extend(folder.join(pattern).parent().map(Path::to_owned));
-                for name in disk::expand(folder, pattern).unwrap_or_default() {
-                    survey.read_rule_file(folder.join(name), *format);
+                let mut names = IndexSet::new();
+                // A file that git ignores is missing from a worktree.
+                for source in [folder.to_owned(), repository.in_main(folder)] {
+                    survey
+                        .watched
+                        .extend(source.join(pattern).parent().map(Path::to_owned));
+                    for name in disk::expand(&source, pattern).unwrap_or_default() {
+                        if names.insert(name.clone()) {
+                            survey.read_rule_file(
+                                source.join(name),
+                                *format,
+                                [folder, &repository.folder],
+                            );
+                        }
+                    }
                 }
             }
         }
@@ -199,30 +225,74 @@ impl Sources {
 }
 
 impl Survey {
-    fn read_project_file(&mut self, folders: &[&Path]) -> Result<(), String> {
-        for path in folders.iter().map(|folder| folder.join(PROJECT_FILE)) {
-            self.watched.push(path.clone());
-            let Some(file) = ConfigFile::load_project(&path)? else {
-                continue;
-            };
-            let (counted, ignored): (Vec<_>, Vec<_>) = file
-                .rules()?
-                .into_iter()
-                .partition(|rule| self.project.trusted || rule.list.tightens());
-            self.rules.extend(counted);
-            if !ignored.is_empty() {
-                self.project
-                    .ignored
-                    .push(format!("the allow and read_only rules in `{PROJECT_FILE}`"));
+    /// The files add up. Allow rules count from the nearest if the workspace is trusted, and from any
+    /// other if its own folder is.
+    fn read_project_files(
+        &mut self,
+        repository: &Repository,
+        is_trusted: impl Fn(&Path) -> bool,
+    ) -> Result<(), String> {
+        let mut is_nearest = true;
+        for folder in repository.descent().into_iter().rev() {
+            let allows = is_trusted(folder) || (is_nearest && self.project.trusted);
+            is_nearest &= !self.read_project_file(&folder.join(PROJECT_FILE), folder, allows)?;
+            // A worktree's copy may be missing, or older than the main checkout's.
+            if repository.main != repository.top
+                && let Some(file) = self.load(&repository.in_main(folder).join(PROJECT_FILE))?
+            {
+                let rules = file
+                    .rules()?
+                    .into_iter()
+                    .filter(|rule| rule.list.tightens());
+                self.rules
+                    .extend(rules.map(|rule| rule.starting_at(folder)));
             }
-            self.project.ceiling = file.ceiling_at(file.ceiling.as_ref());
-            self.project_file = Some(path);
-            break;
         }
         Ok(())
     }
 
-    fn read_rule_file(&mut self, path: PathBuf, format: RuleFormat) {
+    /// Returns whether it is there.
+    fn read_project_file(
+        &mut self,
+        path: &Path,
+        folder: &Path,
+        allows: bool,
+    ) -> Result<bool, String> {
+        let Some(file) = self.load(path)? else {
+            return Ok(false);
+        };
+        let (counted, ignored): (Vec<_>, Vec<_>) = file
+            .rules()?
+            .into_iter()
+            .partition(|rule| allows || rule.list.tightens());
+        self.rules
+            .extend(counted.into_iter().map(|rule| rule.starting_at(folder)));
+        let notice = format!("the allow and read_only rules in `{PROJECT_FILE}`");
+        if ignored.is_empty() || self.project.ignored.contains(&notice) {
+            return Ok(true);
+        }
+        if self.project.trusted {
+            self.project.warnings.push(format!("The allow and read_only rules in {} do not count, since its folder is not trusted.", quoted(path)));
+        } else {
+            self.project.ignored.push(notice);
+        }
+        Ok(true)
+    }
+
+    fn load(&mut self, path: &Path) -> Result<Option<ConfigFile>, String> {
+        self.watched.push(path.to_owned());
+        let file = ConfigFile::load_project(path)?;
+        if let Some(file) = &file {
+            self.project
+                .lower_ceiling(file.ceiling_at(file.ceiling.as_ref()));
+            self.project_files.push(path.to_owned());
+        }
+        Ok(file)
+    }
+
+    /// Agents start a rule's path from the file's folder or from the session's, so both `bases`
+    /// count.
+    fn read_rule_file(&mut self, path: PathBuf, format: RuleFormat, bases: [&Path; 2]) {
         let read = |text: Option<String>| {
             format
                 .read(&text.unwrap_or_default())
@@ -230,8 +300,8 @@ impl Survey {
         };
         match read_text(&path).and_then(read) {
             Ok(rules) => {
-                for (list, rule) in rules.iter().filter(|(list, _)| list.tightens()) {
-                    self.adopt(*list, rule, &path);
+                for (list, text) in rules.iter().filter(|(list, _)| list.tightens()) {
+                    self.adopt(*list, text, &path, bases);
                 }
             }
             Err(why) => {
@@ -246,14 +316,20 @@ impl Survey {
         self.watched.push(path);
     }
 
-    fn adopt(&mut self, list: List, rule: &str, file: &Path) {
-        match Rule::new(list, rule, &file.to_string_lossy()) {
-            Ok(rule) => self.rules.push(rule),
-            Err(why) => self.project.warnings.push(format!(
-                "A {list} rule in {} does not count at the gate: {why}.",
-                quoted(file)
-            )),
+    fn adopt(&mut self, list: List, text: &str, file: &Path, [folder, cwd]: [&Path; 2]) {
+        let Foreign { rule, loss } = Foreign::read(list, text, &file.to_string_lossy());
+        if let Some(loss) = loss {
+            self.project
+                .warnings
+                .push(format!("A {list} rule in {} {loss}.", quoted(file)));
         }
+        let Some(rule) = rule.map(|rule| rule.in_file(file)) else {
+            return;
+        };
+        if rule.is_about_paths() && folder != cwd {
+            self.rules.push(rule.clone().starting_at(cwd));
+        }
+        self.rules.push(rule.starting_at(folder));
     }
 }
 

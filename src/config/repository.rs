@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::disk::{read_text, real};
+use indexmap::IndexSet;
+
+use crate::disk::{expand, read_text, real};
 
 pub(crate) struct Repository {
     /// The folder asked about, resolved.
@@ -28,13 +30,47 @@ impl Repository {
         }
     }
 
+    /// The folders from the top of its checkout down to it.
+    pub(crate) fn descent(&self) -> Vec<&Path> {
+        let mut folders: Vec<&Path> = self
+            .folder
+            .ancestors()
+            .take_while(|above| above.starts_with(&self.top))
+            .collect();
+        folders.reverse();
+        folders
+    }
+
+    /// For a folder of its checkout, the same in the main one.
+    pub(crate) fn in_main(&self, folder: &Path) -> PathBuf {
+        let below_top = folder.strip_prefix(&self.top).unwrap_or(Path::new(""));
+        self.main.join(below_top).components().collect()
+    }
+
+    /// Where git lists the worktrees.
+    pub(crate) fn register(&self) -> PathBuf {
+        self.main.join(".git/worktrees")
+    }
+
+    /// The top of each checkout, its own first.
+    pub(crate) fn checkouts(&self) -> Vec<PathBuf> {
+        let register = self.register();
+        let entries = expand(&register, "*/gitdir").unwrap_or_default();
+        let linked = entries.iter().filter_map(|entry| {
+            let entry = register.join(entry);
+            let pointer = entry.parent()?.join(read_text(&entry).ok()??.trim());
+            Some(real(pointer.parent()?))
+        });
+        let tops: IndexSet<PathBuf> = [self.top.clone(), self.main.clone()]
+            .into_iter()
+            .chain(linked)
+            .collect();
+        tops.into_iter().collect()
+    }
+
     /// The folder, and its twin in the main checkout.
     pub(crate) fn spellings(&self) -> [PathBuf; 2] {
-        let below_top = self.folder.strip_prefix(&self.top).unwrap_or(Path::new(""));
-        [
-            self.folder.clone(),
-            self.main.join(below_top).components().collect(),
-        ]
+        [self.folder.clone(), self.in_main(&self.folder)]
     }
 }
 

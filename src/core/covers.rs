@@ -85,8 +85,8 @@ fn spend_cover(session: &mut Session, part: &Action, cx: &Context) -> bool {
 }
 
 fn is_denied(analysis: &Analysis, is_delegated: bool, scope: &Scope, cx: &Context) -> bool {
-    let footprint = analysis.footprint(&scope.workspace, &*cx.world);
-    decide(&footprint, &scope.case(is_delegated)).verdict == Verdict::Deny
+    let case = scope.case(is_delegated);
+    decide(&analysis.footprint(&case, &*cx.world), &case).verdict == Verdict::Deny
 }
 
 /// Whether carrying out `whole` would involve `part`.

@@ -63,7 +63,7 @@ impl Opening {
         live: Option<&Session>,
         cx: &Context,
     ) -> Result<Self, SessionError> {
-        let project = project_of(&request, cx)?;
+        let (workspace, project) = grounds_of(&request, cx)?;
         if cx.flavor.manifest.trust == TrustReach::AtLaunch
             && cx.settings.launched_trusted
             && !project.trusted
@@ -89,9 +89,7 @@ impl Opening {
                 request.source
             },
             kind: request.kind,
-            workspace: cx
-                .settings
-                .workspace(&request.cwd, &request.more_folders, &*cx.world),
+            workspace,
             project,
             picked,
             restored,
@@ -168,18 +166,25 @@ pub(super) fn preview(
     live: Option<&Session>,
     cx: &Context,
 ) -> Result<Picker, SessionError> {
-    let project = project_of(request, cx)?;
+    let (_, project) = grounds_of(request, cx)?;
     Ok(Picker {
         current: restore(stored_mode(request.source.as_ref(), live, cx), &project, cx),
         modes: cx.settings.admission.admitted(project.ceiling.as_ref()),
     })
 }
 
-fn project_of(request: &OpenRequest, cx: &Context) -> Result<Rc<Project>, SessionError> {
+fn grounds_of(
+    request: &OpenRequest,
+    cx: &Context,
+) -> Result<(Workspace, Rc<Project>), SessionError> {
     if !request.cwd.is_absolute() {
         return Err(SessionError::RelativeFolder);
     }
-    Ok(cx.world.project(Some(&request.cwd))?)
+    let workspace = cx
+        .settings
+        .workspace(&request.cwd, &request.more_folders, &*cx.world);
+    let project = Project::of(&workspace, &*cx.world)?;
+    Ok((workspace, project))
 }
 
 fn stored_mode(
@@ -212,5 +217,5 @@ fn move_to(session: &mut Session, workspace: Workspace, project: Rc<Project>) {
         session.calls.revoke();
     }
     session.scope.workspace = workspace;
-    session.scope.project = project;
+    session.scope.adopt(project);
 }

@@ -19,6 +19,8 @@ pub(super) enum Objection {
     Denied {
         why: String,
         way_out: Option<String>,
+        /// `why` says what to try in its place.
+        invites_retry: bool,
     },
 }
 

@@ -182,14 +182,15 @@ impl Pending {
     }
 
     fn judge(&self, at: &Surroundings<'_>) -> Judgement {
-        let footprint = self.analysis.footprint(&at.scope.workspace, &*at.cx.world);
+        let case = self.case(at);
+        let footprint = self.analysis.footprint(&case, &*at.cx.world);
         let action = self.action();
         let ruling = if at.cx.settings.denies_all {
             Ruling::new(Verdict::Deny, action, Cause::NoTools)
         } else if at.cx.settings.unattended && *action == Action::EnterPlan {
             Ruling::new(Verdict::Deny, action, Cause::NobodyEndsPlan)
         } else {
-            decide(&footprint, &self.case(at))
+            decide(&footprint, &case)
         };
         Judgement { footprint, ruling }
     }
@@ -225,6 +226,7 @@ impl Pending {
         Some(Conclusion::Refused(Objection::Denied {
             why,
             way_out: ruling.way_out(),
+            invites_retry: ruling.invites_retry(),
         }))
     }
 
@@ -367,7 +369,11 @@ impl Pending {
         {
             return Conclusion::EditorFailed { why };
         }
-        Conclusion::Refused(Objection::Denied { why, way_out: None })
+        Conclusion::Refused(Objection::Denied {
+            why,
+            way_out: None,
+            invites_retry: false,
+        })
     }
 
     // The checker. Every failure of it is a question for the person.
@@ -517,10 +523,13 @@ impl Pending {
             return false;
         }
         let action = cx.flavor.read(&self.call);
-        let has_changed = action != *self.action();
-        if has_changed {
+        let tool_use = cx.flavor.tool_use(&self.call);
+        let has_changed =
+            action != *self.action() || tool_use.browsing != self.analysis.tool_use().browsing;
+        if action != *self.action() {
             self.analysis = Analysis::new(action);
         }
+        self.analysis = self.analysis.by(tool_use);
         has_changed
     }
 

@@ -56,6 +56,11 @@ impl Scope {
         }
     }
 
+    pub(super) fn adopt(&mut self, project: Rc<Project>) {
+        self.workspace.checkouts.clone_from(&project.checkouts);
+        self.project = project;
+    }
+
     pub(super) fn is_stray(&self) -> bool {
         matches!(self.phase, Phase::Stray { .. })
     }
@@ -81,6 +86,7 @@ impl Scope {
             workspace: &self.workspace,
             reviewer: self.settings.admission.reviewer,
             is_held: false,
+            explains_denials: self.settings.explains_denials,
         }
     }
 

@@ -116,6 +116,7 @@ impl Session {
             Some(used) if *used.action() == action => used.permit.analysis.clone(),
             _ => Analysis::new(action),
         };
+        let analysis = analysis.by(cx.flavor.tool_use(&call));
         let pending = Pending {
             ticket,
             arrived_in: self.scope.mode_for(call.is_delegated),
@@ -244,7 +245,11 @@ impl Session {
                 self.close_card(&pending, "Rejected.".into(), false, cx);
                 self.tell_model(&pending, words, cx)
             }
-            Objection::Denied { why, way_out } => {
+            Objection::Denied {
+                why,
+                way_out,
+                invites_retry,
+            } => {
                 let way_out = way_out.map(|way_out| format!(" {}", text::sentence(&way_out)));
                 let note = format!("Denied: {why}.{}", way_out.unwrap_or_default());
                 self.close_card(&pending, note, false, cx);
@@ -252,9 +257,14 @@ impl Session {
                 // The error that answers an editor call starts with the gate's name already.
                 let gate = if is_editor_call { "" } else { "acp-gate " };
                 let label = pending.label(&self.scope);
+                let advice = if invites_retry {
+                    "Try that."
+                } else {
+                    DO_NOT_RETRY
+                };
                 self.tell_model(
                     &pending,
-                    format!("{gate}denied {label}: {why}. {DO_NOT_RETRY}"),
+                    format!("{gate}denied {label}: {why}. {advice}"),
                     cx,
                 )
             }

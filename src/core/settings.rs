@@ -27,6 +27,8 @@ pub(crate) struct Settings {
     pub(crate) no_always: bool,
     /// The agent serves as a checker.
     pub(crate) denies_all: bool,
+    /// The model learns at once why an action was denied.
+    pub(crate) explains_denials: bool,
     pub(crate) additional_directories: Vec<PathBuf>,
     pub(crate) landmarks: Rc<Landmarks>,
     /// Only replay takes a layer out, to show what a recording needs it for.

@@ -120,6 +120,17 @@ pub(super) fn greeting(session: &Session, cx: &Context) -> Vec<String> {
             )
         }));
     }
+    let workspace = &session.scope.workspace;
+    if let Some(root) = workspace
+        .roots
+        .iter()
+        .find(|root| workspace.landmarks.home.starts_with(root))
+    {
+        notices.push(format!(
+            "{} is a root of this workspace, so all of your home folder counts as inside it. Well-known credentials still ask, except in yolo.",
+            code(&root.to_string_lossy())
+        ));
+    }
     notices.extend(trust_notice(session, cx));
     notices.extend(session.scope.project.warnings.iter().cloned());
     notices

@@ -76,9 +76,9 @@ pub(super) fn switch(session: &mut Session, mode: Mode, cx: &mut Context) {
 /// Reads rules and trust again.
 pub(super) fn refresh(session: &mut Session, cx: &mut Context) -> Result<(), FileError> {
     let scope = &mut session.scope;
-    let project = cx.world.project(Some(&scope.workspace.cwd))?;
+    let project = Project::of(&scope.workspace, &*cx.world)?;
     let has_ceiling_moved = project.ceiling != scope.project.ceiling;
-    scope.project = project;
+    scope.adopt(project);
     match scope.admit(scope.mode()) {
         Ok(_) if !has_ceiling_moved => return Ok(()),
         Ok(_) => {}
@@ -98,8 +98,8 @@ pub(super) fn reconsider(session: &mut Session, cx: &mut Context) {
     let mut doomed = Vec::new();
     let mut running = Vec::new();
     for (call, used) in session.calls.allowed() {
-        let footprint = used.permit.analysis.footprint(&scope.workspace, &*cx.world);
-        let verdict = decide(&footprint, &scope.case(call.tool.is_delegated)).verdict;
+        let case = scope.case(call.tool.is_delegated);
+        let verdict = decide(&used.permit.analysis.footprint(&case, &*cx.world), &case).verdict;
         if is_batch_open && !call.has_started() && verdict == Verdict::Deny {
             doomed.push(label(used.action(), &scope.workspace));
         } else if matches!(used.action(), Action::Run { .. }) && verdict != Verdict::Allow {

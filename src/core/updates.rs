@@ -40,6 +40,7 @@ pub(super) fn follow(
     let is_repeat = !update.is_announcement && session.calls.has_ended(id);
     if session.scope.phase != Phase::Loading && !is_repeat {
         let call = &mut session.calls.entry(id).tool;
+        let was_under_way = call.is_in_progress && cx.flavor.asks_before_progress();
         call.merge(patch);
         if let Some(subagent) = subagent {
             call.is_delegated = true;
@@ -47,9 +48,14 @@ pub(super) fn follow(
         }
         if update.is_end()
             && let Some(ended) = session.calls.end(id)
-            && patch.status == Some(Status::Completed)
         {
-            return on_completed(session, &ended, cx);
+            if patch.status == Some(Status::Completed) {
+                return on_completed(session, &ended, cx);
+            }
+            // Claude says "failed" of a command that ran and exited with an error, too.
+            if was_under_way && matches!(ended.standing, Standing::Unseen) {
+                report_unasked(session, &ended, false, cx);
+            }
         }
     }
     for ticket in session.tickets() {
@@ -65,7 +71,7 @@ pub(super) fn follow(
 
 fn on_completed(session: &mut Session, call: &TrackedCall, cx: &mut Context) {
     let Some(used) = call.in_use() else {
-        return report_unasked(session, call, cx);
+        return report_unasked(session, call, true, cx);
     };
     match used.action() {
         Action::Edit(paths) => {
@@ -83,17 +89,19 @@ fn on_completed(session: &mut Session, call: &TrackedCall, cx: &mut Context) {
     }
 }
 
-fn report_unasked(session: &mut Session, call: &TrackedCall, cx: &mut Context) {
+fn report_unasked(session: &mut Session, call: &TrackedCall, has_run: bool, cx: &mut Context) {
     let workspace = &session.scope.workspace;
-    let analysis = Analysis::new(cx.flavor.read(&call.tool));
+    let analysis = Analysis::new(cx.flavor.read(&call.tool)).by(cx.flavor.tool_use(&call.tool));
     let action = analysis.action();
     let case = session.scope.case(call.tool.is_delegated);
-    let ruling = decide(&analysis.footprint(workspace, &*cx.world), &case);
+    let ruling = decide(&analysis.footprint(&case, &*cx.world), &case);
     let is_denied = ruling.verdict == Verdict::Deny;
     let is_noteworthy = is_denied
         || cx.settings.denies_all
         || (ruling.verdict != Verdict::Allow && !session.scope.is_stray() && is_well_known(action));
-    if !is_noteworthy || was_carried(session, action, cx) {
+    let cancels = is_denied && has_run;
+    let may_have_done_harm = has_run || matches!(action, Action::Run { .. } | Action::Mcp { .. });
+    if !is_noteworthy || !may_have_done_harm || was_carried(session, action, cx) {
         return;
     }
     let decision = Decision {
@@ -108,7 +116,12 @@ fn report_unasked(session: &mut Session, call: &TrackedCall, cx: &mut Context) {
     };
     let was_refused = matches!(call.standing, Standing::Refused);
     let notice = format!(
-        "The agent went ahead with {} {}. In {} mode the gate {}: {}.{}",
+        "The agent {} {} {}. In {} mode the gate {}: {}.{}",
+        if has_run {
+            "went ahead with"
+        } else {
+            "may have run"
+        },
         label(action, workspace),
         if was_refused {
             "although it was refused"
@@ -122,7 +135,7 @@ fn report_unasked(session: &mut Session, call: &TrackedCall, cx: &mut Context) {
             "would not have run it unasked"
         },
         ruling.in_plain_words(action, workspace),
-        if is_denied {
+        if cancels {
             " The turn was cancelled."
         } else {
             ""
@@ -130,7 +143,7 @@ fn report_unasked(session: &mut Session, call: &TrackedCall, cx: &mut Context) {
     );
     session.notify(notice, cx);
     cx.emit(Output::Decided(decision));
-    if is_denied {
+    if cancels {
         session.stop(Withdrawal::TurnCancelled, cx);
     }
 }

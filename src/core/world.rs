@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use crate::message::SessionId;
-use crate::policy::{Ceiling, Disk, Mode, Rules, Skill};
+use crate::policy::{Ceiling, Disk, Mode, Rules, Skill, Workspace};
 
 /// Every answer is recorded, so that replay runs the same code with no disk.
 pub(crate) trait World: Disk {
@@ -42,6 +42,51 @@ pub(crate) struct Project {
     pub(crate) ignored: Vec<String>,
     pub(crate) agent_files: Vec<String>,
     pub(crate) warnings: Vec<String>,
+    /// The top of each checkout of its repository, its own first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) checkouts: Vec<PathBuf>,
+}
+
+impl Project {
+    /// That of the session's folder, with what the files of each further root add.
+    pub(crate) fn of(workspace: &Workspace, world: &dyn World) -> Result<Rc<Self>, FileError> {
+        let mut project = world.project(Some(&workspace.cwd))?;
+        for root in workspace.roots.iter().skip(1) {
+            let other = world.project(Some(root))?;
+            if other.ceiling.is_some()
+                || !other.warnings.is_empty()
+                || other.rules.all().iter().any(|rule| rule.base.is_some())
+            {
+                Rc::make_mut(&mut project).add(&other);
+            }
+        }
+        Ok(project)
+    }
+
+    fn add(&mut self, other: &Self) {
+        let own = self.rules.all();
+        let more = other
+            .rules
+            .all()
+            .iter()
+            .filter(|rule| rule.base.is_some() && !own.contains(rule));
+        self.rules = self.rules.with(more.cloned().collect::<Vec<_>>());
+        self.lower_ceiling(other.ceiling.clone());
+        for warning in &other.warnings {
+            if !self.warnings.contains(warning) {
+                self.warnings.push(warning.clone());
+            }
+        }
+    }
+
+    pub(crate) fn lower_ceiling(&mut self, ceiling: Option<Ceiling>) {
+        self.ceiling = self
+            .ceiling
+            .take()
+            .into_iter()
+            .chain(ceiling)
+            .min_by_key(|ceiling| ceiling.mode);
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -9,7 +9,7 @@ use super::manifest::{CodeName, Denial, Install, Manifest, SubagentReach};
 use super::tools::{Completeness, Unlisted};
 use super::{codex, gemini, grok, reading};
 use crate::message::ToolCall;
-use crate::policy::{Action, Folder};
+use crate::policy::{Action, Folder, ToolUse};
 use crate::text::code;
 
 pub(super) const GENERIC: &str = "generic";
@@ -178,6 +178,11 @@ impl Flavor {
         has_input && !self.awaits_progress(call)
     }
 
+    /// Whether a call that is in progress has started. opencode asks only then.
+    pub(crate) fn asks_before_progress(&self) -> bool {
+        self.manifest.call.complete_when == Completeness::Requested
+    }
+
     fn awaits_progress(&self, call: &ToolCall) -> bool {
         self.manifest.call.complete_when == Completeness::InProgress && !call.is_in_progress
     }
@@ -199,6 +204,28 @@ impl Flavor {
             .and_then(|code| code.read(call))
             .or_else(|| self.read_by_name(call))
             .unwrap_or_else(|| reading::by_protocol(call))
+    }
+
+    /// What rules and searches need of a call, besides what it would do.
+    pub(crate) fn tool_use(&self, call: &ToolCall) -> ToolUse {
+        let name = call.tool.as_ref().map_or(&call.name, |tool| &tool.text);
+        let browsing = match self.manifest.tools.get(name) {
+            Some(tool) => tool.browsing(call),
+            None => self
+                .code()
+                .and_then(|code| code.browsing(call))
+                .or_else(|| reading::browsing(call)),
+        };
+        ToolUse {
+            name: Some(name.clone()).filter(|name| !name.is_empty()),
+            parameters: reading::parameters(call),
+            browsing,
+        }
+    }
+
+    /// Whether its model learns at once why a call was denied.
+    pub(crate) fn explains_denials(&self) -> bool {
+        self.manifest.request.denial != Denial::Prompt
     }
 
     fn read_by_name(&self, call: &ToolCall) -> Option<Action> {

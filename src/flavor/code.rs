@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::launch::{Launch, LaunchError};
 use crate::message::{AgentQuestion, Answer, CallId, Channel, Level, Request, SessionId, ToolCall};
-use crate::policy::Action;
+use crate::policy::{Action, Browsing};
 
 /// Holds a [`Relay`], and makes the gate's own program be that relay.
 pub(crate) const RELAY_VARIABLE: &str = "ACP_GATE_RELAY";
@@ -24,6 +24,11 @@ pub(super) trait Code: Sync {
 
     /// `None` leaves the call to the manifest.
     fn read(&self, _call: &ToolCall) -> Option<Action> {
+        None
+    }
+
+    /// How a call whose tool has no name goes through folders.
+    fn browsing(&self, _call: &ToolCall) -> Option<Browsing> {
         None
     }
 

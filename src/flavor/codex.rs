@@ -8,7 +8,7 @@ use super::code::{Code, EXPLANATIONS_FILE, RELAY_VARIABLE, Relay, RelayRules};
 use super::launch::{Launch, LaunchError};
 use super::reading;
 use crate::message::{ToolCall, ToolKind};
-use crate::policy::Action;
+use crate::policy::{Action, Browsing};
 use crate::shell;
 
 /// Names the program that the adapter starts.
@@ -47,9 +47,17 @@ impl Code for Codex {
             // A command that only reads is announced by a summary.
             (Some(Read | Search), None) => reading::search(call, reading::paths(call), None),
             (Some(Think), None) => Action::Bookkeeping(call.title.clone()),
-            _ if call.text("senderThreadId").is_some() => Action::Delegate { reaches_gate: true },
+            _ if call.text("senderThreadId").is_some() => Action::Delegate {
+                name: None,
+                reaches_gate: true,
+            },
             _ => return None,
         })
+    }
+
+    /// A summary does not say which files its command leaves out. The command is judged instead.
+    fn browsing(&self, call: &ToolCall) -> Option<Browsing> {
+        (call.kind == Some(ToolKind::Search)).then_some(Browsing::Names)
     }
 
     fn relay(&self) -> Option<RelayRules> {

@@ -1,13 +1,15 @@
 //! Gemini: its lists of policies, and its calls, which have titles and no input.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::code::Code;
 use super::launch::{Launch, LaunchError};
 use crate::message::{ToolCall, ToolKind};
-use crate::policy::{Action, Folder};
+use crate::policy::{Action, Browsing, Filter, Folder};
 use crate::wire::items;
 
 pub(super) struct Gemini;
@@ -61,6 +63,10 @@ impl Code for Gemini {
                 Action::Skill(title.split('"').nth(1).unwrap_or_default().into())
             }
             (_, "invoke_agent") => Action::Delegate {
+                name: title
+                    .strip_prefix("Delegating to agent '")
+                    .and_then(|rest| rest.strip_suffix('\''))
+                    .map(str::to_owned),
                 reaches_gate: false,
             },
             (Some(Think | Other), "update_topic" | "write_todos")
@@ -72,6 +78,25 @@ impl Code for Gemini {
             }
             (Some(Other | Think), _) if call.id.0.contains("__") => Action::tool(name),
             _ => return None,
+        })
+    }
+
+    fn browsing(&self, call: &ToolCall) -> Option<Browsing> {
+        // The text that is looked for may hold anything, so the title is read from its end.
+        static TITLE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"'(?: in ([\w*./-]*(?:\{[\w*./,-]+\})?[\w*./-]*))?(?: within ([\w./-]+))?$")
+                .expect("the pattern is a constant")
+        });
+        if call.id.0.starts_with("glob__") || call.id.0.starts_with("list_directory__") {
+            return Some(Browsing::Names);
+        }
+        let found = TITLE
+            .captures(&call.title)
+            .filter(|_| call.kind == Some(ToolKind::Search))?;
+        let part = |group| found.get(group).map(|part| part.as_str());
+        Some(Browsing::Content {
+            within: part(2).unwrap_or_default().into(),
+            filter: Filter::of_tool(part(1), None),
         })
     }
 }

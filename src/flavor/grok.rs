@@ -188,13 +188,13 @@ fn text(value: &Value) -> Option<String> {
 
 #[derive(Default)]
 struct GrokClassifier {
-    sessions: HashMap<SessionId, Switch>,
+    sessions: HashMap<SessionId, Toggle>,
     /// Grok has shown once that it can turn it on. A setting can keep it from that, in silence.
     has_worked: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Switch {
+enum Toggle {
     Off,
     TurningOn,
     On,
@@ -219,10 +219,10 @@ impl Classifier for GrokClassifier {
         };
         self.has_worked |= reported == Level::Classifying;
         match (reported, *switch) {
-            (Level::Bypassing, _) => *switch = Switch::Bypassed,
-            (Level::Classifying, Switch::Off) => *switch = Switch::Unsure,
+            (Level::Bypassing, _) => *switch = Toggle::Bypassed,
+            (Level::Classifying, Toggle::Off) => *switch = Toggle::Unsure,
             // The report is stale: the gate keeps its answer back until the resume is done.
-            (Level::Asking, Switch::TurningOn | Switch::Unsure) if self.has_worked => {
+            (Level::Asking, Toggle::TurningOn | Toggle::Unsure) if self.has_worked => {
                 return Level::Classifying;
             }
             _ => {}
@@ -233,17 +233,17 @@ impl Classifier for GrokClassifier {
     fn steer(&mut self, session: &SessionId, is_wanted: bool) -> Option<Order> {
         let switch = self.sessions.get_mut(session)?;
         match (*switch, is_wanted) {
-            (Switch::On, true) | (Switch::Off, false) | (Switch::TurningOn, _) => None,
-            (Switch::Off | Switch::Unsure, true) => {
-                *switch = Switch::TurningOn;
+            (Toggle::On, true) | (Toggle::Off, false) | (Toggle::TurningOn, _) => None,
+            (Toggle::Off | Toggle::Unsure, true) => {
+                *switch = Toggle::TurningOn;
                 Some(Order::Reopen { flag: "autoMode" })
             }
-            (Switch::On | Switch::Unsure | Switch::Bypassed, _) => {
-                *switch = Switch::Off;
+            (Toggle::On | Toggle::Unsure | Toggle::Bypassed, _) => {
+                *switch = Toggle::Off;
                 for other in self.sessions.values_mut() {
                     *other = match *other {
-                        Switch::On | Switch::Bypassed => Switch::Off,
-                        Switch::TurningOn => Switch::Unsure,
+                        Toggle::On | Toggle::Bypassed => Toggle::Off,
+                        Toggle::TurningOn => Toggle::Unsure,
                         unchanged => unchanged,
                     };
                 }
@@ -258,14 +258,14 @@ impl Classifier for GrokClassifier {
     }
 
     fn on_reopened(&mut self, session: &SessionId) {
-        if let Some(switch @ Switch::TurningOn) = self.sessions.get_mut(session) {
-            *switch = Switch::On;
+        if let Some(switch @ Toggle::TurningOn) = self.sessions.get_mut(session) {
+            *switch = Toggle::On;
         }
     }
 
     fn on_opened(&mut self, session: &SessionId) {
         // Opening a live session again turns nothing off.
-        self.sessions.entry(session.clone()).or_insert(Switch::Off);
+        self.sessions.entry(session.clone()).or_insert(Toggle::Off);
     }
 
     fn on_closed(&mut self, session: &SessionId) {

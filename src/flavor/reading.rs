@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use crate::message::{AgentQuestion, ToolCall, ToolKind};
-use crate::policy::{Action, Folder};
+use crate::policy::{Action, Browsing, Folder};
 use crate::shell;
 use crate::wire::items;
 
@@ -94,6 +94,24 @@ pub(super) fn search(call: &ToolCall, mut paths: Vec<PathBuf>, pattern: Option<&
         _ => {}
     }
     Action::Read(paths)
+}
+
+pub(super) fn browsing(call: &ToolCall) -> Option<Browsing> {
+    (call.kind == Some(ToolKind::Search)).then(|| Browsing::search(call.text("glob"), None))
+}
+
+pub(super) fn parameters(call: &ToolCall) -> Vec<(String, String)> {
+    let scalar = |(key, value): (&String, &Value)| match value {
+        Value::String(text) => Some((key.clone(), text.clone())),
+        Value::Bool(_) | Value::Number(_) => Some((key.clone(), value.to_string())),
+        _ => None,
+    };
+    call.input
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter_map(scalar)
+        .collect()
 }
 
 /// Reads `[{question, options: [{label}]}]`, the shape that Grok and Qwen share.

@@ -36,7 +36,7 @@ impl RuleFormat {
         // Settings files allow comments and trailing commas.
         let json = || json5::from_str::<Value>(if text.trim().is_empty() { "{}" } else { text });
         Ok(match self {
-            Self::Claude => lists(&json()?["permissions"]),
+            Self::Claude => without_idle_exceptions(lists(&json()?["permissions"])),
             Self::Codex => text
                 .split("prefix_rule(")
                 .skip(1)
@@ -64,6 +64,23 @@ fn lists(permissions: &Value) -> Imported {
     rules
 }
 
+/// Claude ignores an exception that comes ahead of every rule of its list.
+fn without_idle_exceptions(rules: Imported) -> Imported {
+    let mut kept = Imported::new();
+    for (list, rule) in rules {
+        let follows_rule = |tool| {
+            kept.iter()
+                .any(|(other, earlier)| *other == list && earlier.split('(').next() == Some(tool))
+        };
+        if rule.split_once("(!").is_none_or(|(tool, _)| {
+            !matches!(tool, "Read" | "Edit") || !list.tightens() || follows_rule(tool)
+        }) {
+            kept.push((list, rule));
+        }
+    }
+    kept
+}
+
 /// `pattern = ["git", "push"], decision = "forbidden")`, where the pattern is plain words.
 fn prefix_rule(arguments: &str) -> Option<(List, String)> {
     static FIELD: LazyLock<Regex> = LazyLock::new(|| {
@@ -85,7 +102,11 @@ fn prefix_rule(arguments: &str) -> Option<(List, String)> {
     let words = field(1).and_then(|pattern| json5::from_str::<Vec<String>>(pattern.as_str()).ok());
     let rule = match words {
         Some(words) => format!("Bash({} *)", shell::quote(&words)),
-        None => format!("prefix_rule({}", arguments.trim()),
+        // Names the tool, so that it is not lost.
+        None => format!(
+            "Bash(prefix_rule({}",
+            arguments.trim().trim_end_matches(')')
+        ),
     };
     Some((list, rule))
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::edits::Condition;
 use super::reading;
 use crate::message::{ToolCall, UNREADABLE_PATH};
-use crate::policy::Action;
+use crate::policy::{Action, Browsing};
 use crate::wire::Pointer;
 
 /// Pointers here are into a tool call as the agent sends it.
@@ -143,6 +143,14 @@ pub(super) enum Tool {
         paths: Vec<Pointer>,
         /// A pattern for the names of files.
         pattern: Option<Pointer>,
+        /// One of ripgrep's names for a kind of file.
+        file_type: Option<Pointer>,
+    },
+    /// Finds files by their names, and reads none.
+    List {
+        #[serde(default)]
+        paths: Vec<Pointer>,
+        pattern: Option<Pointer>,
     },
     Edit {
         #[serde(default)]
@@ -160,6 +168,10 @@ pub(super) enum Tool {
         name: Pointer,
     },
     Subagent {
+        /// Which kind of subagent it starts.
+        name: Option<Pointer>,
+        /// The kind that it starts otherwise.
+        default_name: Option<String>,
         changes_files: Option<Condition>,
     },
     /// Changes files that it does not name.
@@ -195,7 +207,7 @@ impl Tool {
             }
             Self::Read { paths } => Action::Read(paths_or_all(paths, call)),
             Self::Edit { paths } => Action::Edit(paths_or_all(paths, call)),
-            Self::Search { paths, pattern } => {
+            Self::Search { paths, pattern, .. } | Self::List { paths, pattern } => {
                 let paths = paths_or_all(paths, call);
                 reading::search(call, paths, pattern.as_ref().and_then(text).as_deref())
             }
@@ -204,13 +216,15 @@ impl Tool {
             Self::Skill { name } => Action::Skill(text(name).unwrap_or_default()),
             Self::Mcp { name } => Action::mcp(format!("mcp__{}", text(name).unwrap_or_default())),
             Self::Subagent {
-                changes_files: Some(condition),
-            } if condition.holds(&call.input) => Action::Tool {
-                name: "Agent".into(),
-                changes_files: true,
-            },
-            Self::Subagent { .. } => Action::Delegate {
-                reaches_gate: gates_subagents,
+                name,
+                default_name,
+                changes_files,
+            } => Action::Delegate {
+                name: name.as_ref().and_then(text).or(default_name.clone()),
+                reaches_gate: gates_subagents
+                    && !changes_files
+                        .as_ref()
+                        .is_some_and(|condition| condition.holds(&call.input)),
             },
             Self::Change {} => Action::Tool {
                 name: name.into(),
@@ -219,6 +233,20 @@ impl Tool {
             Self::EnterPlan {} => Action::EnterPlan,
             Self::LeavePlan {} => Action::LeavePlan,
             Self::Question {} => Action::Question(call.title.clone()),
+        }
+    }
+
+    pub(super) fn browsing(&self, call: &ToolCall) -> Option<Browsing> {
+        let text = |pointer: &Option<Pointer>| texts(pointer.as_ref()?, call).pop();
+        match self {
+            Self::Search {
+                pattern, file_type, ..
+            } => Some(Browsing::search(
+                text(pattern).as_deref(),
+                text(file_type).as_deref(),
+            )),
+            Self::List { .. } => Some(Browsing::Names),
+            _ => None,
         }
     }
 }

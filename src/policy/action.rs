@@ -29,6 +29,8 @@ pub(crate) enum Action {
     Skill(String),
     /// Starts a subagent.
     Delegate {
+        /// Its kind, as in `Agent(Explore)`.
+        name: Option<String>,
         reaches_gate: bool,
     },
     /// Touches only the agent's own state.
@@ -80,7 +82,7 @@ impl Action {
 
     /// Reads the notation of rules, in which [`fmt::Display`] writes.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
-        let (tool, argument) = super::rule::split(text)?;
+        let (tool, argument) = super::notation::split(text)?;
         Ok(match (tool, argument) {
             ("Bash", Some(line)) => Self::run(line, None),
             ("Read", Some(path)) => Self::Read(vec![path.into()]),
@@ -92,8 +94,14 @@ impl Action {
             )]),
             ("Skill", Some(name)) => Self::Skill(name.to_owned()),
             ("WebSearch", _) => Self::WebSearch,
-            ("Agent", _) => Self::Delegate { reaches_gate: true },
+            ("Agent", name) => Self::Delegate {
+                name: name.map(str::to_owned),
+                reaches_gate: true,
+            },
             (name, None) if name.starts_with("mcp__") => Self::mcp(name.to_owned()),
+            (name, None) if !super::notation::TOOLS.contains(&name) && !name.contains('*') => {
+                Self::tool(name)
+            }
             _ => return Err(format!("say what the action is done to, as in `{tool}(…)`")),
         })
     }

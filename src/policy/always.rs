@@ -1,15 +1,19 @@
 //! The narrow rules that an answer of "always" becomes.
 
+use super::cover::{Cover, cover, of_place};
 use super::footprint::Footprint;
 use super::part::{Nature, Part, Subject};
-use super::rules::Access;
+use super::path_pattern::Access;
+use super::place::Place;
 use super::stem::command_rule;
-use super::table::{Case, Cover, cover, decide};
-use super::workspace::{FileKind, Place};
-use super::{List, Rule, Verdict};
+use super::{Action, Case, FileKind, List, Rule, Verdict, decide};
 
 /// The allow rules that would let the action pass, and little else. None unless they really would.
 pub(crate) fn rules_to_allow(footprint: &Footprint, case: &Case<'_>) -> Option<Vec<String>> {
+    // What an unknown tool does depends on its arguments, which a rule would leave open.
+    if matches!(footprint.action(), Action::Tool { .. }) {
+        return None;
+    }
     let mut texts = Vec::new();
     for part in &footprint.parts {
         if !matches!(cover(part, case), Cover::Nothing) {
@@ -42,25 +46,19 @@ pub(crate) fn rules_to_allow(footprint: &Footprint, case: &Case<'_>) -> Option<V
 fn rules_for(part: &Part, case: &Case<'_>) -> Option<Vec<String>> {
     match &part.subject {
         _ if part.nature == Nature::Reads => {
-            let is_open = |place: &&Place| {
-                case.workspace.contains(place)
-                    || case
-                        .rules
-                        .allowing(Access::Read, place, case.workspace)
-                        .is_some()
-            };
-            part.reads
-                .iter()
-                .filter(|place| !is_open(place))
+            let places = part.reads.iter().chain(&part.mentions);
+            places
+                .filter(|place| matches!(of_place(Access::Read, place, case), Cover::Nothing))
                 .map(|place| folder_rule(place, case))
                 .collect()
         }
         Subject::Command(_) => Some(vec![command_rule(part)?]),
-        Subject::Name(name) if name.contains('*') || name == "WebFetch()" => None,
+        Subject::Name(name) | Subject::Host(name) if name.contains('*') || name.is_empty() => None,
+        Subject::Host(host) => Some(vec![format!("WebFetch(domain:{host})")]),
         // Without a tool, the rule would name a whole server.
         Subject::Name(name) if name.starts_with("mcp__") && name.matches("__").count() < 2 => None,
-        Subject::Name(name) => Some(vec![name.replace("WebFetch(", "WebFetch(domain:")]),
-        Subject::Files => None,
+        Subject::Name(name) => Some(vec![name.clone()]),
+        Subject::Redirection(_) | Subject::Files => None,
     }
 }
 

@@ -1,28 +1,27 @@
 //! The parts of a command line: each simple command with the paths it touches, and each
 //! redirection.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::arguments::Operands;
+use super::effects::{self, Feed};
 use super::invocation::invocation;
 use super::part::{Nature, Part, Subject};
-use super::rule::GAP;
-use super::workspace::Place;
-use super::{Disk, FileKind, Folder, Workspace, file_commands, normalise, programs};
-use crate::shell::{self, Command, Dirs, Redirection, Script, Word, WordKind};
+use super::site::{Site, Start, is_device};
+use super::{FileKind, programs, searchers};
+use crate::shell::{
+    self, Argv, Command, Environment, Form, Redirection, Relation, Role, Script, Sight, Word,
+};
 
-const HARMLESS_DEVICES: [&str; 4] = ["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
-
-/// Where paths are looked up.
-#[derive(Clone, Copy)]
-pub(super) struct Ground<'a> {
-    pub(super) workspace: &'a Workspace,
-    pub(super) disk: &'a dyn Disk,
-}
+/// Between a program that lists paths and `xargs`, these leave the paths as they are.
+const SIFTERS: [&str; 6] = ["grep", "head", "rg", "sort", "tail", "uniq"];
 
 /// The script of `line`, with `env` ahead of each command and without harmless redirections.
-pub(super) fn parse(line: &str, env: &[String]) -> Script {
-    let mut script = shell::analyse(line);
+pub(super) fn parse(line: &str, env: &[String], environment: Option<&dyn Environment>) -> Script {
+    let mut script = match environment {
+        Some(environment) => shell::analyse_in(line, environment),
+        None => shell::analyse(line),
+    };
     for command in &mut script.commands {
         command
             .prefix
@@ -44,238 +43,261 @@ pub(super) fn parse(line: &str, env: &[String]) -> Script {
     script
 }
 
-pub(super) fn parts(line: &str, script: &Script, folder: &Folder, ground: Ground<'_>) -> Vec<Part> {
-    let start = match folder {
-        Folder::At(path) => Some(ground.workspace.absolute(path)),
-        Folder::Unknown => None,
-    };
-    let mut parts: Vec<Part> = Vec::new();
-    for command in &script.commands {
-        // An earlier part may create a file whose name a wildcard then turns into a flag.
-        let files_may_appear = script
+pub(super) fn parts(text: &str, script: &Script, start: Start<'_>) -> Vec<Part> {
+    let mut line = Line {
+        script,
+        start,
+        files_may_appear: script
             .redirections
             .iter()
-            .any(|redirection| redirection.writes)
-            || parts.iter().any(|part| part.nature != Nature::Reads);
-        let outermost = command
-            .outer
-            .map_or(command, |outer| &script.commands[outer]);
-        let site = Site::new(start.as_deref(), &command.dirs, ground);
-        parts.push(site.command(command, outermost, files_may_appear));
-    }
-    for redirection in &script.redirections {
-        parts.push(Site::new(start.as_deref(), &redirection.dirs, ground).redirection(redirection));
-    }
-    blur_arrivals(&mut parts);
-    if script.doubt.is_some_and(|doubt| doubt.blind) {
-        parts.push(Part::new(line, Subject::Files, Nature::Unproved));
+            .any(|redirection| redirection.writes),
+        arrivals: Vec::new(),
+    };
+    let mut parts: Vec<Part> = script
+        .commands
+        .iter()
+        .map(|command| line.command(command))
+        .collect();
+    parts.extend(
+        script
+            .redirections
+            .iter()
+            .map(|redirection| line.redirection(redirection)),
+    );
+    if script
+        .doubt
+        .is_some_and(|doubt| doubt.sight > Sight::Listed)
+    {
+        parts.push(Part::new(text, Subject::Files, Nature::Unproved));
     }
     parts
 }
 
-/// A folder that the line itself moves, copies or links into place may hold anything, links too.
-fn blur_arrivals(parts: &mut [Part]) {
-    let mut arrivals: Vec<PathBuf> = Vec::new();
-    for part in parts {
-        for place in part.reads.iter_mut().chain(&mut part.writes) {
-            place.real.take_if(|real| {
-                arrivals
-                    .iter()
-                    .any(|arrival| real.starts_with(arrival) && real != arrival)
-            });
-        }
-        let program = part
-            .invocation()
-            .and_then(|invocation| invocation.forms.last()?.words.split(GAP).next());
-        if matches!(program, Some("mv" | "cp" | "ln")) {
-            arrivals.extend(
-                part.writes
-                    .iter()
-                    .filter(|place| place.entry == FileKind::Missing)
-                    .filter_map(|place| place.real.clone()),
+/// A line, as far as its commands have been gone through.
+struct Line<'a> {
+    script: &'a Script,
+    start: Start<'a>,
+    /// An earlier part may create a file whose name a wildcard then turns into a flag.
+    files_may_appear: bool,
+    /// What the line has moved, copied or linked into place, and whether it is a link.
+    arrivals: Vec<(PathBuf, bool)>,
+}
+
+impl<'a> Line<'a> {
+    fn command(&mut self, command: &Command) -> Part {
+        let site = self.start.site(&command.dirs);
+        let outermost = command
+            .outer
+            .map_or(command, |outer| &self.script.commands[outer]);
+        let expand = |word| site.expand(word, self.files_may_appear);
+        let words: Vec<Word> = command.words.iter().flat_map(expand).collect();
+        let forms = shell::forms(&words);
+        let feed = self.feed(command, &forms);
+
+        let text = shell::spell(command.prefix.iter().chain(&command.written));
+        let subject = Subject::Command(Box::new(invocation(
+            command,
+            &forms,
+            outermost,
+            feed.is_none(),
+        )));
+        let mut part = Part::new(text, subject, Nature::Unproved);
+        let placeholder = placeholder(&forms);
+        for form in forms
+            .iter()
+            .filter(|form| form.relation != Relation::Elsewhere)
+        {
+            effects::add(
+                &mut part,
+                form,
+                placeholder,
+                feed.as_ref(),
+                &self.site_of(command, form),
             );
         }
-    }
-}
-
-fn is_device(word: &Word) -> bool {
-    HARMLESS_DEVICES.contains(&word.text.as_str())
-}
-
-/// The folders in which one command may run; none if they cannot be known.
-struct Site<'a> {
-    folders: Vec<PathBuf>,
-    ground: Ground<'a>,
-}
-
-impl<'a> Site<'a> {
-    fn new(start: Option<&Path>, dirs: &Dirs, ground: Ground<'a>) -> Self {
-        let mut site = Self {
-            folders: Vec::new(),
-            ground,
-        };
-        for route in dirs.routes().unwrap_or_default() {
-            let Some(start) = start else { break };
-            // `cd` tidies its operand before it looks at the disk; the start may be taken either
-            // way.
-            let real_start = if route.is_empty() {
-                None
-            } else {
-                ground.disk.resolve(start).map(|resolved| resolved.path)
-            };
-            for from in [start].into_iter().chain(real_start.as_deref()) {
-                let folder = route
-                    .iter()
-                    .fold(from.to_owned(), |folder, step| site.join(&folder, step));
-                site.folders.extend([normalise(&folder), folder]);
-            }
-        }
-        site.folders.sort();
-        site.folders.dedup();
-        site
-    }
-
-    fn join(&self, folder: &Path, word: &Word) -> PathBuf {
-        if word.from_home {
-            self.ground.workspace.absolute(Path::new(&word.text))
-        } else {
-            folder.join(&word.text)
-        }
-    }
-
-    fn places(&self, word: &Word) -> Vec<Place> {
-        let is_absolute = word.from_home || Path::new(&word.text).is_absolute();
-        if word.kind != WordKind::Literal || (self.folders.is_empty() && !is_absolute) {
-            let at_home = word
-                .text
-                .strip_prefix("$HOME/")
-                .map(|rest| self.ground.workspace.landmarks.home.join(rest));
-            return vec![Place::unknown(
-                at_home
-                    .as_deref()
-                    .and_then(Path::to_str)
-                    .unwrap_or(&word.text),
-            )];
-        }
-        let root = [PathBuf::from("/")];
-        let folders = if is_absolute {
-            &root[..]
-        } else {
-            &self.folders
-        };
-        let mut places: Vec<Place> = folders
+        for form in shell::forms(&command.words)
             .iter()
-            .flat_map(|folder| {
-                self.ground
-                    .workspace
-                    .locate(&self.join(folder, word), self.ground.disk)
-            })
-            .collect();
-        places.dedup();
-        places
-    }
-
-    fn all_places(&self, words: &[Word]) -> Vec<Place> {
-        words.iter().flat_map(|word| self.places(word)).collect()
-    }
-
-    /// For a program that only reads or writes the content of its operands.
-    fn files(&self, words: &[Word]) -> Vec<Place> {
-        words
-            .iter()
-            .filter(|word| !is_device(word))
-            .flat_map(|word| self.places(word))
-            .collect()
-    }
-
-    /// Replaces a pattern with the names that it matches now, so that they are judged like any
-    /// others.
-    fn expand(&self, word: &Word, files_may_appear: bool) -> Vec<Word> {
-        let unknown = || {
-            vec![Word {
-                kind: WordKind::Dynamic,
-                ..word.clone()
-            }]
-        };
-        if word.kind != WordKind::Pattern {
-            return vec![word.clone()];
+            .filter(|form| form.relation == Relation::Here)
+        {
+            part.removes
+                .extend(effects::emptied(&form.argv, &self.site_of(command, form)));
         }
-        if self.folders.is_empty() || (files_may_appear && word.text.starts_with(['*', '?'])) {
-            return unknown();
-        }
-        let pattern = if word.from_home {
-            self.join(Path::new(""), word)
-        } else {
-            word.text.clone().into()
-        };
-        let mut names = Vec::new();
-        for folder in &self.folders {
-            match self.ground.disk.expand(folder, &pattern.to_string_lossy()) {
-                Some(found) if found.is_empty() => {
-                    names.push(pattern.to_string_lossy().into_owned())
-                }
-                Some(found) => names.extend(found),
-                None => return unknown(),
-            }
-        }
-        names.iter().map(|name| Word::literal(name)).collect()
-    }
 
-    fn command(&self, command: &Command, outermost: &Command, files_may_appear: bool) -> Part {
-        let words: Vec<Word> = command
-            .words
-            .iter()
-            .flat_map(|word| self.expand(word, files_may_appear))
-            .collect();
-        let text = shell::spell(command.prefix.iter().chain(&command.words));
-        let mut part = Part::new(
-            text,
-            Subject::Command(invocation(command, &words, outermost)),
-            Nature::Unproved,
-        );
-        let is_plain =
-            command.prefix.is_empty() && (command.outer.is_none() || outermost.is_plain_shell);
-        if command.is_plain_shell && is_plain {
+        // A loop's list was made before the files that the line adds.
+        let is_stale =
+            self.script.lists_files && self.files_may_appear && command.words != command.written;
+        let is_plain = command.prefix.is_empty()
+            && (command.outer.is_none() || outermost.is_plain_shell)
+            && !is_stale;
+        if is_plain && command.is_plain_shell {
             part.nature = Nature::Reads;
-        } else if is_plain && let Some(Operands { reads, writes }) = programs::prove(&words) {
-            part.nature = if writes.is_empty() {
-                Nature::Reads
-            } else {
-                Nature::Edits
-            };
-            (part.reads, part.writes) = (self.files(&reads), self.all_places(&writes));
+        } else if is_plain && let Some(proof) = programs::prove(&words) {
+            adopt(&mut part, &proof, &forms[0].argv, &site);
         } else {
-            for form in shell::forms(&words) {
-                match programs::prove(form) {
-                    Some(Operands { reads, writes }) => {
-                        part.reads.extend(self.files(&reads));
-                        part.writes.extend(self.all_places(&writes));
-                    }
-                    None => part
-                        .writes
-                        .extend(self.files(&file_commands::likely_writes(form))),
-                }
-            }
-            part.mentions = self.files(&mentioned(&words));
+            part.mentions = site.files(&mentioned(&words));
+            self.add_folders(&mut part, command, &forms);
         }
+        self.blur(&mut part);
+        self.note(&part, &forms);
         part
     }
 
+    fn site_of(&self, command: &Command, form: &Form<'_>) -> Site<'a> {
+        self.start.site(&command.dirs.along(&form.inner_route()))
+    }
+
+    /// Whatever runs in a folder may read it.
+    fn add_folders(&self, part: &mut Part, command: &Command, forms: &[Form<'_>]) {
+        let workspace = self.start.ground.workspace;
+        for form in forms
+            .iter()
+            .filter(|form| form.relation != Relation::Elsewhere)
+        {
+            let mut here = self.site_of(command, form).places(&Word::literal("."));
+            here.retain(|place| {
+                place
+                    .real
+                    .as_ref()
+                    .is_some_and(|real| !workspace.roots.contains(real))
+            });
+            part.may_read.extend(here);
+        }
+    }
+
+    /// The walk whose paths `find -exec` or `xargs` hands on.
+    fn feed(&self, command: &Command, forms: &[Form<'_>]) -> Option<Feed<'a>> {
+        let feeder = &forms[forms
+            .iter()
+            .position(|form| form.relation == Relation::Fed)?
+            - 1];
+        let of = |command: &Command, form: &Form<'_>| {
+            Some(Feed {
+                walker: searchers::lister(&form.argv)?,
+                site: self.site_of(command, form),
+                is_everything: searchers::finds_everything(&form.argv),
+            })
+        };
+        if let Some(form) = forms
+            .iter()
+            .find(|form| matches!(&*form.argv.path[0], "find" | "fd"))
+        {
+            return of(command, form);
+        }
+        let (first, between) = self
+            .script
+            .commands
+            .get(command.piped_from.clone())?
+            .split_first()?;
+        let sifts = |stage: &Command| {
+            let argv = stage.words.first().map(|_| Argv::of(&stage.words));
+            argv.is_some_and(|argv| {
+                SIFTERS.contains(&&*argv.program)
+                    && argv.own_operands().next().is_none()
+                    && !argv.has("-o -r -R")
+            })
+        };
+        let takes_input =
+            !feeder.argv.has("-a") && !command.is_fed_text && first.dirs == command.dirs;
+        let lister = shell::forms(&first.words)
+            .into_iter()
+            .next()
+            .filter(|_| takes_input && between.iter().all(sifts))?;
+        let feed =
+            of(first, &lister).filter(|_| !lister.argv.has("-printf -exec -execdir -x -X"))?;
+        Some(Feed {
+            is_everything: feed.is_everything && between.is_empty(),
+            ..feed
+        })
+    }
+
     fn redirection(&self, redirection: &Redirection) -> Part {
-        let places = self.all_places(&self.expand(&redirection.target, false));
+        let site = self.start.site(&redirection.dirs);
+        let mut targets = site.expand(&redirection.target, false);
+        targets.retain(|target| target.text != "<(…)");
+        let places = site.all_places(&targets);
         let target = redirection.target.spelling();
-        if redirection.writes {
+        let mut part = if redirection.writes {
+            let subject = Subject::Redirection(redirection.target.text.clone());
             Part {
                 writes: places,
-                ..Part::new(format!("> {target}"), Subject::Files, Nature::Edits)
+                ..Part::new(format!("> {target}"), subject, Nature::Edits)
             }
         } else {
             Part {
                 reads: places,
                 ..Part::new(format!("< {target}"), Subject::Files, Nature::Reads)
             }
+        };
+        self.blur(&mut part);
+        part
+    }
+
+    /// A folder that the line itself puts in place may hold anything, links too.
+    fn blur(&self, part: &mut Part) {
+        let places = part
+            .reads
+            .iter_mut()
+            .chain(&mut part.writes)
+            .chain(&mut part.removes);
+        for place in places.chain(&mut part.may_read).chain(&mut part.may_write) {
+            let is_behind = |real: &PathBuf, (arrival, is_link): &(PathBuf, bool)| {
+                real.starts_with(arrival) && (*is_link || real != arrival)
+            };
+            let arrival = place.real.as_ref().and_then(|real| {
+                self.arrivals
+                    .iter()
+                    .find(|arrival| is_behind(real, arrival))
+            });
+            if let Some((_, is_link)) = arrival {
+                place.real = None;
+                place.is_any = *is_link;
+            }
         }
     }
+
+    fn note(&mut self, part: &Part, forms: &[Form<'_>]) {
+        self.files_may_appear |= part.nature != Nature::Reads;
+        let Some(role @ (Role::Copied | Role::Moved | Role::Linked)) =
+            forms.last().map(|form| form.argv.role())
+        else {
+            return;
+        };
+        let is_link = role == Role::Linked;
+        let new = part
+            .writes
+            .iter()
+            .filter(|place| place.entry == FileKind::Missing || (is_link && place.link.is_some()));
+        self.arrivals
+            .extend(new.filter_map(|place| Some((place.real.clone()?, is_link))));
+    }
+}
+
+/// Where a command is proved, the proof knows its operands best.
+fn adopt(part: &mut Part, proof: &Operands, argv: &Argv<'_>, site: &Site<'_>) {
+    part.nature = if proof.writes.is_empty() {
+        Nature::Reads
+    } else {
+        Nature::Edits
+    };
+    part.writes = effects::with_links(site.all_places(&proof.writes));
+    // Most of git's operands are revisions, and `test -f` looks inside nothing.
+    if argv.program == "git" || argv.role() == Role::Named {
+        part.mentions = site.files(&proof.reads);
+    } else {
+        part.reads = site.files(&proof.reads);
+        part.may_write.retain(|_| argv.is_known());
+    }
+}
+
+/// The word that `xargs -I` or `find -exec` replaces.
+fn placeholder<'f>(forms: &'f [Form<'_>]) -> &'f str {
+    let feeders = forms
+        .iter()
+        .filter(|form| matches!(&*form.argv.program, "xargs" | "parallel"));
+    let mut chosen = feeders
+        .flat_map(|form| form.argv.values("-I -J --replace"))
+        .flatten();
+    chosen.next().map_or("{}", |word| &word.text)
 }
 
 /// The working folder, and every word or value in one that could be a path.
@@ -297,16 +319,7 @@ fn mentioned(words: &[Word]) -> Vec<Word> {
         if let Some((_, value)) = word.text.rsplit_once(['=', '@', ':'])
             && !word.text.contains(' ')
         {
-            let from_home = value.starts_with("~/");
-            paths.push(Word {
-                text: value.to_owned(),
-                kind: if from_home {
-                    WordKind::Literal
-                } else {
-                    word.kind
-                },
-                from_home,
-            });
+            paths.push(word.with_text(value));
         }
     }
     paths

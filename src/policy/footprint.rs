@@ -4,15 +4,22 @@ use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::command::{self, Ground};
+use super::disk::Remembering;
 use super::part::{Nature, Part, Subject};
-use super::workspace::{Place, Remembering};
-use super::{Action, Disk, Folder, Workspace};
-use crate::shell::{Doubt, Script};
+use super::path_pattern::Access;
+use super::place::Place;
+use super::search::Search;
+use super::site::{Ground, Start};
+use super::sweep::{Dialect, Sweep};
+use super::{Action, Browsing, Case, Disk, FileKind, Folder, ToolUse, command, lookout};
+use crate::shell::{Doubt, Script, Sight};
 
 /// An action with its command lines parsed. Clones share the work, which is done on first use.
 #[derive(Clone, Debug)]
-pub(crate) struct Analysis(Rc<Parsed>);
+pub(crate) struct Analysis {
+    parsed: Rc<Parsed>,
+    tool_use: Rc<ToolUse>,
+}
 
 #[derive(Debug)]
 struct Parsed {
@@ -23,108 +30,207 @@ struct Parsed {
 /// An action's parts, with their paths as the disk had them at one moment.
 #[derive(Debug)]
 pub(crate) struct Footprint {
-    analysis: Analysis,
+    pub(super) analysis: Analysis,
     pub(super) parts: Vec<Part>,
     pub(super) doubt: Option<Doubt>,
 }
 
 impl Analysis {
     pub(crate) fn new(action: Action) -> Self {
-        Self(Rc::new(Parsed {
-            action,
-            scripts: OnceCell::new(),
-        }))
+        Self {
+            parsed: Rc::new(Parsed {
+                action,
+                scripts: OnceCell::new(),
+            }),
+            tool_use: Rc::default(),
+        }
+    }
+
+    /// The same action, as this use of a tool comes to it.
+    pub(crate) fn by(&self, tool_use: ToolUse) -> Self {
+        Self {
+            parsed: self.parsed.clone(),
+            tool_use: Rc::new(tool_use),
+        }
     }
 
     pub(crate) fn action(&self) -> &Action {
-        &self.0.action
+        &self.parsed.action
     }
 
-    pub(crate) fn footprint(&self, workspace: &Workspace, disk: &dyn Disk) -> Footprint {
+    pub(crate) fn tool_use(&self) -> &ToolUse {
+        &self.tool_use
+    }
+
+    /// It holds for the deny and ask rules of `case`, which decide what a walk looks for.
+    pub(crate) fn footprint(&self, case: &Case<'_>, disk: &dyn Disk) -> Footprint {
         let ground = Ground {
-            workspace,
+            workspace: case.workspace,
             disk: &Remembering::new(disk),
         };
-        let doubt = match self.action() {
-            Action::RunUnseen { .. } | Action::Unidentified { .. } => Some(Doubt {
-                why: "is not given in full by the agent",
-                blind: true,
-            }),
-            _ => self.scripts().first().and_then(|(_, script)| script.doubt),
+        let (mut parts, doubt) = match self.action() {
+            Action::Run { folder, env, .. } => self.commands(folder, env, ground),
+            Action::RunUnseen { title } | Action::Unidentified { title } => {
+                let mut parts = vec![Part {
+                    aliases: vec![title.clone()],
+                    ..Part::new(self.action(), Subject::Files, Nature::Unproved)
+                }];
+                parts.extend(self.commands(&Folder::At(PathBuf::new()), &[], ground).0);
+                for part in &mut parts {
+                    part.is_guessed = true;
+                }
+                (
+                    parts,
+                    Some(Doubt {
+                        why: "is not given in full by the agent",
+                        sight: Sight::Blind,
+                    }),
+                )
+            }
+            _ => (self.parts(ground), None),
         };
+        lookout::look_inside(&mut parts, case.rules, ground);
         Footprint {
             analysis: self.clone(),
-            parts: self.parts(ground),
+            parts,
             doubt,
         }
     }
 
     /// Each line that the action runs, or may be read as running.
     fn scripts(&self) -> &[(String, Script)] {
-        self.0.scripts.get_or_init(|| match self.action() {
-            Action::Run { line, env, .. } => vec![(line.clone(), command::parse(line, env))],
+        self.parsed.scripts.get_or_init(|| match self.action() {
+            Action::Run { line, env, .. } => vec![(line.clone(), command::parse(line, env, None))],
             Action::RunUnseen { title } | Action::Unidentified { title } => commands_in(title)
-                .map(|line| (line.to_owned(), command::parse(line, &[])))
+                .map(|line| (line.to_owned(), command::parse(line, &[], None)))
                 .collect(),
             _ => Vec::new(),
         })
     }
 
-    fn command_parts(&self, folder: &Folder, ground: Ground<'_>) -> Vec<Part> {
-        let scripts = self.scripts().iter();
-        scripts
-            .flat_map(|(line, script)| command::parts(line, script, folder, ground))
-            .collect()
+    fn commands(
+        &self,
+        folder: &Folder,
+        env: &[String],
+        ground: Ground<'_>,
+    ) -> (Vec<Part>, Option<Doubt>) {
+        let folder = match folder {
+            Folder::At(path) => Some(ground.workspace.absolute(path)),
+            Folder::Unknown => None,
+        };
+        let start = Start {
+            folder: folder.as_deref(),
+            ground,
+        };
+        let (mut parts, mut doubt) = (Vec::new(), None);
+        for (line, script) in self.scripts() {
+            let sets_home = env.iter().any(|assignment| assignment.starts_with("HOME="));
+            let followed = (script.wants_environment && !sets_home)
+                .then(|| command::parse(line, env, Some(&start)));
+            let script = followed.as_ref().unwrap_or(script);
+            parts.extend(command::parts(line, script, start));
+            doubt = doubt.or(script.doubt);
+        }
+        (parts, doubt)
     }
 
+    /// Of an action that is no command.
     fn parts(&self, ground: Ground<'_>) -> Vec<Part> {
         let action = self.action();
         let named = |name: &str, nature| Part::new(action, Subject::Name(name.to_owned()), nature);
         let unnamed = |nature| Part::new(action, Subject::Files, nature);
-        match action {
-            Action::Run { folder, .. } => self.command_parts(folder, ground),
-            Action::RunUnseen { title } | Action::Unidentified { title } => {
-                let mut parts = vec![named(title, Nature::Unproved)];
-                parts.extend(self.command_parts(&Folder::At(PathBuf::new()), ground));
-                for part in &mut parts {
-                    part.is_guessed = true;
+        vec![match action {
+            Action::Read(paths) => {
+                let reads = places(paths, ground);
+                Part {
+                    sweeps: self.sweeps(&reads, ground),
+                    reads,
+                    ..unnamed(Nature::Reads)
                 }
-                parts
             }
-            Action::Read(paths) => vec![Part {
-                reads: places(paths, ground),
-                ..unnamed(Nature::Reads)
-            }],
-            Action::Edit(paths) => vec![Part {
+            Action::Edit(paths) => Part {
                 writes: places(paths, ground),
                 ..unnamed(Nature::Edits)
-            }],
-            Action::Fetch(urls) if urls.is_empty() => vec![named("WebFetch()", Nature::Fetches)],
-            Action::Fetch(urls) => urls.iter().map(|url| fetch(url, ground)).collect(),
-            Action::WebSearch => vec![named("WebSearch", Nature::Fetches)],
-            Action::Mcp { name, aliases } => {
-                vec![Part {
-                    aliases: aliases.clone(),
-                    ..named(name, Nature::Other)
-                }]
+            },
+            Action::Fetch(urls) if urls.is_empty() => {
+                Part::new(action, Subject::Host(String::new()), Nature::Fetches)
             }
-            Action::Skill(_) => vec![named(&action.to_string(), Nature::Other)],
-            Action::Delegate { reaches_gate: true } => vec![named("Agent", Nature::Reads)],
-            Action::Delegate {
-                reaches_gate: false,
-            } => vec![named("Agent", Nature::Unproved)],
-            Action::Bookkeeping(_) | Action::EnterPlan => vec![unnamed(Nature::Reads)],
+            Action::Fetch(urls) => return urls.iter().map(|url| fetch(url, ground)).collect(),
+            Action::WebSearch => named("WebSearch", Nature::Fetches),
+            Action::Mcp { name, aliases } => Part {
+                aliases: aliases.clone(),
+                ..named(name, Nature::Other)
+            },
+            Action::Skill(name) => named(
+                &format!("Skill({})", name.trim_start_matches('/')),
+                Nature::Other,
+            ),
+            Action::Delegate { name, reaches_gate } => named(
+                &name
+                    .as_ref()
+                    .map_or("Agent".into(), |name| format!("Agent({name})")),
+                if *reaches_gate {
+                    Nature::Reads
+                } else {
+                    Nature::Unproved
+                },
+            ),
+            Action::Bookkeeping(_) | Action::EnterPlan => unnamed(Nature::Reads),
             Action::Tool {
-                changes_files: true,
-                ..
-            } => vec![unnamed(Nature::Unproved)],
-            // The name may be only a title, which must not match an allow rule.
-            Action::Tool { name, .. } => vec![Part {
-                aliases: vec![name.clone()],
-                ..unnamed(Nature::Other)
-            }],
-            Action::LeavePlan | Action::Question(_) => Vec::new(),
-        }
+                name,
+                changes_files,
+            } => {
+                let nature = if *changes_files {
+                    Nature::Unproved
+                } else {
+                    Nature::Other
+                };
+                // The name may be only a title, which must not match an allow rule.
+                if self.tool_use.name.as_ref() == Some(name) {
+                    named(name, nature)
+                } else {
+                    Part {
+                        aliases: vec![name.clone()],
+                        ..unnamed(nature)
+                    }
+                }
+            }
+            Action::Run { .. }
+            | Action::RunUnseen { .. }
+            | Action::Unidentified { .. }
+            | Action::LeavePlan
+            | Action::Question(_) => return Vec::new(),
+        }]
+    }
+
+    fn sweeps(&self, reads: &[Place], ground: Ground<'_>) -> Vec<Sweep> {
+        let Some(Browsing::Content { within, filter }) = &self.tool_use.browsing else {
+            return Vec::new();
+        };
+        let narrowed = |folder: &PathBuf| {
+            let inner = ground
+                .disk
+                .resolve(&folder.join(within))
+                .filter(|inner| inner.entry != FileKind::Missing);
+            inner.map_or(folder.clone(), |inner| inner.path)
+        };
+        let folders = reads
+            .iter()
+            .filter(|place| place.entry == FileKind::Folder)
+            .filter_map(|place| place.real.as_ref())
+            .map(narrowed);
+        folders
+            .map(|folder| {
+                Sweep::new(
+                    Search {
+                        folder,
+                        filter: filter.clone(),
+                    },
+                    Access::Read,
+                    Some(Dialect::Tool),
+                )
+            })
+            .collect()
     }
 }
 
@@ -144,13 +250,13 @@ fn commands_in(title: &str) -> impl Iterator<Item = &str> {
         .map(|line| line.trim_end_matches('…'))
 }
 
-fn places(paths: &[PathBuf], Ground { workspace, disk }: Ground<'_>) -> Vec<Place> {
+fn places(paths: &[PathBuf], ground: Ground<'_>) -> Vec<Place> {
     if paths.is_empty() {
-        return vec![Place::unknown("a path that the agent does not name")];
+        return vec![Place::any("a path that the agent does not name")];
     }
     paths
         .iter()
-        .flat_map(|path| workspace.locate(&workspace.absolute(path), disk))
+        .flat_map(|path| ground.locate(&ground.workspace.absolute(path)))
         .collect()
 }
 
@@ -165,14 +271,14 @@ fn fetch(url: &str, ground: Ground<'_>) -> Part {
         .trim_end_matches('.');
     let mut part = Part::new(
         format!("WebFetch({url})"),
-        Subject::Name(format!("WebFetch({host})")),
+        Subject::Host(host.to_owned()),
         Nature::Fetches,
     );
     if let Some(path) = parsed
         .filter(|url| url.scheme() == "file")
         .and_then(|url| url.to_file_path().ok())
     {
-        part.reads = ground.workspace.locate(&path, ground.disk);
+        part.reads = ground.locate(&path);
     }
     part
 }

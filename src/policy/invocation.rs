@@ -1,237 +1,173 @@
-//! The spellings of one command that rules are tried on.
+//! One command, in the spellings that rules are tried on.
 
-use super::part::{Invocation, Spelling};
-use super::rule::GAP;
-use crate::shell::{self, Command, Word, WordKind};
+use indexmap::IndexSet;
 
-/// Options of git's own that take the next word.
-const GIT_VALUED: [&str; 7] = [
-    "-C",
-    "-c",
-    "--git-dir",
-    "--work-tree",
-    "--namespace",
-    "--config-env",
-    "--attr-source",
-];
+use super::interpreters;
+use crate::shell::{self, Argv, Command, Form, Relation, Role, Word, WordKind};
 
-/// Interpreters, with the letters of the flags that make them run their argument.
-const INLINE_CODE: [(&str, &str); 10] = [
-    ("python", "c"),
-    ("node", "ep"),
-    ("bun", "ep"),
-    ("tsx", "ep"),
-    ("deno", ""),
-    ("perl", "eE"),
-    ("ruby", "e"),
-    ("php", "r"),
-    ("lua", "e"),
-    ("osascript", "e"),
-];
+/// Joins the words of a command for matching; no word can contain it.
+pub(super) const GAP: &str = "\0";
 
-/// Other programs that carry out their standard input when they are given nothing else to do.
-const CONSOLES: &[&str] = &[
-    "bash",
-    "duckdb",
-    "fish",
-    "ghci",
-    "groovy",
-    "iex",
-    "ipython",
-    "irb",
-    "jshell",
-    "julia",
-    "luajit",
-    "mariadb",
-    "mongosh",
-    "mysql",
-    "nodejs",
-    "powershell",
-    "psql",
-    "pwsh",
-    "pypy",
-    "redis-cli",
-    "sh",
-    "sqlite",
-    "tclsh",
-    "ts-node",
-    "zsh",
-];
+/// Stands for a `*` that is no wildcard of a rule's.
+pub(super) const STAR: &str = "\u{1}";
 
-/// Last words that open one, as in `rails console` and `python -m code`.
-const CONSOLE_WORDS: [&str; 6] = ["code", "console", "dbshell", "repl", "shell", "tinker"];
-
-/// Where an interpreter's program comes from.
-#[derive(Clone, Copy, PartialEq)]
-enum CodeSource {
-    Argument,
-    Input,
-    File,
+#[derive(Debug)]
+pub(super) struct Invocation {
+    /// What an allow rule must match: the whole outermost command as written, assignments first.
+    pub(super) exact: String,
+    pub(super) assignments: usize,
+    pub(super) words: Vec<Word>,
+    /// The outermost command with its quotes, and then this one.
+    pub(super) sources: [String; 2],
+    /// Every spelling that deny and ask rules are tried on, word for word.
+    pub(super) spellings: Vec<Spelling>,
+    /// The command, and each that it may start.
+    pub(super) forms: Vec<Vec<Word>>,
+    /// The programs of all of those.
+    pub(super) programs: Vec<String>,
+    /// The commands that it starts, and that a rule for the outermost program says nothing of.
+    pub(super) unvouched: Vec<Vec<Word>>,
+    /// Options that an allow rule must spell out.
+    pub(super) grave_switches: Vec<String>,
+    /// Its program does nothing but work on the files that it is given.
+    pub(super) is_file_command: bool,
+    pub(super) is_piped_to: bool,
+    pub(super) runs_inline_code: bool,
+    /// What it does may be decided by its standard input, of which a rule says nothing.
+    pub(super) obeys_input: bool,
+    /// It runs the gate itself, to change trust or rules.
+    pub(super) steers_gate: bool,
 }
 
-fn joined<'w>(words: impl IntoIterator<Item = &'w Word>) -> String {
-    words
-        .into_iter()
-        .map(|word| word.text.as_str())
-        .collect::<Vec<_>>()
-        .join(GAP)
+#[derive(Debug, PartialEq)]
+pub(super) struct Spelling {
+    pub(super) words: String,
+    /// The text ahead of its first expansion, if it has one.
+    pub(super) known: Option<String>,
 }
 
-pub(super) fn invocation(command: &Command, expanded: &[Word], outermost: &Command) -> Invocation {
-    let mut spellings = vec![[&command.prefix[..], &command.words].concat()];
-    for form in shell::forms(&command.words)
-        .into_iter()
-        .chain(shell::forms(expanded))
-    {
-        let program = Word::literal(&shell::program_name(&form[0]));
-        let arguments = if program.text == "git" {
-            without_git_options(&form[1..])
-        } else {
-            &form[1..]
-        };
-        spellings.extend([form.to_vec(), [&[program], arguments].concat()]);
+/// For matching with a rule.
+pub(super) fn joined<'w>(words: impl IntoIterator<Item = &'w Word>) -> String {
+    let texts: Vec<&str> = words.into_iter().map(|word| word.text.as_str()).collect();
+    texts.join(GAP).replace('*', STAR)
+}
+
+/// `forms` are those of the command with its wildcards expanded. `is_fed_blindly` says that nothing
+/// is known of the operands that a program such as `xargs` adds.
+pub(super) fn invocation(
+    command: &Command,
+    forms: &[Form<'_>],
+    outermost: &Command,
+    is_fed_blindly: bool,
+) -> Invocation {
+    let unexpanded = [shell::forms(&command.written), shell::forms(&command.words)];
+    let mut spellings = vec![spelling(&[&command.prefix[..], &command.words].concat())];
+    for form in forms.iter().chain(unexpanded.iter().flatten()) {
+        let words = form.argv.words;
+        let by_name = [&[Word::literal(&form.argv.program)], &words[1..]].concat();
+        spellings.extend([spelling(words), spelling(&by_name)]);
     }
-    let mut forms = Vec::new();
-    for words in &spellings {
-        let expansion = words
-            .iter()
-            .position(|word| word.kind == WordKind::Dynamic)
-            .filter(|at| *at > 0);
-        let form = Spelling {
-            words: joined(words),
-            known: expansion.map(|at| joined(&words[..at]) + GAP),
-        };
-        if !forms.contains(&form) {
-            forms.push(form);
-        }
+    // A written `$NAME` is open only where its value is not known.
+    for written in &mut spellings[1 + 2 * forms.len()..] {
+        written.known = None;
     }
-    let steers_gate = |form: &Spelling| {
-        ["acp-gate\0trust", "acp-gate\0rules\0"]
-            .iter()
-            .any(|start| form.words.starts_with(start))
-    };
-    // Tried at every word, since `uv run python -c …` is inline code too.
-    let sources: Vec<CodeSource> = (0..command.words.len())
-        .filter_map(|at| source(&command.words[at..]))
+    spellings.dedup();
+
+    let first = outermost.written.first().map(shell::program_name);
+    let programs: IndexSet<String> = forms
+        .iter()
+        .map(|form| form.argv.program.clone())
+        .chain(first)
         .collect();
+    let steers_gate = |form: &Form<'_>| {
+        let mut operands = form
+            .argv
+            .operands
+            .iter()
+            .map(|operand| operand.word.text.as_str());
+        form.argv.program == "acp-gate"
+            && operands
+                .any(|word| word == "trust" || (word == "rules" && form.argv.words.len() > 2))
+    };
+    let here = || {
+        forms
+            .iter()
+            .filter(|form| form.relation != Relation::Elsewhere)
+    };
+    let mut unvouched: Vec<Vec<Word>> = here()
+        .filter(|form| !form.is_vouched)
+        .map(|form| form.argv.words.to_vec())
+        .collect();
+    if command.outer.is_some()
+        && !command.words.is_empty()
+        && shell::forms(&outermost.words)
+            .iter()
+            .any(|form| form.argv.carries_unvouched_line())
+    {
+        unvouched.push(command.words.clone());
+    }
     Invocation {
-        exact: joined(outermost.prefix.iter().chain(&outermost.words)),
+        exact: joined(outermost.prefix.iter().chain(&outermost.written)),
         assignments: outermost.prefix.len(),
-        words: [&outermost.prefix[..], &outermost.words].concat(),
-        steers_gate: forms.iter().any(steers_gate),
-        runs_inline_code: sources.iter().any(|source| *source != CodeSource::File),
-        obeys_input: sources.contains(&CodeSource::Input)
-            || names_input(&command.words)
-            || opens_console(&command.words)
+        words: [&outermost.prefix[..], &outermost.written].concat(),
+        sources: [outermost.source.clone(), command.source.clone()],
+        spellings,
+        forms: forms
+            .iter()
+            .map(|form| with_hidden_words(form, is_fed_blindly))
+            .collect(),
+        programs: programs.into_iter().collect(),
+        unvouched,
+        grave_switches: here()
+            .flat_map(|form| form.argv.grave_switches())
+            .map(str::to_owned)
+            .collect(),
+        is_file_command: here().any(|form| is_file_command(&form.argv)),
+        is_piped_to: !command.piped_from.is_empty(),
+        runs_inline_code: interpreters::runs_inline_code(&command.words),
+        obeys_input: interpreters::obeys_input(&command.words)
             || command.is_fed_text
             || outermost.is_fed_text,
-        forms,
+        steers_gate: forms.iter().any(steers_gate),
     }
 }
 
-fn without_git_options(mut arguments: &[Word]) -> &[Word] {
-    while let Some(option) = arguments.first().filter(|word| word.text.starts_with('-')) {
-        arguments = arguments
-            .get(
-                if GIT_VALUED.contains(&option.text.as_str()) {
-                    2
-                } else {
-                    1
-                }..,
-            )
-            .unwrap_or_default();
+fn spelling(words: &[Word]) -> Spelling {
+    let expansion = words.iter().position(|word| word.kind == WordKind::Dynamic);
+    Spelling {
+        words: joined(words),
+        known: expansion
+            .filter(|at| *at > 0)
+            .map(|at| joined(&words[..at]) + GAP),
     }
-    arguments
 }
 
-/// The program without its version, as `python` for `python3.12`.
-fn family(program: &Word) -> String {
-    shell::program_name(program)
-        .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
-        .to_owned()
-}
-
-/// `None` unless `words` start with an interpreter.
-fn source(words: &[Word]) -> Option<CodeSource> {
-    let family = family(&words[0]);
-    let (_, letters) = INLINE_CODE.iter().find(|(name, _)| *name == family)?;
-    for (before, word) in words.iter().zip(&words[1..]) {
-        let takes_code = match word.text.strip_prefix('-') {
-            Some("") => return Some(CodeSource::Input),
-            Some("m" | "-version" | "V" | "-help") => return Some(CodeSource::File),
-            Some(long) if long.starts_with('-') => {
-                long.starts_with("-eval") || long.starts_with("-print")
-            }
-            Some(flags) => flags.contains(|flag| letters.contains(flag)),
-            None if word.text == "eval" => true,
-            // What follows the script is the script's. After a flag, a word may be that flag's
-            // value.
-            None if !before.text.starts_with('-')
-                || word.text.contains('.')
-                    && !matches!(before.text.as_str(), "-r" | "--require" | "--import") =>
-            {
-                return Some(CodeSource::File);
-            }
-            None => false,
-        };
-        if takes_code {
-            return Some(CodeSource::Argument);
-        }
+/// Its words, with an unknown one wherever it gets more than it shows.
+fn with_hidden_words(form: &Form<'_>, is_fed_blindly: bool) -> Vec<Word> {
+    let mut words = form.argv.words.to_vec();
+    let mut settings = form.argv.values("-c --config-env").flatten();
+    if form.argv.program == "git"
+        && settings.any(|setting| setting.text.to_lowercase().starts_with("alias."))
+    {
+        words.insert(1, Word::unknown("$…"));
     }
-    Some(CodeSource::Input)
+    if form.relation == Relation::Fed && is_fed_blindly {
+        words.retain(|word| word.text != "{}");
+        words.push(Word::unknown("$…"));
+    }
+    words
 }
 
-/// As in `make -f -`, also inside a quoted command for another machine.
-fn names_input(words: &[Word]) -> bool {
-    let mut last_pieces = words
-        .iter()
-        .filter_map(|word| word.text.rsplit(['=', ' ']).next());
-    last_pieces.any(|piece| {
-        matches!(
-            piece,
-            "-" | "-f-" | "/dev/stdin" | "/dev/fd/0" | "/proc/self/fd/0"
-        )
-    })
-}
-
-/// Looks at every word, since another program may start the console, as in `docker exec -i box
-/// psql`.
-fn opens_console(words: &[Word]) -> bool {
-    let pieces: Vec<Word> = match words.split_first() {
-        Some((program, arguments)) if family(program) == "ssh" => {
-            // With no command, it starts a shell.
-            if arguments
-                .iter()
-                .filter(|word| !word.text.starts_with('-'))
-                .count()
-                < 2
-            {
-                return true;
-            }
-            arguments
-                .iter()
-                .flat_map(|word| word.text.split_whitespace())
-                .map(Word::literal)
-                .collect()
-        }
-        _ => words.to_vec(),
-    };
-    let has_task = |word: &Word| {
-        let is_script = !word.text.starts_with('-')
-            && [".sh", ".sql", ".js", ".ts"]
-                .iter()
-                .any(|end| word.text.ends_with(end));
-        is_script
-            || word.text.contains(' ')
-            || matches!(word.text.as_str(), "-c" | "-lc" | "--version")
-    };
-    let is_idle_console = |at: usize| match family(&pieces[at]).as_str() {
-        "python" => pieces.get(at + 1).is_some_and(|flag| flag.text == "-i"),
-        name => CONSOLES.contains(&name) && !pieces[at + 1..].iter().any(has_task),
-    };
-    (0..pieces.len()).any(is_idle_console)
-        || pieces
-            .get(1..)
-            .and_then(<[Word]>::last)
-            .is_some_and(|last| CONSOLE_WORDS.contains(&last.text.as_str()))
+fn is_file_command(argv: &Argv<'_>) -> bool {
+    let works_on_files = matches!(
+        argv.role(),
+        Role::Read
+            | Role::Written
+            | Role::Removed
+            | Role::Copied
+            | Role::Moved
+            | Role::Linked
+            | Role::Archived
+    );
+    works_on_files && argv.path.len() == 1
 }

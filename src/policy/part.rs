@@ -1,7 +1,8 @@
 //! One part of an action: a simple command, a redirection, a file or a tool.
 
-use super::workspace::Place;
-use crate::shell::Word;
+use super::invocation::Invocation;
+use super::place::Place;
+use super::sweep::Sweep;
 
 #[derive(Debug)]
 pub(super) struct Part {
@@ -15,45 +16,37 @@ pub(super) struct Part {
     pub(super) is_guessed: bool,
     pub(super) reads: Vec<Place>,
     pub(super) writes: Vec<Place>,
-    /// Operands of a program that is not known, which it may read or write.
+    /// What it removes or moves with all that is in it.
+    pub(super) removes: Vec<Place>,
+    /// Folders in which it may change anything.
+    pub(super) may_hold: Vec<Place>,
+    /// What it reads from a revision, and not from the disk.
+    pub(super) reads_in_history: Vec<Place>,
+    /// Words that may be paths which it reads.
+    pub(super) may_read: Vec<Place>,
+    /// Words that may be paths which it writes.
+    pub(super) may_write: Vec<Place>,
+    /// Every word that could name a place. No deny or ask rule is tried on these.
     pub(super) mentions: Vec<Place>,
+    pub(super) sweeps: Vec<Sweep>,
 }
 
 /// What a rule can name, besides paths.
 #[derive(Debug)]
 pub(super) enum Subject {
-    Command(Invocation),
+    Command(Box<Invocation>),
+    /// With its target as it is written.
+    Redirection(String),
+    Host(String),
     Name(String),
     Files,
 }
 
-#[derive(Debug)]
-pub(super) struct Invocation {
-    /// What an allow rule must match: the whole outermost command, assignments first.
-    pub(super) exact: String,
-    pub(super) assignments: usize,
-    pub(super) words: Vec<Word>,
-    /// Every spelling that deny and ask rules are tried on.
-    pub(super) forms: Vec<Spelling>,
-    pub(super) runs_inline_code: bool,
-    /// What it does may be decided by its standard input, of which a rule says nothing.
-    pub(super) obeys_input: bool,
-    /// It runs the gate itself, to change trust or rules.
-    pub(super) steers_gate: bool,
-}
-
-#[derive(Debug, PartialEq)]
-pub(super) struct Spelling {
-    pub(super) words: String,
-    /// The text ahead of its first expansion, if it has one.
-    pub(super) known: Option<String>,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Nature {
-    /// Does nothing but read `reads`.
+    /// Does nothing but read `reads` and look at `mentions`.
     Reads,
-    /// Does nothing but read `reads` and write `writes`.
+    /// Does nothing but that, and write `writes`.
     Edits,
     Fetches,
     /// A command that is not proved to be any of these, or a tool that is known to change files.
@@ -71,7 +64,13 @@ impl Part {
             is_guessed: false,
             reads: Vec::new(),
             writes: Vec::new(),
+            removes: Vec::new(),
+            may_hold: Vec::new(),
+            reads_in_history: Vec::new(),
+            may_read: Vec::new(),
+            may_write: Vec::new(),
             mentions: Vec::new(),
+            sweeps: Vec::new(),
         }
     }
 
@@ -82,7 +81,7 @@ impl Part {
     pub(super) fn invocation(&self) -> Option<&Invocation> {
         match &self.subject {
             Subject::Command(invocation) => Some(invocation),
-            Subject::Name(_) | Subject::Files => None,
+            _ => None,
         }
     }
 }

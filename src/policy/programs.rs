@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::Deserialize;
 
 use super::arguments::{Arguments, Operands, listed};
-use super::{file_commands, sed};
+use super::{sed, transfer};
 use crate::shell::{Word, WordKind};
 
 static PROGRAMS: LazyLock<HashMap<String, Program>> = LazyLock::new(|| {
@@ -28,8 +29,22 @@ struct Program {
     operands: Shape,
     instead_of_pattern: String,
     lists_with: String,
+    only: Option<OperandPattern>,
+    never: Option<OperandPattern>,
     proved: Vec<String>,
     unproved: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct OperandPattern(Regex);
+
+impl TryFrom<String> for OperandPattern {
+    type Error = regex::Error;
+
+    fn try_from(pattern: String) -> Result<Self, Self::Error> {
+        Regex::new(&pattern).map(Self)
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -133,6 +148,11 @@ impl Program {
             })
         };
         let operands = &arguments.operands[..];
+        let first = operands.first().map_or("", |word| word.text.as_str());
+        let is_match = |pattern: &OperandPattern| pattern.0.is_match(first);
+        if !self.only.as_ref().is_none_or(is_match) || self.never.as_ref().is_some_and(is_match) {
+            return None;
+        }
         let here = Word::literal(".");
         let mut found = match self.operands {
             Shape::Text => return reading(Vec::new()),
@@ -161,7 +181,7 @@ impl Program {
                 writes: owned(operands),
             }),
             Shape::Copied | Shape::Moved => {
-                file_commands::transfer(operands, self.operands == Shape::Moved)
+                transfer::transfer(operands, self.operands == Shape::Moved)
             }
         }?;
         if found.reads.is_empty() && found.writes.is_empty() {

@@ -48,6 +48,12 @@ impl Row {
     const READS: Self = Self(9);
     const EDITS: Self = Self(10);
     const THE_REST: Self = Self(11);
+
+    /// Whether a question that `recorded` asked may be this row's today. Rows 4, 6 and 7 have come
+    /// to hold more since the first release.
+    pub(crate) fn may_take_over_from(self, recorded: Self) -> bool {
+        [Self::ASK_RULE, Self::DOUBT, Self::PROTECTED].contains(&self) && self < recorded
+    }
 }
 
 impl fmt::Display for Row {
@@ -68,6 +74,7 @@ pub(crate) struct Ruling {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Cause {
     Matches(Rule),
+    Meets(Box<Encounter>),
     /// The agent serves as a checker.
     NoTools,
     NobodyEndsPlan,
@@ -84,7 +91,17 @@ pub(crate) enum Cause {
     HeldByClassifier,
     /// What the shell analysis says of it, as in "holds a substitution".
     Doubt(&'static str),
-    MayExpandTo(Rule),
+    MayMatch(Rule),
+    /// A word that may be this path.
+    MayTouch(PathBuf, Rule),
+    /// A path that cannot be located.
+    MayBe(PathBuf, Rule),
+    TooManyFiles(Rule),
+    /// The root, the home folder, a workspace or a folder above one.
+    Removes(PathBuf),
+    MayRemove(PathBuf),
+    Credentials(PathBuf),
+    MayHoldCredentials(PathBuf),
     GateFiles,
     Protected(PathBuf),
 
@@ -106,6 +123,15 @@ pub(crate) enum Cause {
     NoVerdict(String),
 }
 
+/// A file that a search, or another walk through a folder, would get at.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Encounter {
+    pub(super) path: PathBuf,
+    pub(super) rule: Rule,
+    /// What would let it run, in Markdown.
+    pub(super) exclusion: Option<String>,
+}
+
 /// How a part gets beyond what the gate can see of the workspace.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Reach {
@@ -125,21 +151,32 @@ pub(crate) fn quote_opinion(words: &str) -> String {
 }
 
 impl Cause {
-    fn row(&self) -> Row {
+    fn row(&self, verdict: Verdict) -> Row {
         match self {
             Self::Matches(rule) => match rule.list {
                 List::Deny => Row::DENY_RULE,
                 List::Ask => Row::ASK_RULE,
                 List::Allow | List::ReadOnly => Row::ALLOW_RULE,
             },
+            Self::Meets(_) if verdict == Verdict::Deny => Row::DENY_RULE,
+            Self::Meets(_) => Row::ASK_RULE,
             Self::NoTools | Self::NobodyEndsPlan => Row::DENY_RULE,
             Self::LeavesPlan | Self::Question | Self::Unidentified | Self::NoSingleYes => {
                 Row::QUESTION
             }
             Self::ChangesInPlan | Self::UnprovedInPlan(_) => Row::PLAN,
             Self::HeldByClassifier => Row::CLASSIFIER,
-            Self::Doubt(_) | Self::MayExpandTo(_) => Row::DOUBT,
-            Self::GateFiles | Self::Protected(_) => Row::PROTECTED,
+            Self::Doubt(_)
+            | Self::MayMatch(_)
+            | Self::MayTouch(..)
+            | Self::MayBe(..)
+            | Self::TooManyFiles(_) => Row::DOUBT,
+            Self::GateFiles
+            | Self::Protected(_)
+            | Self::Removes(_)
+            | Self::MayRemove(_)
+            | Self::Credentials(_)
+            | Self::MayHoldCredentials(_) => Row::PROTECTED,
             Self::OnlyReads | Self::Bookkeeping => Row::READS,
             Self::Edits => Row::EDITS,
             Self::Yolo
@@ -162,11 +199,11 @@ impl Cause {
         };
         let rule = |rule: &Rule| match workspace {
             // Any other source is a file or a flag.
-            Some(_) if rule.source != Rule::GRANTED => Rule {
-                source: code(&path(Path::new(&rule.source))),
-                ..rule.clone()
+            Some(_) if rule.source != Rule::GRANTED => {
+                let mut shown = rule.clone();
+                shown.source = code(&path(Path::new(&rule.source)));
+                shown.to_string()
             }
-            .to_string(),
             _ => rule.to_string(),
         };
         let reach = |reach: &Reach| match reach {
@@ -192,9 +229,55 @@ impl Cause {
             }
             Self::HeldByClassifier => format!("the agent's own classifier held {it}"),
             Self::Doubt(why) => format!("{it} {why}, so what it does cannot be checked"),
-            Self::MayExpandTo(matched) => {
-                format!("{it} may expand to what {} names", rule(matched))
+            Self::MayMatch(matched) => format!("{it} may be what {} names", rule(matched)),
+            Self::MayTouch(place, matched) => format!(
+                "{it} may get at {}, which matches {}",
+                code(&path(place)),
+                rule(matched)
+            ),
+            Self::MayBe(place, matched) => format!(
+                "{it} touches {}, which cannot be located and may match {}",
+                code(&path(place)),
+                rule(matched)
+            ),
+            Self::TooManyFiles(matched) => format!(
+                "{it} goes through too many files to check them against {}",
+                rule(matched)
+            ),
+            Self::Meets(met) => {
+                let way_round = met
+                    .exclusion
+                    .as_ref()
+                    .map(|exclusion| format!("; it would run with {exclusion}"));
+                format!(
+                    "{it} would get at {}, which matches {}{}",
+                    code(&path(&met.path)),
+                    rule(&met.rule),
+                    way_round.unwrap_or_default()
+                )
             }
+            Self::Removes(place) => {
+                let holds_work =
+                    workspace.is_some_and(|at| at.folders().any(|folder| folder == place));
+                let what = if holds_work {
+                    "the workspace".to_owned()
+                } else {
+                    code(&place.to_string_lossy())
+                };
+                format!("{it} removes or moves all of {what}")
+            }
+            Self::MayRemove(place) => format!(
+                "{it} removes all of {}, which may be the workspace or the home folder",
+                code(&path(place))
+            ),
+            Self::Credentials(place) => format!(
+                "{it} touches {}, where credentials are kept",
+                code(&path(place))
+            ),
+            Self::MayHoldCredentials(place) => format!(
+                "{it} goes through all of {}, where credentials are kept",
+                code(&path(place))
+            ),
             Self::GateFiles => format!("{it} may change the files that decide what is allowed"),
             Self::Protected(place) => {
                 format!("{it} writes the protected file {}", code(&path(place)))
@@ -227,7 +310,7 @@ impl Cause {
     /// Whether its clause names a path, which the part would then name a second time.
     fn names_path(&self) -> bool {
         match self {
-            Self::Protected(_) => true,
+            Self::Protected(_) | Self::Credentials(_) => true,
             Self::Reaches(reach) | Self::Unreviewed(reach) => *reach != Reach::InlineCode,
             Self::Unchecked(cause, _) => cause.names_path(),
             _ => false,
@@ -254,7 +337,7 @@ impl Ruling {
     }
 
     pub(crate) fn row(&self) -> Row {
-        self.cause.row()
+        self.cause.row(self.verdict)
     }
 
     /// For the log and `explain`: it stands alone, and its paths are absolute.
@@ -278,6 +361,11 @@ impl Ruling {
             code(&text::clip(&self.part, PART_CHARS))
         };
         self.cause.clause(&it, Some(workspace))
+    }
+
+    /// Whether it says how the model can have what it wanted.
+    pub(crate) fn invites_retry(&self) -> bool {
+        matches!(self.cause, Cause::Meets(_))
     }
 
     /// What a person can change so that it passes.

@@ -1,31 +1,41 @@
 //! The decision table. The first row that fits decides.
 
-use super::footprint::Footprint;
-use super::part::{Nature, Part};
-use super::rules::Access;
-use super::ruling::Reach;
-use super::workspace::Place;
-use super::{Action, Cause, List, Mode, Reviewer, Rule, Rules, Ruling, Verdict, Workspace, stem};
+use indexmap::IndexSet;
 
-/// Everything besides the action that a decision depends on.
-#[derive(Clone, Copy)]
-pub(crate) struct Case<'a> {
-    pub(crate) mode: Mode,
-    pub(crate) rules: &'a Rules,
-    pub(crate) workspace: &'a Workspace,
-    pub(crate) reviewer: Reviewer,
-    /// The flavor's disposition hook says that the agent's own classifier held this action.
-    pub(crate) is_held: bool,
-}
+use super::cover::{Cover, cover, vouching};
+use super::footprint::Footprint;
+use super::matching::{Catch, Matcher};
+use super::outline::Fit;
+use super::part::{Nature, Part};
+use super::ruling::{Encounter, Reach};
+use super::{Action, Case, Cause, List, Mode, Reviewer, Ruling, Verdict, floor, stem};
+use crate::shell::Sight;
 
 pub(crate) fn decide(footprint: &Footprint, case: &Case<'_>) -> Ruling {
     use Verdict::{Allow, Ask, Checker, Deny};
     let Footprint { parts, doubt, .. } = footprint;
     let action = footprint.action();
     let mode = case.mode;
+    let caught = |list| {
+        Matcher {
+            list,
+            footprint,
+            case,
+        }
+        .catch()
+    };
 
-    if let Some((part, rule)) = caught(List::Deny, parts, case) {
-        return Ruling::new(Deny, &part.text, Cause::Matches(rule.clone()));
+    let denied = caught(List::Deny);
+    if let Some((Fit::Yes, (part, cause))) = denied {
+        return Ruling::new(Deny, part, cause);
+    }
+    let search = encounter(parts);
+    if let Some((part, Cause::Meets(met))) = &search
+        && met.rule.list == List::Deny
+        && met.exclusion.is_some()
+        && case.explains_denials
+    {
+        return Ruling::new(Deny, part, Cause::Meets(met.clone()));
     }
     if let Some(cause) = question(action) {
         return Ruling::new(Ask, action, cause);
@@ -35,28 +45,30 @@ pub(crate) fn decide(footprint: &Footprint, case: &Case<'_>) -> Ruling {
     {
         return Ruling::new(Deny, &part.text, cause);
     }
-    if let Some((part, rule)) = caught(List::Ask, parts, case) {
-        return Ruling::new(Ask, &part.text, Cause::Matches(rule.clone()));
+    let asked = caught(List::Ask);
+    if let Some((Fit::Yes, (part, cause))) = asked {
+        return Ruling::new(Ask, part, cause);
+    }
+    if let Some((part, cause)) = search {
+        return Ruling::new(Ask, part, cause);
     }
     if case.is_held {
         return Ruling::new(Ask, action, Cause::HeldByClassifier);
     }
-    if let Some(doubt) =
-        doubt.filter(|doubt| mode < Mode::Yolo || (doubt.blind && case.rules.restricts_commands()))
-    {
+    let stops_yolo = |sight| {
+        sight == Sight::Unparsed || (sight == Sight::Blind && case.rules.restricts_commands())
+    };
+    if let Some(doubt) = doubt.filter(|doubt| mode < Mode::Yolo || stops_yolo(doubt.sight)) {
         return Ruling::new(Ask, action, Cause::Doubt(doubt.why));
     }
-    if mode < Mode::Yolo
-        && let Some((part, rule)) = parts
-            .iter()
-            .find_map(|part| Some((part, case.rules.possibly_catching(part)?)))
+    if let Some((part, cause)) = denied
+        .or(asked)
+        .map(|(_, catch)| catch)
+        .or_else(|| unfinished_walk(parts))
     {
-        return Ruling::new(Ask, &part.text, Cause::MayExpandTo(rule.clone()));
+        return Ruling::new(Ask, part, cause);
     }
-    if let Some((part, cause)) = parts
-        .iter()
-        .find_map(|part| Some((part, protected(part, case)?)))
-    {
+    if let Some((part, cause)) = floor::first(footprint, case) {
         return Ruling::new(Ask, &part.text, cause);
     }
     // The parts of one action may be covered by different rows; the least covered one decides.
@@ -86,10 +98,39 @@ pub(crate) fn decide(footprint: &Footprint, case: &Case<'_>) -> Ruling {
     }
 }
 
-fn caught<'p, 'r>(list: List, parts: &'p [Part], case: &Case<'r>) -> Option<(&'p Part, &'r Rule)> {
-    parts
+/// A walk that meets what a rule names. One that meets a deny rule comes first.
+fn encounter(parts: &[Part]) -> Option<Catch> {
+    let sweeps = parts
         .iter()
-        .find_map(|part| Some((part, case.rules.catching(list, part, case.workspace)?)))
+        .flat_map(|part| part.sweeps.iter().map(move |sweep| (part, sweep)));
+    let meetings =
+        sweeps.flat_map(|(part, sweep)| sweep.meets.iter().map(move |met| (part, sweep, met)));
+    let (part, sweep, (path, _, rule)) = meetings.min_by_key(|(_, _, (_, _, rule))| rule.list)?;
+    let obstacles: IndexSet<_> = part
+        .sweeps
+        .iter()
+        .flat_map(|sweep| &sweep.meets)
+        .map(|(_, obstacle, _)| obstacle)
+        .collect();
+    let exclusion = sweep
+        .dialect
+        .map(|dialect| dialect.exclusion(obstacles.into_iter()));
+    let encounter = Encounter {
+        path: path.clone(),
+        rule: rule.clone(),
+        exclusion,
+    };
+    Some((part.text.clone(), Cause::Meets(Box::new(encounter))))
+}
+
+fn unfinished_walk(parts: &[Part]) -> Option<Catch> {
+    parts.iter().find_map(|part| {
+        let rule = part
+            .sweeps
+            .iter()
+            .find_map(|sweep| sweep.unchecked.clone())?;
+        Some((part.text.clone(), Cause::TooManyFiles(rule)))
+    })
 }
 
 fn question(action: &Action) -> Option<Cause> {
@@ -120,94 +161,7 @@ fn change<'p>(action: &Action, parts: &'p [Part], case: &Case<'_>) -> Option<(&'
 }
 
 fn is_unproved(part: &Part, case: &Case<'_>) -> bool {
-    part.nature == Nature::Unproved && case.rules.vouching(part).is_none()
-}
-
-fn protected(part: &Part, case: &Case<'_>) -> Option<Cause> {
-    let workspace = case.workspace;
-    let may_write = if is_unproved(part, case) {
-        &part.mentions[..]
-    } else {
-        &[]
-    };
-    if part
-        .writes
-        .iter()
-        .chain(may_write)
-        .any(|place| workspace.is_gate_file(place))
-        || part
-            .writes
-            .iter()
-            .any(|place| workspace.holds_gate_file(place))
-        || part
-            .invocation()
-            .is_some_and(|invocation| invocation.steers_gate)
-    {
-        return Some(Cause::GateFiles);
-    }
-    let place = part
-        .writes
-        .iter()
-        .find(|place| case.mode < Mode::Yolo && workspace.is_protected(place))?;
-    Some(Cause::Protected(
-        place.real.as_ref().unwrap_or(&place.named).clone(),
-    ))
-}
-
-/// Which of rows 8 to 11 a part falls under.
-pub(super) enum Cover<'a> {
-    Reads,
-    Rule(&'a Rule),
-    Edits,
-    Nothing,
-}
-
-impl Cover<'_> {
-    fn rank(&self) -> u8 {
-        match self {
-            Self::Reads => 0,
-            Self::Rule(_) => 1,
-            Self::Edits => 2,
-            Self::Nothing => 3,
-        }
-    }
-}
-
-pub(super) fn cover<'a>(part: &Part, case: &Case<'a>) -> Cover<'a> {
-    let only_looks = matches!(part.nature, Nature::Reads | Nature::Fetches);
-    if (case.mode > Mode::Plan || only_looks)
-        && let Some(rule) = case.rules.naming(List::Allow, part)
-    {
-        return Cover::Rule(rule);
-    }
-    let vouching = if only_looks {
-        case.rules.naming(List::ReadOnly, part)
-    } else {
-        case.rules.vouching(part)
-    };
-    if let Some(rule) = vouching {
-        return Cover::Rule(rule);
-    }
-    if !matches!(part.nature, Nature::Reads | Nature::Edits) {
-        return Cover::Nothing;
-    }
-    let of_place = |access, place: &Place| match case.rules.allowing(access, place, case.workspace)
-    {
-        _ if case.workspace.is_plan_file(place) => Cover::Reads,
-        Some(rule) => Cover::Rule(rule),
-        None if !case.workspace.contains(place) => Cover::Nothing,
-        None if access == Access::Edit => Cover::Edits,
-        None => Cover::Reads,
-    };
-    let reads = part.reads.iter().map(|place| of_place(Access::Read, place));
-    let writes = part
-        .writes
-        .iter()
-        .map(|place| of_place(Access::Edit, place));
-    reads
-        .chain(writes)
-        .max_by_key(Cover::rank)
-        .unwrap_or(Cover::Reads)
+    part.nature == Nature::Unproved && vouching(part, case).is_none()
 }
 
 fn harmless(action: &Action) -> Cause {

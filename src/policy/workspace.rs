@@ -1,12 +1,12 @@
 //! Where a path really leads, and whether that is inside the workspace or protected.
 
-use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
-use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::disk::Remembering;
+use super::place::Place;
+use super::{Resolved, normalise};
 use crate::text::matches_wildcard;
 
 /// Files that make other programs run code, wherever they lie. Each agent adds its own.
@@ -22,6 +22,34 @@ const PROTECTED: &[&str] = &[
     ".mcp.json",
     ".agents",
     ".ssh",
+    ".gitmodules",
+    ".ripgreprc",
+    ".claude.json",
+    // Package managers, build tools and hooks.
+    ".bazeliskrc",
+    ".bazelrc",
+    ".bazelversion",
+    ".bunfig.toml",
+    "bunfig.toml",
+    ".cargo",
+    ".devcontainer",
+    ".devcontainer.json",
+    "gradle-wrapper.properties",
+    ".lefthook.yaml",
+    ".lefthook.yml",
+    "lefthook.yaml",
+    "lefthook.yml",
+    "maven-wrapper.properties",
+    ".mvn",
+    ".npmrc",
+    ".pnp.cjs",
+    ".pnp.loader.mjs",
+    ".pnpmfile.cjs",
+    ".pre-commit-config.yaml",
+    "pyrightconfig.json",
+    ".yarn",
+    ".yarnrc",
+    ".yarnrc.yml",
     // Editors.
     ".vscode",
     ".zed",
@@ -62,73 +90,8 @@ const PROTECTED: &[&str] = &[
     ".kshrc",
 ];
 
-const MAX_WILDCARDS: usize = 32;
-
-/// What policy may learn about the file system. Recorded, so that replay needs none.
-pub(crate) trait Disk {
-    /// Follows every symlink in an absolute path, dangling ones too. `None` for a loop.
-    fn resolve(&self, path: &Path) -> Option<Resolved>;
-
-    /// The paths that a shell would put for `pattern` in `folder`. `None` if there are too many to
-    /// judge.
-    fn expand(&self, folder: &Path, pattern: &str) -> Option<Vec<String>>;
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Resolved {
-    pub(crate) path: PathBuf,
-    pub(crate) entry: FileKind,
-}
-
-impl Resolved {
-    /// The best guess without a disk.
-    pub(crate) fn lexically(path: &Path) -> Self {
-        Self {
-            path: normalise(path),
-            entry: FileKind::File,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum FileKind {
-    File,
-    Folder,
-    Missing,
-}
-
-/// Asks the disk about each thing once, and about only so many wildcards.
-pub(super) struct Remembering<'a> {
-    disk: &'a dyn Disk,
-    resolved: RefCell<HashMap<OsString, Option<Resolved>>>,
-    wildcards: Cell<usize>,
-}
-
-impl<'a> Remembering<'a> {
-    pub(super) fn new(disk: &'a dyn Disk) -> Self {
-        Self {
-            disk,
-            resolved: RefCell::default(),
-            wildcards: Cell::new(0),
-        }
-    }
-}
-
-impl Disk for Remembering<'_> {
-    fn resolve(&self, path: &Path) -> Option<Resolved> {
-        self.resolved
-            .borrow_mut()
-            .entry(path.into())
-            .or_insert_with(|| self.disk.resolve(path))
-            .clone()
-    }
-
-    fn expand(&self, folder: &Path, pattern: &str) -> Option<Vec<String>> {
-        self.wildcards.set(self.wildcards.get() + 1);
-        (self.wildcards.get() <= MAX_WILDCARDS).then(|| self.disk.expand(folder, pattern))?
-    }
-}
+/// Where Claude puts a worktree, below the checkout that it is made from.
+const WORKTREES: [&str; 2] = [".claude", "worktrees"];
 
 /// The places that matter in every workspace.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -149,33 +112,11 @@ pub(crate) struct Workspace {
     pub(crate) cwd: PathBuf,
     /// Resolved. None for a session that nobody announced.
     pub(crate) roots: Vec<PathBuf>,
+    /// The top of each checkout of its repository, its own first.
+    pub(crate) checkouts: Vec<PathBuf>,
     /// A pattern for the agent's plan file, below its home.
     pub(crate) plan_file: Option<String>,
     pub(crate) landmarks: std::rc::Rc<Landmarks>,
-}
-
-/// One path of an action.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Place {
-    /// Absolute and tidy, but with its symlinks. As written, if it cannot be known.
-    pub(super) named: PathBuf,
-    pub(super) real: Option<PathBuf>,
-    pub(super) entry: FileKind,
-}
-
-impl Place {
-    pub(super) fn unknown(text: &str) -> Self {
-        Self {
-            named: text.into(),
-            real: None,
-            entry: FileKind::File,
-        }
-    }
-
-    pub(super) fn spellings(&self) -> impl Iterator<Item = &Path> {
-        std::iter::once(self.named.as_path())
-            .chain(self.real.as_deref().filter(|real| *real != self.named))
-    }
 }
 
 impl Workspace {
@@ -206,15 +147,17 @@ impl Workspace {
 
     /// Two places if `..` follows a symlink: the kernel and a tool that tidies paths first then
     /// disagree.
-    pub(super) fn locate(&self, absolute: &Path, disk: &dyn Disk) -> Vec<Place> {
+    pub(super) fn locate(&self, absolute: &Path, disk: &Remembering<'_>) -> Vec<Place> {
         let named = normalise(absolute);
         let place = |path: &Path| match disk.resolve(path).filter(|_| path.is_absolute()) {
-            Some(Resolved { path, entry }) => Place {
+            Some(Resolved { path, entry, link }) => Place {
                 named: named.clone(),
                 real: Some(path),
                 entry,
+                link,
+                is_any: false,
             },
-            None => Place::unknown(&named.to_string_lossy()),
+            None => Place::unknown(&named),
         };
         let mut places = vec![place(absolute)];
         if absolute
@@ -225,6 +168,33 @@ impl Workspace {
             places.dedup();
         }
         places
+    }
+
+    /// The roots, and the session's folder as the editor spelt it.
+    pub(super) fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.roots.iter().chain([&self.cwd]).map(PathBuf::as_path)
+    }
+
+    /// The folders that may be the top of a repository.
+    pub(super) fn tops(&self) -> impl Iterator<Item = &Path> {
+        self.folders()
+            .chain(self.checkouts.first().map(PathBuf::as_path))
+    }
+
+    /// For a path in another worktree, the same file in the session's own checkout.
+    pub(super) fn twin(&self, path: &Path) -> Option<PathBuf> {
+        let (own, others) = self
+            .checkouts
+            .split_first()
+            .map_or((None, &[][..]), |(own, others)| (Some(own), others));
+        let below = others
+            .iter()
+            .filter_map(|checkout| path.strip_prefix(checkout).ok());
+        let in_other = below
+            .min_by_key(|rest| rest.as_os_str().len())
+            .zip(own)
+            .map(|(rest, own)| own.join(rest));
+        out_of_worktree(path).or(in_other)
     }
 
     pub(super) fn contains(&self, place: &Place) -> bool {
@@ -273,6 +243,20 @@ impl Workspace {
                 .any(|path| is_own(path) || lowercase(path).ends_with(".acp-gate.toml"))
     }
 
+    /// Whether a line names one of the gate's files, wherever in it.
+    pub(super) fn has_gate_file_in(&self, line: &str) -> bool {
+        let line = line.to_lowercase();
+        let last_names =
+            |own: &PathBuf| Some(lowercase(own.strip_prefix(own.ancestors().nth(2)?).ok()?));
+        line.contains(".acp-gate.toml")
+            || self
+                .landmarks
+                .own
+                .iter()
+                .filter_map(last_names)
+                .any(|names| line.contains(&*names.to_string_lossy()))
+    }
+
     /// Whether moving or removing this folder would take the gate's files along.
     pub(super) fn holds_gate_file(&self, place: &Place) -> bool {
         let is_below_home = |path: &Path| !self.landmarks.home.starts_with(path);
@@ -301,6 +285,8 @@ impl Workspace {
             let below = root
                 .and_then(|root| path.strip_prefix(root).ok())
                 .unwrap_or(path);
+            let in_checkout = out_of_worktree(below);
+            let below = in_checkout.as_deref().unwrap_or(below);
             let below = format!(
                 "/{}/",
                 lowercase(below).to_string_lossy().replace('\\', "/")
@@ -323,19 +309,16 @@ impl Workspace {
     }
 }
 
-fn lowercase(path: &Path) -> PathBuf {
-    path.to_string_lossy().to_lowercase().into()
+/// `A/.claude/worktrees/NAME/B` as `A/B`.
+fn out_of_worktree(path: &Path) -> Option<PathBuf> {
+    if !path.as_os_str().to_string_lossy().contains(WORKTREES[1]) {
+        return None;
+    }
+    let names: Vec<_> = path.iter().collect();
+    let at = names.windows(4).position(|run| run[..2] == WORKTREES)?;
+    Some(names[..at].iter().chain(&names[at + 3..]).collect())
 }
 
-/// Removes `.` and `..` without looking at the disk.
-pub(crate) fn normalise(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir => _ = tidy.pop(),
-            other => tidy.push(other),
-        }
-    }
-    tidy
+fn lowercase(path: &Path) -> PathBuf {
+    path.to_string_lossy().to_lowercase().into()
 }

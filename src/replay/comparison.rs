@@ -56,11 +56,14 @@ impl<'a> Comparable<'a> {
     }
 }
 
+/// The recorded one stands on the left.
 impl PartialEq for Comparable<'_> {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Decision(a), Self::Decision(b)) => {
-                (a.verdict, a.row, a.by, a.mode) == (b.verdict, b.row, b.by, b.mode)
+                let has_moved = a.verdict == Verdict::Ask && b.row.may_take_over_from(a.row);
+                (a.verdict, a.by, a.mode) == (b.verdict, b.by, b.mode)
+                    && (a.row == b.row || has_moved)
                     && is_same_action(&a.action, &b.action)
             }
             (Self::Check, Self::Check) | (Self::Abort, Self::Abort) => true,

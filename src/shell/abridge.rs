@@ -1,14 +1,13 @@
 //! Shortens a long line for a person to read, leaving out nothing but text that goes into a file.
 
-use std::ops::Range;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use rable::{Node, NodeKind};
-use regex::Regex;
 
+use super::bodies::{self, HereBody, PLACEHOLDER, placeholder, replace};
 use super::parser::{parse, with_stack_for};
-use super::{analyse, walk};
+use super::walk;
+use super::word::may_run_commands;
 use crate::text;
 
 /// A body is kept whole unless it has more lines or bytes than this.
@@ -19,9 +18,6 @@ const LONG_BYTES: usize = 2000;
 const HEAD_LINES: usize = 5;
 const HEAD_CHARS: usize = 400;
 
-/// Stands for a body while the rest of the line is parsed.
-const PLACEHOLDER: &str = "acp-gate-here-document-";
-
 /// `line` with the long here-documents that it writes to files cut short, each with a line that
 /// says so.
 /// `None` if there is none that can safely be cut.
@@ -30,11 +26,9 @@ pub(crate) fn abridge(line: &str) -> Option<String> {
     if bodies.is_empty() || line.contains(PLACEHOLDER) {
         return None;
     }
-    // The whole line may be too long to parse. The search is only a guess, which the parser must
-    // confirm.
-    let skeleton = replace(line, &bodies, |index, _| format!("{PLACEHOLDER}{index}\n"));
+    let skeleton = replace(line, &bodies, |index, _| placeholder(index));
     // In a line that is not fully understood, `cat` may be anything.
-    if analyse(&skeleton).doubt.is_some() {
+    if walk::script(&skeleton, None).doubt.is_some() {
         return None;
     }
     let mut documents = Vec::new();
@@ -47,10 +41,10 @@ pub(crate) fn abridge(line: &str) -> Option<String> {
     for (index, body) in bodies.iter().enumerate() {
         let document = documents
             .iter()
-            .find(|found| found.content == format!("{PLACEHOLDER}{index}\n"))?;
-        let body = &line[body.clone()];
+            .find(|found| found.content == placeholder(index))?;
+        let body = &line[body.range.clone()];
         let ends_sooner = body.lines().any(|text| text.trim() == document.delimiter);
-        if ends_sooner || (!document.is_quoted && walk::may_run_commands(body)) {
+        if ends_sooner || (!document.is_quoted && may_run_commands(body)) {
             return None;
         }
         // A file that the line names again may be a script that it goes on to run.
@@ -68,51 +62,16 @@ pub(crate) fn abridge(line: &str) -> Option<String> {
     })
 }
 
-/// Where the long bodies after `cat` and `tee` seem to lie, each with its last line break.
-fn long_bodies(line: &str) -> Vec<Range<usize>> {
-    static OPENER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?-u)\b(?:cat|tee)\s[ -~]*?<<(-?)\s*['"\\]?([\w.-]+)"#)
-            .expect("the pattern is a constant")
+/// The long bodies after `cat` and `tee`.
+fn long_bodies(line: &str) -> Vec<HereBody<'_>> {
+    let mut found = bodies::find(line);
+    found.retain(|body| {
+        let mut words = body.opener.split(|c: char| !c.is_ascii_alphanumeric());
+        let text = &line[body.range.clone()];
+        words.any(|word| word == "cat" || word == "tee")
+            && (text.len() > LONG_BYTES || text.lines().count() > LONG_LINES)
     });
-    let mut bodies = Vec::new();
-    let mut open = None;
-    let mut end = 0;
-    for text in line.split_inclusive('\n') {
-        let start = end;
-        end += text.len();
-        let Some((delimiter, strips_tabs, from)) = open else {
-            open = OPENER
-                .captures(text)
-                .map(|found| found.extract())
-                .map(|(_, [dash, word])| (word, dash == "-", end));
-            continue;
-        };
-        let text = text.trim_end_matches('\n');
-        if delimiter
-            == if strips_tabs {
-                text.trim_start_matches('\t')
-            } else {
-                text
-            }
-        {
-            if start - from > LONG_BYTES || line[from..start].lines().count() > LONG_LINES {
-                bodies.push(from..start);
-            }
-            open = None;
-        }
-    }
-    bodies
-}
-
-fn replace(line: &str, bodies: &[Range<usize>], with: impl Fn(usize, &str) -> String) -> String {
-    let mut replaced = String::new();
-    let mut done = 0;
-    for (index, body) in bodies.iter().enumerate() {
-        replaced += &line[done..body.start];
-        replaced += &with(index, &line[body.clone()]);
-        done = body.end;
-    }
-    replaced + &line[done..]
+    found
 }
 
 fn head(body: &str, file: &str) -> String {

@@ -3,6 +3,7 @@
 use super::{Word, WordKind};
 
 const MAX_ROUTES: usize = 8;
+const MAX_STEPS: usize = 32;
 
 /// Each route is the operands of the `cd`s that led there. `None` if the folder cannot be known.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,25 +32,28 @@ impl Dirs {
         Self((routes.len() <= MAX_ROUTES).then_some(routes))
     }
 
-    /// Where the shell is once `words` has succeeded.
-    pub(super) fn after(&self, words: &[Word]) -> Self {
-        match (words.first().map(|program| program.text.as_str()), words) {
-            (Some("cd"), [_, folder])
-                if folder.kind == WordKind::Literal && !folder.text.starts_with('-') =>
-            {
-                let step =
-                    |route: &Vec<Word>| [route.as_slice(), std::slice::from_ref(folder)].concat();
-                Self(
-                    self.0
-                        .as_ref()
-                        .map(|routes| routes.iter().map(step).collect()),
-                )
-            }
-            (Some("cd" | "pushd" | "popd" | "eval" | "source" | "." | "builtin"), _) => {
-                Self::UNKNOWN
-            }
-            (Some("command"), _) if words.iter().any(|word| word.text == "cd") => Self::UNKNOWN,
-            _ => self.clone(),
+    /// Where it is after going to `folder`.
+    pub(crate) fn then(&self, folder: &Word) -> Self {
+        let step = |route: &Vec<Word>| [route.as_slice(), std::slice::from_ref(folder)].concat();
+        let is_short =
+            |routes: &&Vec<Vec<Word>>| routes.iter().all(|route| route.len() < MAX_STEPS);
+        if folder.kind != WordKind::Literal {
+            Self::UNKNOWN
+        } else if folder.from_home || folder.text.starts_with('/') {
+            Self(Some(vec![vec![folder.clone()]]))
+        } else {
+            Self(
+                self.0
+                    .as_ref()
+                    .filter(is_short)
+                    .map(|routes| routes.iter().map(step).collect()),
+            )
         }
+    }
+
+    pub(crate) fn along(&self, route: &[Word]) -> Self {
+        route
+            .iter()
+            .fold(self.clone(), |dirs, step| dirs.then(step))
     }
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::{Script, WordKind, analyse};
+use super::{Script, Sight, WordKind, analyse};
 
 const PROGRAMS: &[&str] = &[
     "aa", "bb", "cc", "'aa'", "b\\b", "\"c\"c", "X=1 aa", "$'aa'", "{aa,x}", "$P", "cat",
@@ -132,7 +132,8 @@ fn saw(script: &Script, argv: &[String]) -> bool {
         .commands
         .iter()
         .flat_map(|command| super::forms(&command.words))
-        .any(|words| {
+        .any(|form| {
+            let words = form.argv.words;
             let known: Vec<&String> = words
                 .iter()
                 .take_while(|word| word.kind == WordKind::Literal)
@@ -170,7 +171,10 @@ fn whatever_bash_runs_or_writes_was_seen_or_the_line_was_called_blind() {
             line.insert_str(at, SPLINTERS[random.usize(..SPLINTERS.len())]);
         }
         let script = analyse(&line);
-        if script.doubt.is_some_and(|doubt| doubt.blind) {
+        if script
+            .doubt
+            .is_some_and(|doubt| doubt.sight > Sight::Listed)
+        {
             continue;
         }
         let (runs, files) = run_bash(&line, root.path());

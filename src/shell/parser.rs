@@ -1,7 +1,7 @@
 //! The parser, within limits that keep it quick and its stack from overflowing.
 
 /// The parser's time and depth grow with these; both limits hold it near a second at worst.
-const MAX_BYTES: usize = 16 << 10;
+pub(super) const MAX_BYTES: usize = 16 << 10;
 const MAX_SUBSTITUTIONS: usize = 16;
 
 /// The parser recurses, at worst once for each byte.
@@ -9,7 +9,7 @@ const STACK_PER_BYTE: usize = 16 << 10;
 
 pub(super) fn parse(line: &str) -> Result<Vec<rable::Node>, &'static str> {
     if line.len() > MAX_BYTES {
-        return Err("is longer than 16 KiB");
+        return Err("is longer than 16 KiB, quoted here-documents aside");
     }
     let openers = ["$(", "<(", ">(", "${ ", "${|"];
     if openers

@@ -4,19 +4,31 @@ use super::{Dirs, Word};
 
 #[derive(Debug, Default)]
 pub(crate) struct Script {
+    /// A command in a loop is listed once for each round that is followed.
     pub(crate) commands: Vec<Command>,
     pub(crate) redirections: Vec<Redirection>,
     pub(crate) doubt: Option<Doubt>,
+    /// More of it would be known with an [`Environment`].
+    pub(crate) wants_environment: bool,
+    /// A loop went over the files that a wildcard matches now.
+    pub(crate) lists_files: bool,
 }
 
 #[derive(Debug)]
 pub(crate) struct Command {
     /// Assignments ahead of the program.
     pub(crate) prefix: Vec<Word>,
+    /// With every expansion left as it is written.
+    pub(crate) written: Vec<Word>,
+    /// With the values that are known put in.
     pub(crate) words: Vec<Word>,
+    /// Its words with their quotes.
+    pub(crate) source: String,
     pub(crate) dirs: Dirs,
     /// The outermost command, by index, that carries this one as text, such as `sh -c`.
     pub(crate) outer: Option<usize>,
+    /// The commands, by index, of the earlier stages of its pipeline.
+    pub(crate) piped_from: std::ops::Range<usize>,
     /// It does nothing but run the commands that name it as their `outer`.
     pub(crate) is_plain_shell: bool,
     /// A here-document or a here-string is its standard input.
@@ -34,6 +46,26 @@ pub(crate) struct Redirection {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Doubt {
     pub(crate) why: &'static str,
+    pub(crate) sight: Sight,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Sight {
+    /// Every command is listed.
+    Listed,
     /// Commands may run that are not listed.
-    pub(crate) blind: bool,
+    Blind,
+    /// The line, or one that it carries, could not be parsed at all.
+    Unparsed,
+}
+
+/// What a line cannot tell of the place where it runs.
+pub(crate) trait Environment {
+    fn home(&self) -> Option<String>;
+
+    /// The value of `$PWD`.
+    fn folder(&self, dirs: &Dirs) -> Option<String>;
+
+    /// The words that a wildcard becomes.
+    fn expand(&self, dirs: &Dirs, pattern: &Word) -> Option<Vec<String>>;
 }

@@ -13,6 +13,8 @@ pub(crate) struct Word {
     pub(crate) kind: WordKind,
     /// It starts with a `~` that stands for the home folder.
     pub(crate) from_home: bool,
+    /// It holds an expansion outside quotes, and so may become any number of words.
+    pub(crate) splits: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,7 +22,7 @@ pub(crate) enum WordKind {
     Literal,
     /// Every `*` and `?` in it is a wildcard, and nothing else is.
     Pattern,
-    /// Known only when it runs. It may become any number of words.
+    /// Known only when it runs.
     Dynamic,
 }
 
@@ -30,6 +32,49 @@ impl Word {
             text: text.to_owned(),
             kind: WordKind::Literal,
             from_home: false,
+            splits: false,
+        }
+    }
+
+    pub(super) fn home() -> Self {
+        Self {
+            from_home: true,
+            ..Self::literal("~")
+        }
+    }
+
+    pub(crate) fn unknown(text: &str) -> Self {
+        Self {
+            kind: WordKind::Dynamic,
+            splits: true,
+            ..Self::literal(text)
+        }
+    }
+
+    /// A piece of it, such as an option's value. Many programs read a leading `~` there themselves.
+    pub(crate) fn with_text(&self, text: &str) -> Self {
+        let from_home = text.starts_with("~/");
+        let is_literal = self.kind == WordKind::Pattern
+            || (from_home && !text.contains(['$', '*', '?', '[', '{']));
+        Self {
+            text: text.to_owned(),
+            kind: if is_literal {
+                WordKind::Literal
+            } else {
+                self.kind
+            },
+            from_home,
+            splits: self.splits,
+        }
+    }
+
+    /// The line that `eval` would make of them.
+    pub(super) fn joined(words: &[Self]) -> Self {
+        let texts: Vec<&str> = words.iter().map(|word| word.text.as_str()).collect();
+        let kinds = words.iter().map(|word| word.kind);
+        Self {
+            kind: kinds.max().unwrap_or(WordKind::Literal),
+            ..Self::literal(&texts.join(" "))
         }
     }
 
@@ -65,6 +110,7 @@ pub(super) struct Builder {
     bare: String,
     quote: Quote,
     dynamic: bool,
+    splits: bool,
     /// A substitution that the parser left as text.
     pub(super) hides_command: bool,
 }
@@ -100,6 +146,7 @@ impl Builder {
                     let expands =
                         |next: char| next.is_alphanumeric() || "_({[@*#?$!-'\"\\".contains(next);
                     self.dynamic |= c == '`' || (!ends_quote && next.is_some_and(expands));
+                    self.splits |= self.dynamic && quote == Quote::None;
                     self.hides_command |= c == '`'
                         || matches!(next, Some('(' | '{' | '['))
                         || source.contains("$\\\n");
@@ -125,7 +172,38 @@ impl Builder {
 
     pub(super) fn expansion(&mut self, spelling: &str) {
         self.dynamic = true;
+        self.splits |= !self.in_double_quotes() || spelling == "$@";
         self.verbatim(spelling);
+    }
+
+    /// Puts in a variable's value, unless the shell would split it or drop it.
+    pub(super) fn value(&mut self, value: &str) -> Option<()> {
+        if self.in_double_quotes() {
+            self.verbatim(value);
+            return Some(());
+        }
+        if value.is_empty() || value.contains([' ', '\t', '\n', '\\']) {
+            return None;
+        }
+        for c in value.chars() {
+            self.text.push(c);
+            self.bare.push(if "*?[]".contains(c) { c } else { '_' });
+        }
+        Some(())
+    }
+
+    /// As the word of an assignment, in which no wildcard or brace counts.
+    pub(super) fn finish_assignment(self) -> Word {
+        let is_known = !self.dynamic && !self.bare.contains('~');
+        let word = self.finish();
+        Word {
+            kind: if is_known {
+                WordKind::Literal
+            } else {
+                WordKind::Dynamic
+            },
+            ..word
+        }
     }
 
     fn quoted(&mut self, c: char) {
@@ -142,6 +220,7 @@ impl Builder {
             text,
             bare,
             dynamic,
+            splits,
             ..
         } = self;
         let after = |open: char| bare.split_once(open).map_or("", |(_, rest)| rest);
@@ -170,24 +249,49 @@ impl Builder {
             text,
             kind,
             from_home,
+            splits: splits || (kind == WordKind::Dynamic && !dynamic),
         }
     }
 }
 
-/// The words that `src/{a,b}` stands for, where nothing but plain characters surrounds the braces.
-pub(super) fn expand_braces(source: &str) -> Option<Vec<Word>> {
+/// The sources of the words that `src/{a,b}` stands for, where nothing but plain characters and
+/// wildcards is in it.
+pub(super) fn expand_braces(source: &str) -> Option<Vec<String>> {
     static ONE_LIST: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?-u)^([\w./-]*)\{([\w./-]*(?:,[\w./-]*)+)\}([\w./-]*)$")
+        Regex::new(r"(?-u)^((?:~/)?[\w./=*-]*)\{([\w./*-]*(?:,[\w./*-]*)+)\}([\w./*-]*)$")
             .expect("the pattern is a constant")
     });
     let (_, [before, list, after]) = source
         .contains('{')
         .then(|| ONE_LIST.captures(source))??
         .extract();
-    let texts = list
-        .split(',')
-        .map(|item| [before, item, after].concat())
-        .filter(|text| !text.is_empty());
-    Some(texts.map(|text| Word::literal(&text)).collect::<Vec<_>>())
+    let texts = list.split(',').map(|item| [before, item, after].concat());
+    Some(texts.filter(|text| !text.is_empty()).collect::<Vec<_>>())
         .filter(|words| words.len() <= MAX_BRACE_WORDS)
+}
+
+pub(super) fn may_run_commands(text: &str) -> bool {
+    let expands_oddly = |rest: &str| {
+        !rest
+            .split_once('}')
+            .is_some_and(|(name, _)| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+    };
+    ["$(", "`", "$[", "<(", ">(", "\\\n"]
+        .iter()
+        .any(|opener| text.contains(opener))
+        || text.split("${").skip(1).any(expands_oddly)
+}
+
+/// The words of `line`, if it is one command of literal words and nothing else. It takes no parser,
+/// so it knows no limit on length.
+pub(crate) fn literal_words(line: &str) -> Option<Vec<String>> {
+    static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r#"\A(?:'[^']*'|"(?:[^"\\$`]|\\[^\n])*"|\\[^\n]|[A-Za-z0-9_@%+=:,./ \t-])*\n*\z"#,
+        )
+        .expect("the pattern is a constant")
+    });
+    let first = line.split_whitespace().next()?;
+    let is_assignment = first.split(['\'', '"']).next()?.contains('=');
+    (!is_assignment && LITERAL.is_match(line)).then(|| shlex::split(line))?
 }

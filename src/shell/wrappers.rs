@@ -1,123 +1,59 @@
 //! Programs that run another program, or a line of text.
 
-use super::{Word, WordKind};
+use super::argv::{Argv, program_name};
+use super::usage::Relation;
+use super::word::Word;
 
-const WRAPPERS: &[&str] = &[
-    "builtin",
-    "bunx",
-    "busybox",
-    "caffeinate",
-    "chronic",
-    "chrt",
-    "command",
-    "doas",
-    "env",
-    "exec",
-    "flock",
-    "ionice",
-    "nice",
-    "nohup",
-    "npx",
-    "parallel",
-    "pkexec",
-    "setsid",
-    "stdbuf",
-    "strace",
-    "su",
-    "sudo",
-    "taskset",
-    "time",
-    "timeout",
-    "unbuffer",
-    "watch",
-    "xargs",
-];
-const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "ash"];
+const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "ash", "fish"];
 const MAX_FORMS: usize = 64;
 
-pub(crate) fn program_name(word: &Word) -> String {
-    word.text
-        .rsplit('/')
-        .next()
-        .unwrap_or_default()
-        .to_lowercase()
+/// A command, or one that it may start.
+pub(crate) struct Form<'w> {
+    pub(crate) argv: Argv<'w>,
+    /// The steps from the outermost command's folder to the one that this starts in.
+    pub(crate) route: Vec<Word>,
+    pub(crate) relation: Relation,
+    /// A rule for the outermost program is one for this too, as with `npx`.
+    pub(crate) is_vouched: bool,
 }
 
-/// `words` and each tail of it that a wrapper may run. Errs towards too many: only deny and ask use
-/// it.
-pub(crate) fn forms(words: &[Word]) -> Vec<&[Word]> {
-    let mut starts = if words.is_empty() {
-        Vec::new()
-    } else {
-        vec![0]
-    };
-    let mut next = 0;
-    while next < MAX_FORMS
-        && let Some(&start) = starts.get(next)
-    {
-        next += 1;
-        for offset in wrapped(&words[start..]) {
-            if !starts.contains(&(start + offset)) {
-                starts.push(start + offset);
-            }
-        }
-    }
-    starts.into_iter().map(|start| &words[start..]).collect()
-}
-
-pub(super) fn has_too_many(forms: &[&[Word]]) -> bool {
-    forms.len() > MAX_FORMS
-}
-
-/// The positions at which the wrapped program may stand.
-fn wrapped(words: &[Word]) -> Vec<usize> {
-    let program = program_name(&words[0]);
-    let previous = |at: usize| words[at - 1].text.as_str();
-    if matches!(program.as_str(), "find" | "fd") {
-        let runs = [
-            "-exec",
-            "-execdir",
-            "-ok",
-            "-okdir",
-            "-x",
-            "-X",
-            "--exec",
-            "--exec-batch",
-        ];
-        return (1..words.len())
-            .filter(|at| runs.contains(&previous(*at)))
-            .collect();
-    }
-    let only_looks_up = program == "command"
-        && words
-            .get(1)
-            .is_some_and(|flag| flag.text.eq_ignore_ascii_case("-v"));
-    if !WRAPPERS.contains(&program.as_str()) || only_looks_up {
+/// `words`, and then each part of it that a wrapper may run. Errs towards too many.
+pub(crate) fn forms(words: &[Word]) -> Vec<Form<'_>> {
+    if words.is_empty() {
         return Vec::new();
     }
-    let mut operands_first = usize::from(matches!(
-        program.as_str(),
-        "timeout" | "flock" | "su" | "chrt" | "taskset"
-    ));
-    let mut positions = Vec::new();
-    for (at, word) in words.iter().enumerate().skip(1) {
-        let is_assignment = word
-            .text
-            .split_once('=')
-            .is_some_and(|(name, _)| !name.contains(' '));
-        if word.text.starts_with('-') || is_assignment {
-            continue;
-        }
-        positions.push(at);
-        // After a flag this may be the flag's value, so the search goes on.
-        if !previous(at).starts_with('-') {
-            let Some(fewer) = operands_first.checked_sub(1) else {
-                break;
-            };
-            operands_first = fewer;
-        }
+    let mut forms = vec![Form {
+        argv: Argv::of(words),
+        route: Vec::new(),
+        relation: Relation::Here,
+        is_vouched: true,
+    }];
+    let mut next = 0;
+    while let Some(outer) = forms.get(next) {
+        let is_new = |words: &&[Word]| {
+            !forms
+                .iter()
+                .any(|form| std::ptr::eq(form.argv.words, *words))
+        };
+        let started = outer
+            .argv
+            .started
+            .iter()
+            .map(|range| &outer.argv.words[range.clone()]);
+        let room = (MAX_FORMS + 1).saturating_sub(forms.len());
+        let inner: Vec<Form<'_>> = started
+            .filter(is_new)
+            .take(room)
+            .map(|words| outer.start(words))
+            .collect();
+        forms.extend(inner);
+        next += 1;
     }
-    positions
+    forms
+}
+
+pub(super) fn has_too_many(forms: &[Form<'_>]) -> bool {
+    forms.len() > MAX_FORMS
 }
 
 /// Shell code that a command carries as data.
@@ -127,56 +63,46 @@ pub(super) enum Carried {
     Input,
 }
 
-pub(super) fn carried(form: &[Word], is_wrapped: bool) -> Option<Carried> {
-    let program = program_name(&form[0]);
-    let arguments = &form[1..];
-    let joined = |words: &[Word]| Word {
-        text: words
-            .iter()
-            .map(|word| word.text.as_str())
-            .collect::<Vec<_>>()
-            .join(" "),
-        kind: words
-            .iter()
-            .map(|word| word.kind)
-            .max()
-            .unwrap_or(WordKind::Literal),
-        from_home: false,
-    };
-    if program == "eval" {
-        return Some(Carried::Line(joined(arguments)));
+impl<'w> Form<'w> {
+    fn start(&self, words: &'w [Word]) -> Self {
+        Self {
+            argv: Argv::of(words),
+            route: self.inner_route(),
+            relation: match (self.relation, self.argv.relation()) {
+                (Relation::Elsewhere, _) | (_, Relation::Here) => self.relation,
+                (_, relation) => relation,
+            },
+            is_vouched: self.is_vouched && self.argv.vouches(),
+        }
     }
-    if program == "trap" {
-        return arguments
+
+    /// The steps to the folder that it works in, after an option such as `-C`.
+    pub(crate) fn inner_route(&self) -> Vec<Word> {
+        self.route
             .iter()
-            .find(|word| word.text != "--")
+            .chain(self.argv.folders())
             .cloned()
-            .map(Carried::Line);
+            .collect()
     }
-    // As in `env -S 'git push'` and `watch 'git push'`.
-    if is_wrapped && form[0].text.contains(char::is_whitespace) {
-        return Some(Carried::Line(joined(form)));
+
+    pub(super) fn carried(&self, is_wrapped: bool) -> Vec<Carried> {
+        let words = self.argv.words;
+        let line = |word: &Word| Carried::Line(word.clone());
+        let own = match program_name(&words[0]).as_str() {
+            "eval" => Some(line(&Word::joined(&words[1..]))),
+            "trap" => words[1..].iter().find(|word| word.text != "--").map(line),
+            // As in `watch 'git push'`.
+            _ if is_wrapped && words[0].text.contains(char::is_whitespace) => {
+                Some(line(&Word::joined(words)))
+            }
+            shell if SHELLS.contains(&shell) => shells_code(&words[1..]),
+            _ => None,
+        };
+        self.argv.lines.iter().map(line).chain(own).collect()
     }
-    let attached = |word: &Word| {
-        ["--split-string=", "--command=", "-S", "-c"]
-            .iter()
-            .find_map(|flag| word.text.strip_prefix(flag))
-            .map(str::to_owned)
-    };
-    if matches!(program.as_str(), "env" | "su" | "flock")
-        && let Some((word, text)) = arguments
-            .iter()
-            .take_while(|word| word.text.starts_with('-'))
-            .find_map(|word| Some((word, attached(word).filter(|text| !text.is_empty())?)))
-    {
-        return Some(Carried::Line(Word {
-            text,
-            ..word.clone()
-        }));
-    }
-    if !SHELLS.contains(&program.as_str()) {
-        return None;
-    }
+}
+
+fn shells_code(arguments: &[Word]) -> Option<Carried> {
     let mut takes_line = false;
     let mut takes_input = false;
     let mut words = arguments.iter();
@@ -193,7 +119,10 @@ pub(super) fn carried(form: &[Word], is_wrapped: bool) -> Option<Carried> {
                 }
             }
             None if takes_line => return Some(Carried::Line(word.clone())),
-            None => return takes_input.then_some(Carried::Input),
+            None => {
+                let is_input = word.text.starts_with("<(") || word.text == "/dev/stdin";
+                return (takes_input || is_input).then_some(Carried::Input);
+            }
         }
     }
     Some(Carried::Input)
@@ -216,6 +145,7 @@ pub(crate) fn unwrap_shell<T: AsRef<str>>(argv: &[T]) -> Option<&str> {
         .find_map(|folder| shell.as_ref().strip_prefix(folder))?;
     let flags: Vec<&str> = flags.iter().map(AsRef::as_ref).collect();
     let is_plain = matches!(flags[..], ["-c" | "-lc" | "-ec"] | ["-l" | "-e", "-c"]);
-    (SHELLS.contains(&name) && is_plain && !line.as_ref().starts_with(['-', '+']))
-        .then_some(line.as_ref())
+    // fish has a syntax of its own, so what it runs is only guessed at.
+    let is_posix = SHELLS.contains(&name) && name != "fish";
+    (is_posix && is_plain && !line.as_ref().starts_with(['-', '+'])).then_some(line.as_ref())
 }

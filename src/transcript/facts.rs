@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::core::{Change, FileError, Project, World};
 use crate::message::SessionId;
-use crate::policy::{Disk, Mode, Resolved, Rule, Skill};
+use crate::policy::{Disk, Found, Met, Mode, Resolved, Rule, Search, Skill};
 
 pub(super) type ProjectFact = Result<Rc<Project>, FileError>;
 
@@ -25,6 +25,11 @@ pub(crate) enum Fact {
         folder: PathBuf,
         pattern: String,
         to: Option<Vec<String>>,
+    },
+    /// Left out where it met nothing.
+    Searched {
+        search: Search,
+        found: Found,
     },
     /// Holds until the next for the same folder.
     Project {
@@ -98,6 +103,21 @@ impl Disk for Recalled {
             _ => None,
         });
         known.unwrap_or(Some(Vec::new()))
+    }
+
+    fn search(
+        &self,
+        asked: &Search,
+        _budget: usize,
+        wanted: &mut dyn FnMut(&Met) -> bool,
+    ) -> Found {
+        let known = self.recall(|fact| match fact {
+            Fact::Searched { search, found } if search == asked => Some(found.clone()),
+            _ => None,
+        });
+        let mut found = known.unwrap_or(Found::NOTHING);
+        found.files.retain(wanted);
+        found
     }
 }
 

@@ -14,7 +14,7 @@ use crate::core::{Change, FileError, Settings, World};
 use crate::flavor::Flavor;
 use crate::gate::{Effect, Event};
 use crate::message::SessionId;
-use crate::policy::{Disk, Mode, Resolved, Skill};
+use crate::policy::{Disk, Found, Met, Mode, Resolved, Search, Skill};
 use crate::wire::Side;
 use crate::{platform, text};
 
@@ -180,6 +180,22 @@ impl Disk for Recorder {
             to: to.clone(),
         });
         to
+    }
+
+    fn search(
+        &self,
+        search: &Search,
+        budget: usize,
+        wanted: &mut dyn FnMut(&Met) -> bool,
+    ) -> Found {
+        let found = self.world.search(search, budget, wanted);
+        if !found.files.is_empty() || found.visited.is_none() {
+            self.note(Fact::Searched {
+                search: search.clone(),
+                found: found.clone(),
+            });
+        }
+        found
     }
 }
 

@@ -149,7 +149,7 @@ fn rules_lists_removes_and_imports() {
     machine.configure("# mine\n[permissions]\ndeny = ['Bash(sudo *)']\n");
     let settings = json!({
         "permissions": {
-            "allow": ["Bash(npm test:*)", "Frobnicate"],
+            "allow": ["Bash(npm test:*)", "Bsh(ls)"],
             "deny": ["Bash(sudo *)", "Bash(curl * | sh)"],
             "ask": ["Write(*.lock)"],
         },
@@ -157,7 +157,7 @@ fn rules_lists_removes_and_imports() {
     machine.put("../home/.claude/settings.json", settings.to_string());
     has(
         machine.run(&["rules", "--import"]).out,
-        &["Frobnicate", "curl * | sh", "Added 2"],
+        &["Bsh(ls)", "Added 3"],
     );
     has(machine.run(&["rules", "--import"]).out, &["Added 0"]);
     has(
@@ -188,7 +188,7 @@ fn rules_lists_removes_and_imports() {
                 .status,
             listed().len()
         ),
-        (0, 3)
+        (0, 4)
     );
 }
 

@@ -33,7 +33,7 @@ fn each_row_decides_in_each_mode() {
         (json!({"title": "Go on?"}), "Asked Asked Asked Asked Asked"),
         (run("cat asked; touch a"), "Denied Asked Asked Asked Asked"),
         (run("cat asked"), "Asked Asked Asked Asked Asked"),
-        (run("cat $(echo a)"), "Asked Asked Asked Asked Allowed"),
+        (run("echo $(echo a)"), "Asked Asked Asked Asked Allowed"),
         (
             edit(".git/hooks/pre-commit"),
             "Denied Asked Asked Asked Allowed",
@@ -349,19 +349,18 @@ fn what_is_not_understood_is_never_allowed() {
         "echo ".to_owned() + &"$(".repeat(200),
     );
     let blind = [
-        "echo 'open",
         "$CMD push",
         "cat <<E\n$(id)\nE",
         "echo ${a:-$(id)}",
         "sh -c \"$X\"",
-        &long,
-        &nested,
     ];
+    let unparsed = ["echo 'open", &long, &nested];
     machine.check(
         &["--allow", "Bash"],
         "ask 6",
         &[
             &blind[..],
+            &unparsed,
             &[
                 "(ls)",
                 "f() { ls; }",
@@ -373,6 +372,7 @@ fn what_is_not_understood_is_never_allowed() {
         .concat(),
     );
     machine.check(YOLO, "allow", &blind);
+    machine.check(YOLO, "ask 6", &unparsed);
     machine.check(
         &[YOLO, &["--deny", "Bash(git push *)"]].concat(),
         "ask 6",
@@ -412,12 +412,7 @@ fn path_rules_cover_tools_operands_redirections_and_links() {
     machine.check(
         &flags,
         "allow",
-        &[
-            "cat .envoy",
-            "cat vendor/a",
-            "touch src/vendor/a",
-            "cat *.txt",
-        ],
+        &["cat .envoy", "cat vendor/a", "touch vendors", "cat *.txt"],
     );
     assert_eq!(
         machine.explain(

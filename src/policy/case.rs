@@ -1,0 +1,15 @@
+//! Everything besides the action that a decision depends on.
+
+use super::{Mode, Reviewer, Rules, Workspace};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Case<'a> {
+    pub(crate) mode: Mode,
+    pub(crate) rules: &'a Rules,
+    pub(crate) workspace: &'a Workspace,
+    pub(crate) reviewer: Reviewer,
+    /// The flavor's disposition hook says that the agent's own classifier held this action.
+    pub(crate) is_held: bool,
+    /// The model learns at once why an action was denied, and so can try another way.
+    pub(crate) explains_denials: bool,
+}

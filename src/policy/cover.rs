@@ -1,0 +1,148 @@
+//! What lets a part pass: an allow rule, a `read_only` rule, or that it stays in the workspace.
+
+use super::command_pattern::CommandPattern;
+use super::invocation::{Invocation, joined};
+use super::part::{Nature, Part, Subject};
+use super::path_pattern::{Access, fold};
+use super::pattern::{Pattern, matches_host};
+use super::place::Place;
+use super::{Case, List, Mode, Rule, programs};
+use crate::shell::{self, Word};
+use crate::text::matches_wildcard;
+
+/// Which of rows 8 to 11 a part falls under.
+pub(super) enum Cover<'a> {
+    Reads,
+    Rule(&'a Rule),
+    Edits,
+    Nothing,
+}
+
+impl Cover<'_> {
+    pub(super) fn rank(&self) -> u8 {
+        match self {
+            Self::Reads => 0,
+            Self::Rule(_) => 1,
+            Self::Edits => 2,
+            Self::Nothing => 3,
+        }
+    }
+}
+
+pub(super) fn cover<'a>(part: &Part, case: &Case<'a>) -> Cover<'a> {
+    let only_looks = matches!(part.nature, Nature::Reads | Nature::Fetches);
+    if (case.mode > Mode::Plan || only_looks)
+        && let Some(rule) = naming(List::Allow, part, case)
+    {
+        return Cover::Rule(rule);
+    }
+    let vouching = if only_looks {
+        naming(List::ReadOnly, part, case)
+    } else {
+        vouching(part, case)
+    };
+    if let Some(rule) = vouching {
+        return Cover::Rule(rule);
+    }
+    if !matches!(part.nature, Nature::Reads | Nature::Edits) {
+        return Cover::Nothing;
+    }
+    let reads = part
+        .reads
+        .iter()
+        .chain(&part.mentions)
+        .map(|place| of_place(Access::Read, place, case));
+    let writes = part
+        .writes
+        .iter()
+        .map(|place| of_place(Access::Edit, place, case));
+    reads
+        .chain(writes)
+        .max_by_key(Cover::rank)
+        .unwrap_or(Cover::Reads)
+}
+
+pub(super) fn of_place<'a>(access: Access, place: &Place, case: &Case<'a>) -> Cover<'a> {
+    let rule = place.real.as_ref().and_then(|real| {
+        case.rules
+            .for_path(List::Allow, access, real, case.workspace)
+    });
+    match rule {
+        _ if case.workspace.is_plan_file(place) => Cover::Reads,
+        Some(rule) => Cover::Rule(rule),
+        None if !case.workspace.contains(place) => Cover::Nothing,
+        None if access == Access::Edit => Cover::Edits,
+        None => Cover::Reads,
+    }
+}
+
+/// The `read_only` rule that vouches for a part which the gate cannot prove harmless by itself.
+pub(super) fn vouching<'a>(part: &Part, case: &Case<'a>) -> Option<&'a Rule> {
+    let is_open = matches!(part.nature, Nature::Unproved | Nature::Other);
+    if !is_open || part.is_guessed || !part.writes.is_empty() {
+        return None;
+    }
+    naming(List::ReadOnly, part, case)
+}
+
+/// The allow or `read_only` rule that names `part` just as it is written.
+pub(super) fn naming<'a>(list: List, part: &Part, case: &Case<'a>) -> Option<&'a Rule> {
+    let found = match &part.subject {
+        Subject::Command(invocation) => {
+            let mut rules = case.rules.for_commands(list, &invocation.programs);
+            rules.find(|(_, pattern)| match pattern {
+                Pattern::Command(command) => {
+                    command.names(&invocation.exact, invocation.assignments)
+                        && (!command.is_open_ended() || (covers_all_it_starts(command, invocation, case) && stays_in_bounds(invocation, part, case)))
+                }
+                Pattern::Typed(typed) => matches_wildcard(typed, &invocation.sources[0]) && invocation.unvouched.is_empty() && stays_in_bounds(invocation, part, case),
+                _ => false,
+            })
+        }
+        Subject::Host(host) => case.rules.for_others(list).find(|(_, pattern)| {
+            matches!(pattern, Pattern::Host(wanted) if wanted == "*" || matches_host(wanted, host))
+        }),
+        Subject::Name(name) => case.rules.for_others(list).find(|(_, pattern)| {
+            matches!(pattern, Pattern::Name(wanted) if matches_wildcard(&fold(wanted, false), &fold(name, false)))
+        }),
+        Subject::Redirection(_) | Subject::Files => None,
+    };
+    found.map(|(rule, _)| rule)
+}
+
+/// `Bash(find *)` says nothing of `-delete`, nor of the program after `-exec`.
+fn covers_all_it_starts(
+    command: &CommandPattern,
+    invocation: &Invocation,
+    case: &Case<'_>,
+) -> bool {
+    let is_covered = |words: &Vec<Word>| {
+        let mut own_rules = case
+            .rules
+            .for_commands(List::Allow, &[shell::program_name(&words[0])]);
+        command.spells_out(&words[0].text)
+            || programs::prove(words).is_some_and(|proof| proof.writes.is_empty())
+            || own_rules.any(|(_, pattern)| matches!(pattern, Pattern::Command(own) if own.names(&joined(words), 0)))
+    };
+    invocation
+        .grave_switches
+        .iter()
+        .all(|switch| command.spells_out(switch))
+        && invocation.unvouched.iter().all(is_covered)
+}
+
+/// `Bash(rm *)` is for the workspace, and for the paths that other rules allow.
+fn stays_in_bounds(invocation: &Invocation, part: &Part, case: &Case<'_>) -> bool {
+    let reads = part
+        .reads
+        .iter()
+        .map(|place| of_place(Access::Read, place, case));
+    let writes = part
+        .writes
+        .iter()
+        .map(|place| of_place(Access::Edit, place, case));
+    !invocation.is_file_command
+        || !reads
+            .chain(writes)
+            .any(|cover| matches!(cover, Cover::Nothing))
+}

@@ -1,0 +1,113 @@
+//! What policy may learn about the file system. Every answer is recorded, so that replay needs
+//! none.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::{Component, Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::search::{Found, Met, Search};
+
+/// What one action may cost.
+const MAX_WILDCARDS: usize = 32;
+const MAX_VISITED: usize = 200_000;
+
+pub(crate) trait Disk {
+    /// Follows every symlink in an absolute path, dangling ones too. `None` for a loop.
+    fn resolve(&self, path: &Path) -> Option<Resolved>;
+
+    /// The paths that a shell would put for `pattern` in `folder`. `None` if there are too many to
+    /// judge.
+    fn expand(&self, folder: &Path, pattern: &str) -> Option<Vec<String>>;
+
+    /// Walks at most `budget` entries, and returns the files that are `wanted`.
+    fn search(&self, search: &Search, budget: usize, wanted: &mut dyn FnMut(&Met) -> bool)
+    -> Found;
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Resolved {
+    pub(crate) path: PathBuf,
+    pub(crate) entry: FileKind,
+    /// Where the last name lies, if that is a symlink.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) link: Option<PathBuf>,
+}
+
+impl Resolved {
+    /// The best guess without a disk.
+    pub(crate) fn lexically(path: &Path) -> Self {
+        Self {
+            path: normalise(path),
+            entry: FileKind::File,
+            link: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum FileKind {
+    File,
+    Folder,
+    Missing,
+}
+
+/// Asks the disk about each path once, and keeps wildcards and walks within one action's limits.
+pub(super) struct Remembering<'a> {
+    disk: &'a dyn Disk,
+    resolved: RefCell<HashMap<OsString, Option<Resolved>>>,
+    wildcards: Cell<usize>,
+    visited: Cell<usize>,
+}
+
+impl<'a> Remembering<'a> {
+    pub(super) fn new(disk: &'a dyn Disk) -> Self {
+        Self {
+            disk,
+            resolved: RefCell::default(),
+            wildcards: Cell::new(0),
+            visited: Cell::new(0),
+        }
+    }
+
+    pub(super) fn resolve(&self, path: &Path) -> Option<Resolved> {
+        self.resolved
+            .borrow_mut()
+            .entry(path.into())
+            .or_insert_with(|| self.disk.resolve(path))
+            .clone()
+    }
+
+    pub(super) fn expand(&self, folder: &Path, pattern: &str) -> Option<Vec<String>> {
+        self.wildcards.set(self.wildcards.get() + 1);
+        (self.wildcards.get() <= MAX_WILDCARDS).then(|| self.disk.expand(folder, pattern))?
+    }
+
+    pub(super) fn search(&self, search: &Search, wanted: &mut dyn FnMut(&Met) -> bool) -> Found {
+        // To start a walk costs about as much as this many entries.
+        const START: usize = 100;
+        let Some(budget) = MAX_VISITED.checked_sub(self.visited.get() + START) else {
+            return Found::default();
+        };
+        let found = self.disk.search(search, budget, wanted);
+        self.visited
+            .set(self.visited.get() + START + found.visited.unwrap_or(budget));
+        found
+    }
+}
+
+/// Removes `.` and `..` without looking at the disk.
+pub(crate) fn normalise(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => _ = tidy.pop(),
+            other => tidy.push(other),
+        }
+    }
+    tidy
+}

@@ -1,0 +1,75 @@
+//! A rule from an agent's settings. It is never made wider than the agent takes it, and never
+//! dropped in silence.
+
+use super::{List, Rule};
+use crate::text::code;
+
+pub(crate) struct Foreign {
+    /// What counts in its place.
+    pub(crate) rule: Option<Rule>,
+    /// What became of it, unless it counts as it is written. It completes "The rule …".
+    pub(crate) loss: Option<String>,
+}
+
+impl Foreign {
+    pub(crate) fn read(list: List, text: &str, source: &str) -> Self {
+        let instead = |rule, loss| Self {
+            rule,
+            loss: Some(loss),
+        };
+        match Rule::new(list, text, source) {
+            Ok(rule) if list.tightens() => Self {
+                rule: Some(rule),
+                loss: None,
+            },
+            Ok(rule) => match narrowed(&rule) {
+                Some(why) => instead(None, format!("does not count: {} {why}", code(text))),
+                None => Self {
+                    rule: Some(rule),
+                    loss: None,
+                },
+            },
+            Err(why) => {
+                let whole = Rule::tool_of(text).filter(|_| list.tightens() && !text.contains("(!"));
+                match whole.and_then(|tool| Rule::new(List::Ask, tool, source).ok()) {
+                    Some(rule) => {
+                        let loss = format!(
+                            "cannot be honoured, so every use of {} asks: {why}",
+                            code(&rule.text)
+                        );
+                        instead(Some(rule), loss)
+                    }
+                    None => instead(None, format!("does not count: {why}")),
+                }
+            }
+        }
+    }
+}
+
+/// Why an allow rule would cover more here than in Claude Code.
+fn narrowed(rule: &Rule) -> Option<&'static str> {
+    let (tool, argument) = match rule.text.split_once('(') {
+        Some((tool, rest)) => (tool, Some(rest.trim_end_matches(')'))),
+        None => (rule.text.as_str(), None),
+    };
+    let server = tool
+        .strip_prefix("mcp__")
+        .and_then(|rest| rest.split("__").next());
+    let is_inert = match (tool, argument) {
+        _ if server.is_some() => server.is_some_and(|server| server.contains('*')),
+        ("Write" | "MultiEdit" | "NotebookEdit" | "Glob" | "Grep", Some(_))
+        | ("MultiEdit", None) => true,
+        ("Read" | "Edit", Some(path)) => path.contains('{'),
+        ("Skill", Some(name)) => {
+            name.trim_end_matches(":*")
+                .trim_end_matches(" *")
+                .contains('*')
+                && name != "*"
+        }
+        _ => rule.flaw().is_some(),
+    };
+    if is_inert {
+        return Some("allows nothing in Claude Code");
+    }
+    matches!(tool, "Write" | "NotebookEdit").then_some("is for one tool in Claude Code, and would allow more here; `Edit(PATH)` allows every kind of edit")
+}

@@ -1,0 +1,62 @@
+//! What a call says of its tool, besides the action that it comes to.
+
+use std::path::PathBuf;
+
+use super::Action;
+use super::search::Filter;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct ToolUse {
+    /// The agent's own name for it.
+    pub(crate) name: Option<String>,
+    /// Its arguments that are a text, a number or a truth value.
+    pub(crate) parameters: Vec<(String, String)>,
+    pub(crate) browsing: Option<Browsing>,
+}
+
+/// How a tool goes through the folders that it reads.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Browsing {
+    Names,
+    /// It reads the files below `within`, which is relative to each of those folders.
+    Content {
+        within: PathBuf,
+        filter: Filter,
+    },
+}
+
+impl Browsing {
+    pub(crate) fn search(glob: Option<&str>, file_type: Option<&str>) -> Self {
+        Self::Content {
+            within: PathBuf::new(),
+            filter: Filter::of_tool(glob, file_type),
+        }
+    }
+}
+
+impl ToolUse {
+    /// Every name that a rule may know the tool by.
+    pub(super) fn names<'a>(&'a self, action: &'a Action) -> impl Iterator<Item = &'a str> {
+        let usual = match action {
+            Action::Run { .. } | Action::RunUnseen { .. } => "Bash",
+            Action::Read(_) => match self.browsing {
+                Some(Browsing::Names) => "Glob",
+                Some(Browsing::Content { .. }) => "Grep",
+                None => "Read",
+            },
+            Action::Edit(_) => "Edit",
+            Action::Fetch(_) => "WebFetch",
+            Action::WebSearch => "WebSearch",
+            Action::Skill(_) => "Skill",
+            Action::Delegate { .. } => "Agent",
+            Action::EnterPlan => "EnterPlanMode",
+            Action::LeavePlan => "ExitPlanMode",
+            Action::Question(_) => "AskUserQuestion",
+            Action::Mcp { name, .. }
+            | Action::Tool { name, .. }
+            | Action::Bookkeeping(name)
+            | Action::Unidentified { title: name } => name,
+        };
+        [usual].into_iter().chain(self.name.as_deref())
+    }
+}

@@ -1,0 +1,275 @@
+//! Simple commands, the lines that they carry, and their redirections.
+
+use rable::{Node, NodeKind};
+
+use super::words::Words;
+use super::{Exits, Walk};
+use crate::shell::state::{ShellState, leading_name};
+use crate::shell::word::may_run_commands;
+use crate::shell::wrappers::{self, Carried};
+use crate::shell::{Command, Dirs, Redirection, Relation, Sight, Word, WordKind, literal_words};
+
+/// How many lines within lines (`sh -c`, `eval`) are followed, in all.
+const MAX_INNER_LINES: usize = 16;
+
+impl Walk<'_> {
+    pub(super) fn command(
+        &mut self,
+        assignments: &[Node],
+        nodes: &[Node],
+        redirects: &[Node],
+        state: &ShellState,
+    ) -> Exits {
+        let mut assigned = state.clone();
+        let mut prefix = Vec::new();
+        for assignment in assignments {
+            let (written, followed) = self.assignment(assignment, &assigned);
+            assigned.assign(&followed);
+            prefix.push(written);
+        }
+        let words = self.words(nodes, state);
+        for redirect in redirects.iter() {
+            self.redirect(redirect, state);
+        }
+        let exits = if nodes.is_empty() {
+            Exits::at(assigned)
+        } else {
+            exits_of(&prefix, &words.followed, state)
+        };
+        if words
+            .followed
+            .first()
+            .is_some_and(|program| ["break", "continue"].contains(&&*program.text))
+        {
+            self.jumps.push(state.clone());
+        }
+        if !prefix.is_empty() || !nodes.is_empty() {
+            let sources: Vec<&str> = assignments.iter().chain(nodes).map(source_of).collect();
+            self.record(prefix, words, sources.join(" "), redirects, state);
+        }
+        exits
+    }
+
+    /// Walks `bash -c LINE`, which may be too long for the parser. Returns whether it is that.
+    pub(super) fn long_shell_line(&mut self, line: &str, state: &ShellState) -> bool {
+        let Some(texts) =
+            literal_words(line).filter(|texts| wrappers::unwrap_shell(texts).is_some())
+        else {
+            return false;
+        };
+        let written: Vec<Word> = texts.iter().map(|text| Word::literal(text)).collect();
+        let words = Words {
+            followed: written.clone(),
+            written,
+        };
+        self.record(Vec::new(), words, line.to_owned(), &[], state);
+        true
+    }
+
+    fn record(
+        &mut self,
+        prefix: Vec<Word>,
+        words: Words,
+        source: String,
+        redirects: &[Node],
+        state: &ShellState,
+    ) {
+        let texts: Vec<&str> = words
+            .followed
+            .iter()
+            .map(|word| word.text.as_str())
+            .collect();
+        let is_plain_shell = prefix.is_empty() && wrappers::unwrap_shell(&texts).is_some();
+        let carried = self.look_inside(&words.followed, state);
+        let sets_home = prefix
+            .iter()
+            .chain(&words.followed)
+            .any(|word| word.text.starts_with("HOME="));
+        let index = self.script.commands.len();
+        self.script.commands.push(Command {
+            prefix,
+            written: words.written,
+            words: words.followed,
+            source,
+            dirs: state.dirs.clone(),
+            outer: self.outer,
+            piped_from: self.piped_from.clone(),
+            is_plain_shell,
+            is_fed_text: redirects.iter().any(is_here_text),
+        });
+        for (code, dirs) in carried {
+            let mut inner = state.child(dirs);
+            if sets_home {
+                inner.forget("HOME");
+            }
+            self.carried(code, index, redirects, &inner);
+        }
+    }
+
+    /// The code that a command carries, each with the folder that it runs in.
+    fn look_inside(&mut self, words: &[Word], state: &ShellState) -> Vec<(Carried, Dirs)> {
+        let forms = wrappers::forms(words);
+        if wrappers::has_too_many(&forms) {
+            self.blind("holds too many wrappers");
+        }
+        let mut carried = Vec::new();
+        for (index, form) in forms.iter().enumerate() {
+            if form.relation == Relation::Elsewhere {
+                continue;
+            }
+            let is_innermost = index + 1 == forms.len();
+            if (index == 0 || is_innermost) && form.argv.words[0].kind != WordKind::Literal {
+                self.blind("names its program only when it runs");
+            }
+            let dirs = state.dirs.along(&form.inner_route());
+            for code in form.carried(index > 0) {
+                // As in `xargs -I{} sh -c 'cat {}'`.
+                if matches!(&code, Carried::Line(line) if form.relation == Relation::Fed && line.text.contains(['{', '%', '@']))
+                {
+                    self.blind("runs text that is known only when it runs");
+                }
+                carried.push((code, dirs.clone()));
+            }
+        }
+        carried
+    }
+
+    fn carried(&mut self, code: Carried, carrier: usize, redirects: &[Node], state: &ShellState) {
+        let line = match code {
+            Carried::Line(line) => line,
+            Carried::Input => {
+                self.doubt(Sight::Listed, "feeds commands to a shell");
+                let input = redirects.iter().find_map(|redirect| match &redirect.kind {
+                    NodeKind::HereDoc { .. } => Some(Word::literal(&self.here_document(redirect))),
+                    NodeKind::Redirect { op, target, .. } if op == "<<<" => {
+                        Some(self.word(target, state))
+                    }
+                    _ => None,
+                });
+                let Some(input) = input else {
+                    return self.blind("feeds commands to a shell");
+                };
+                input
+            }
+        };
+        self.inner_lines += 1;
+        if line.kind != WordKind::Literal || self.inner_lines > MAX_INNER_LINES {
+            self.blind("runs text that is known only when it runs");
+        }
+        if self.inner_lines <= MAX_INNER_LINES {
+            let enclosing = self.outer;
+            let doubt = self.script.doubt;
+            self.outer = enclosing.or(Some(carrier));
+            self.line(&line.text, state);
+            self.outer = enclosing;
+            // Text with holes in it need not parse.
+            if line.kind != WordKind::Literal {
+                self.script.doubt = doubt;
+            }
+        }
+    }
+
+    pub(super) fn redirect(&mut self, node: &Node, state: &ShellState) {
+        match &node.kind {
+            NodeKind::HereDoc { .. } => _ = self.here_document(node),
+            NodeKind::Redirect {
+                op,
+                target,
+                varfd: None,
+                ..
+            } => {
+                let target = self.word(target, state);
+                let is_number = !target.text.is_empty()
+                    && target.text.bytes().all(|byte| byte.is_ascii_digit());
+                if op != "<<<" && op != ">&-" && !(op.ends_with('&') && is_number) {
+                    self.script.redirections.push(Redirection {
+                        target,
+                        writes: op != "<",
+                        dirs: state.dirs.clone(),
+                    });
+                }
+            }
+            _ => self.blind("uses a redirection that is not understood"),
+        }
+    }
+
+    /// Returns its content.
+    pub(super) fn here_document(&mut self, node: &Node) -> String {
+        let NodeKind::HereDoc {
+            delimiter,
+            content,
+            quoted,
+            strip_tabs,
+            ..
+        } = &node.kind
+        else {
+            return String::new();
+        };
+        let content = if *quoted {
+            self.source.confirm(delimiter, *strip_tabs, content)
+        } else {
+            content
+        }
+        .to_owned();
+        self.work += content.len();
+        let after_delimiter = |line: &str| {
+            let rest = line
+                .trim_start_matches('\t')
+                .strip_prefix(delimiter.as_str());
+            rest.filter(|rest| !rest.is_empty()).map(str::to_owned)
+        };
+        let source = &self.source.text;
+        // The parser and bash disagree on whether such a line is the end.
+        let misleads_parser = source
+            .lines()
+            .filter_map(after_delimiter)
+            .any(|rest| rest.trim().is_empty() || rest.contains(')'));
+        let ends_substitution = self.substitutions > 0
+            && (content
+                .lines()
+                .filter_map(after_delimiter)
+                .any(|rest| rest.contains(')'))
+                || (source.contains('`') && content.contains('`')));
+        let is_odd = delimiter.is_empty()
+            || !delimiter
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_-.".contains(c));
+        if is_odd || misleads_parser || ends_substitution || (!quoted && source.contains("\\\n")) {
+            self.blind("holds a here-document whose end is unclear");
+        } else if !quoted && may_run_commands(&content) {
+            self.blind("holds a substitution in a here-document");
+        }
+        content
+    }
+}
+
+fn exits_of(prefix: &[Word], words: &[Word], state: &ShellState) -> Exits {
+    let mut before = state.clone();
+    // Ahead of some builtins, an assignment outlasts the command.
+    for assignment in prefix {
+        let (name, _) = leading_name(&assignment.text);
+        if state.has_set(name) || words.first().is_some_and(|program| program.text == "cd") {
+            before.forget(name);
+        }
+    }
+    let success = before.after(words);
+    Exits {
+        failure: success.undoing_move(&before),
+        success,
+    }
+}
+
+fn source_of(node: &Node) -> &str {
+    match &node.kind {
+        NodeKind::Word { value, .. } => value,
+        _ => "",
+    }
+}
+
+fn is_here_text(redirect: &Node) -> bool {
+    match &redirect.kind {
+        NodeKind::HereDoc { .. } => true,
+        NodeKind::Redirect { op, .. } => op == "<<<",
+        _ => false,
+    }
+}
