@@ -13,6 +13,7 @@ mod grok;
 mod habits;
 mod manifests;
 mod modes;
+mod oracle;
 mod permissions;
 mod process;
 mod questions;
