@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod checker;
+mod command_rules;
 mod commands;
 mod config;
 mod denials;
@@ -14,11 +15,14 @@ mod habits;
 mod manifests;
 mod modes;
 mod oracle;
+mod path_rules;
 mod permissions;
 mod process;
 mod questions;
 mod replay;
+mod rule_sources;
 mod sdk_peer;
+mod searches;
 mod sessions;
 mod streams;
 mod support;

@@ -208,3 +208,12 @@ pub(crate) fn has(text: impl ToString, words: &[&str]) {
 pub(crate) fn transcript(name: &str) -> String {
     format!("{}/transcripts/{name}.ndjson", env!("CARGO_MANIFEST_DIR"))
 }
+
+/// The flags for yolo with these deny rules.
+pub(crate) fn denying<'a>(rules: &[&'a str]) -> Vec<&'a str> {
+    let rules = rules.iter().flat_map(|rule| ["--deny", rule]);
+    ["--permission-mode", "yolo"]
+        .into_iter()
+        .chain(rules)
+        .collect()
+}
