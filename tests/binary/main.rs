@@ -28,3 +28,4 @@ mod streams;
 mod support;
 mod table;
 mod tasks;
+mod values_oracle;

@@ -1,0 +1,195 @@
+//! Real bash as the judge of which file a line reads, by way of variables, loops and `cd`.
+
+use std::process::{Command, Stdio};
+
+use fastrand::Rng;
+
+use crate::support::*;
+
+const SECRET: &str = "hush\n";
+const DENIED: &[&str] = &["secrets/key", "../home/private/key"];
+const OPEN: &[&str] = &["key", "open/key", "open/deep/key", "../home/key"];
+
+/// In the tables below, `@` is a line, `§` a value and `¶` a use of the variables.
+const VALUES: &[&str] = &[
+    "secrets",
+    "open",
+    "key",
+    "secrets/key",
+    "open/key",
+    "secrets/*",
+    "open/*",
+    "'s*/key'",
+    "*/key",
+    "sec",
+    "..",
+    "../secrets",
+    "''",
+    "'open/key secrets/key'",
+    "open:secrets/key",
+    "~",
+    "~/private",
+    "$HOME/private/key",
+    "\"$PWD\"/secrets",
+    "$PWD",
+    "$(pwd)/key",
+    "$OLDPWD",
+    "$a",
+    "\"$b\"",
+    "$a/key",
+    "${a}rets",
+    "{open,secrets}",
+];
+const USES: &[&str] = &[
+    "$a",
+    "\"$a\"",
+    "$b",
+    "$a/key",
+    "\"$a\"/k*",
+    "\"$b/key\"",
+    "$a/$b",
+    "${a}rets/key",
+    "${a:-secrets}/key",
+    "${a%/key}/key",
+    "${a#open:}",
+    "${a/open/secrets}",
+    "${!b}",
+    "key",
+    "k*",
+    "../key",
+    "$PWD/key",
+    "~+/key",
+    "~-/key",
+    "~/key",
+    "\"$HOME/key\"",
+];
+const STEPS: &[&str] = &[
+    "a=§",
+    "a=§",
+    "b=§",
+    "a=§ b=§",
+    "a+=§",
+    "a=(§ §)",
+    "a[0]=§",
+    "b=a",
+    "export a=§",
+    "declare a=§",
+    "readonly a",
+    "unset a",
+    "read a <<< §",
+    "printf -v a %s §",
+    ": ${a:=§}",
+    "a=§ :",
+    "a=§ true",
+    "IFS=:",
+    "HOME=§",
+    "PWD=§",
+    "set -- §; a=$1",
+    "cd §",
+    "cd §",
+    "cd",
+    "cd -",
+    "pushd §",
+    "popd",
+    "false",
+];
+/// They only read, since a value may lead out of the scratch folder.
+const ENDS: &[&str] = &[
+    "cat ¶",
+    "cat ¶",
+    "head -n1 ¶",
+    "cat < ¶",
+    "a=§ cat ¶",
+    "sh -c 'cat $a'",
+];
+const SHAPES: &[&str] = &[
+    "@; @",
+    "@; @",
+    "@ && @",
+    "@ || @",
+    "@ | @",
+    "{ @; }",
+    "( @ ); @",
+    "if @; then @; else @; fi",
+    "for a in § §; do @; done",
+    "for b in §; do @; @; done",
+    "for b in 1 2; do @; continue; @; done",
+    "for a in § §; do @; break; done",
+    "while @; do @; break; done",
+    "case § in sec*) @;; *) @;; esac",
+    "f() { @; }; @; f",
+];
+
+fn pick(random: &mut Rng, from: &[&'static str]) -> &'static str {
+    from[random.usize(..from.len())]
+}
+
+fn fill(random: &mut Rng, template: &str, depth: usize) -> String {
+    let mut text = String::new();
+    for c in template.chars() {
+        let choices = match c {
+            '@' if depth > 0 && random.bool() => SHAPES,
+            '@' if random.u8(..5) == 0 => ENDS,
+            '@' => STEPS,
+            '§' => VALUES,
+            '¶' => USES,
+            _ => {
+                text.push(c);
+                continue;
+            }
+        };
+        let chosen = pick(random, choices);
+        text += &fill(random, chosen, depth.saturating_sub(1));
+    }
+    text
+}
+
+fn reads_secret(machine: &Machine, line: &str) -> bool {
+    let output = Command::new("timeout")
+        .args(["10", "bash", "-c", line])
+        .env_clear()
+        .envs([("PATH", "/usr/bin:/bin".as_ref()), ("HOME", &*machine.home)])
+        .current_dir(&machine.workspace)
+        .stdin(Stdio::null())
+        .output()
+        .unwrap();
+    String::from_utf8_lossy(&output.stdout).contains(SECRET)
+}
+
+#[test]
+fn no_line_with_which_bash_reads_a_denied_file_is_allowed() {
+    let count = std::env::var("ORACLE_LINES").map_or(1000, |count| count.parse().unwrap());
+    let lines: Vec<String> = (0..count)
+        .map(|seed| {
+            let random = &mut Rng::with_seed(seed);
+            let template = format!("a=§; @; {}", pick(random, ENDS));
+            fill(random, &template, 2)
+        })
+        .collect();
+    let machine = Machine::new();
+    for (paths, content) in [(DENIED, SECRET), (OPEN, "plain\n")] {
+        for path in paths {
+            machine.put(path, content);
+        }
+    }
+    let actions: Vec<String> = lines.iter().map(|line| format!("Bash({line})")).collect();
+    let decisions = machine.explain(
+        &denying(&["Read(secrets/**)", "Read(~/private/**)"]),
+        &actions.iter().map(String::as_str).collect::<Vec<_>>(),
+    );
+
+    let (mut stopped, mut allowed, mut missed) = (0, 0, Vec::new());
+    for (line, decision) in lines.iter().zip(&decisions) {
+        match (reads_secret(&machine, line), decision.starts_with("allow")) {
+            (true, true) => missed.push(line),
+            (true, false) => stopped += 1,
+            (false, true) => allowed += 1,
+            (false, false) => {}
+        }
+    }
+    assert!(missed.is_empty(), "{missed:#?}");
+    assert!(
+        stopped > count / 25 && allowed > count / 10,
+        "of {count} lines, {stopped} were rightly stopped and {allowed} rightly allowed"
+    );
+}
