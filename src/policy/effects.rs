@@ -195,10 +195,21 @@ fn in_repository(path: &Word, site: &Site<'_>) -> Vec<Place> {
 }
 
 pub(super) fn add_sweeps(part: &mut Part, walker: &Walker, access: Access, site: &Site<'_>) {
-    for place in site.files(&walker.folders) {
-        let Some(folder) = place.real.filter(|_| place.entry == FileKind::Folder) else {
+    let mut places = site.files(&walker.folders);
+    if walker.takes_revisions && !places.iter().any(Place::exists) {
+        places.extend(site.places(&Word::literal(".")));
+    }
+    for place in places {
+        let Some(folder) = place.real.clone() else {
+            part.may_read.push(Place {
+                is_any: true,
+                ..place
+            });
             continue;
         };
+        if place.entry != FileKind::Folder {
+            continue;
+        }
         let mut filter = walker.filter.clone();
         if walker.globs_start_here && !filter.globs.is_empty() {
             let here = site
@@ -213,12 +224,4 @@ pub(super) fn add_sweeps(part: &mut Part, walker: &Walker, access: Access, site:
             walker.dialect,
         ));
     }
-    let unlocated = site
-        .files(&walker.folders)
-        .into_iter()
-        .filter(|place| place.real.is_none());
-    part.may_read.extend(unlocated.map(|place| Place {
-        is_any: true,
-        ..place
-    }));
 }

@@ -14,6 +14,8 @@ pub(super) struct Walker {
     pub(super) dialect: Option<Dialect>,
     /// Its globs start in the working folder, and not in the one that is walked.
     pub(super) globs_start_here: bool,
+    /// Folders that do not exist are revisions, of which it takes all below the working folder.
+    pub(super) takes_revisions: bool,
 }
 
 impl Walker {
@@ -23,6 +25,7 @@ impl Walker {
             filter,
             dialect,
             globs_start_here: false,
+            takes_revisions: false,
         }
     }
 
@@ -43,6 +46,7 @@ impl Walker {
         }
         Self {
             globs_start_here: self.globs_start_here,
+            takes_revisions: self.takes_revisions,
             ..Self::new(self.folders.clone(), filter, None)
         }
     }
@@ -218,64 +222,70 @@ fn ripgrep(argv: &Argv<'_>) -> Walker {
 
 /// What git tracks is taken to be what it does not ignore.
 fn git(argv: &Argv<'_>) -> Walker {
-    static EXCLUDED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^:(?:[!^]|\((?:exclude|exclude,glob|glob,exclude)\))([^{]+)$")
-            .expect("the pattern is a constant")
-    });
-    let (mut folders, mut endings, mut left_out) =
-        (Vec::new(), Vec::new(), vec!["!.git/".to_owned()]);
-    let mut may_take_all = false;
-    for Operand { word, standing } in argv.own_operands() {
-        let text = &word.text;
-        if let Some(found) = EXCLUDED.captures(text) {
-            let path = &found[1];
-            left_out.push(format!(
-                "!{}{path}",
-                if path.starts_with('*') { "" } else { "/" }
-            ));
-        } else if text.starts_with("*.") && !text.contains('/') {
-            endings.push(text.clone());
-        } else if text.contains(['*', '?', '[', ':']) {
-            may_take_all = true;
-        } else {
-            // Ahead of `--` it may be a revision.
-            may_take_all |= *standing != Placing::AfterDashes
-                && !text.contains('/')
-                && !argv
-                    .operands
-                    .iter()
-                    .any(|operand| operand.standing == Placing::AfterDashes);
-            folders.push(word.clone());
-        }
-    }
-    let has_paths = argv
-        .own_operands()
-        .any(|operand| operand.standing == Placing::AfterDashes && folders.contains(&operand.word));
-    if may_take_all
-        || !endings.is_empty()
-        || (!has_paths && folders.iter().all(|folder| !folder.text.contains('/')))
-    {
+    let Pathspecs {
+        mut folders,
+        mut endings,
+        left_out,
+        may_take_all,
+    } = Pathspecs::of(argv);
+    if may_take_all || !endings.is_empty() {
         folders.push(Word::literal("."));
     }
+    // Endings would narrow the named folders too.
     if may_take_all || folders.len() > 1 {
         endings.clear();
     }
-    let sees_ignored = argv.has("--no-index --no-exclude-standard -o -i")
-        && (!argv.has("--exclude-standard") || argv.has("-i"))
-        && argv.path[1] == "ls-files"
-        || argv.has("--no-index --no-exclude-standard");
+    let lists_ignored = argv.path[1] == "ls-files"
+        && (argv.has("-i") || (argv.has("-o") && !argv.has("--exclude-standard")));
     let filter = Filter {
-        ignores: if sees_ignored {
+        ignores: if lists_ignored || argv.has("--no-index --no-exclude-standard") {
             Ignores::None
         } else {
             Ignores::Git
         },
-        globs: [endings, left_out].concat(),
+        globs: [endings, left_out, vec!["!.git/".to_owned()]].concat(),
         ..Filter::default()
     };
     Walker {
         globs_start_here: true,
+        takes_revisions: true,
         ..Walker::new(or_here(folders), filter, Some(Dialect::Git))
+    }
+}
+
+/// What the operands of a git command choose.
+#[derive(Default)]
+struct Pathspecs {
+    folders: Vec<Word>,
+    /// Such as `*.rs`.
+    endings: Vec<String>,
+    left_out: Vec<String>,
+    may_take_all: bool,
+}
+
+impl Pathspecs {
+    fn of(argv: &Argv<'_>) -> Self {
+        static EXCLUDED: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"^:(?:[!^]|\((?:exclude|exclude,glob|glob,exclude)\))([^{]+)$")
+                .expect("the pattern is a constant")
+        });
+        let is_after_dashes = |operand: &Operand| operand.standing == Placing::AfterDashes;
+        let has_dashes = argv.operands.iter().any(is_after_dashes);
+        let mut specs = Self::default();
+        for operand in argv.own_operands() {
+            let text = &operand.word.text;
+            if let Some(found) = EXCLUDED.captures(text) {
+                let anchor = if found[1].starts_with('*') { "" } else { "/" };
+                specs.left_out.push(format!("!{anchor}{}", &found[1]));
+            } else if text.starts_with("*.") && !text.contains('/') {
+                specs.endings.push(text.clone());
+            } else if text.contains(['*', '?', '[', ':']) {
+                specs.may_take_all = true;
+            } else if is_after_dashes(operand) || !has_dashes {
+                specs.folders.push(operand.word.clone());
+            }
+        }
+        specs
     }
 }
 
