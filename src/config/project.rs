@@ -272,7 +272,11 @@ impl Survey {
             return Ok(true);
         }
         if self.project.trusted {
-            self.project.warnings.push(format!("The allow and read_only rules in {} do not count, since its folder is not trusted.", quoted(path)));
+            self.project.warnings.push(format!(
+                "The allow and read_only rules in {} do not count, since its folder is not \
+                 trusted.",
+                quoted(path)
+            ));
         } else {
             self.project.ignored.push(notice);
         }

@@ -127,7 +127,8 @@ pub(super) fn greeting(session: &Session, cx: &Context) -> Vec<String> {
         .find(|root| workspace.landmarks.home.starts_with(root))
     {
         notices.push(format!(
-            "{} is a root of this workspace, so all of your home folder counts as inside it. Well-known credentials still ask, except in yolo.",
+            "{} is a root of this workspace, so all of your home folder counts as inside it. \
+             Well-known credentials still ask, except in yolo.",
             code(&root.to_string_lossy())
         ));
     }

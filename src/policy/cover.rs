@@ -87,27 +87,43 @@ pub(super) fn vouching<'a>(part: &Part, case: &Case<'a>) -> Option<&'a Rule> {
 
 /// The allow or `read_only` rule that names `part` just as it is written.
 pub(super) fn naming<'a>(list: List, part: &Part, case: &Case<'a>) -> Option<&'a Rule> {
+    let among_others = |names: &dyn Fn(&Pattern) -> bool| {
+        let mut rules = case.rules.for_others(list);
+        rules.find(|(_, pattern)| names(pattern))
+    };
     let found = match &part.subject {
         Subject::Command(invocation) => {
             let mut rules = case.rules.for_commands(list, &invocation.programs);
-            rules.find(|(_, pattern)| match pattern {
-                Pattern::Command(command) => {
-                    command.names(&invocation.exact, invocation.assignments)
-                        && (!command.is_open_ended() || (covers_all_it_starts(command, invocation, case) && stays_in_bounds(invocation, part, case)))
-                }
-                Pattern::Typed(typed) => matches_wildcard(typed, &invocation.sources[0]) && invocation.unvouched.is_empty() && stays_in_bounds(invocation, part, case),
-                _ => false,
-            })
+            rules.find(|(_, pattern)| names_command(pattern, invocation, part, case))
         }
-        Subject::Host(host) => case.rules.for_others(list).find(|(_, pattern)| {
-            matches!(pattern, Pattern::Host(wanted) if wanted == "*" || matches_host(wanted, host))
+        Subject::Host(host) => among_others(&|pattern| match pattern {
+            Pattern::Host(wanted) => wanted == "*" || matches_host(wanted, host),
+            _ => false,
         }),
-        Subject::Name(name) => case.rules.for_others(list).find(|(_, pattern)| {
-            matches!(pattern, Pattern::Name(wanted) if matches_wildcard(&fold(wanted, false), &fold(name, false)))
+        Subject::Name(name) => among_others(&|pattern| match pattern {
+            Pattern::Name(wanted) => matches_wildcard(&fold(wanted, false), &fold(name, false)),
+            _ => false,
         }),
         Subject::Redirection(_) | Subject::Files => None,
     };
     found.map(|(rule, _)| rule)
+}
+
+fn names_command(pattern: &Pattern, invocation: &Invocation, part: &Part, case: &Case<'_>) -> bool {
+    match pattern {
+        Pattern::Command(command) => {
+            command.names(&invocation.exact, invocation.assignments)
+                && (!command.is_open_ended()
+                    || (covers_all_it_starts(command, invocation, case)
+                        && stays_in_bounds(invocation, part, case)))
+        }
+        Pattern::Typed(typed) => {
+            matches_wildcard(typed, &invocation.sources[0])
+                && invocation.unvouched.is_empty()
+                && stays_in_bounds(invocation, part, case)
+        }
+        _ => false,
+    }
 }
 
 /// `Bash(find *)` says nothing of `-delete`, nor of the program after `-exec`.
@@ -120,9 +136,13 @@ fn covers_all_it_starts(
         let mut own_rules = case
             .rules
             .for_commands(List::Allow, &[shell::program_name(&words[0])]);
+        let names = |pattern: &Pattern| match pattern {
+            Pattern::Command(own) => own.names(&joined(words), 0),
+            _ => false,
+        };
         command.spells_out(&words[0].text)
             || programs::prove(words).is_some_and(|proof| proof.writes.is_empty())
-            || own_rules.any(|(_, pattern)| matches!(pattern, Pattern::Command(own) if own.names(&joined(words), 0)))
+            || own_rules.any(|(_, pattern)| names(pattern))
     };
     invocation
         .grave_switches

@@ -71,5 +71,8 @@ fn narrowed(rule: &Rule) -> Option<&'static str> {
     if is_inert {
         return Some("allows nothing in Claude Code");
     }
-    matches!(tool, "Write" | "NotebookEdit").then_some("is for one tool in Claude Code, and would allow more here; `Edit(PATH)` allows every kind of edit")
+    matches!(tool, "Write" | "NotebookEdit").then_some(
+        "is for one tool in Claude Code, and would allow more here; \
+         `Edit(PATH)` allows every kind of edit",
+    )
 }

@@ -217,22 +217,21 @@ fn best<'r>(fits: impl Iterator<Item = (Fit, &'r Rule)>) -> Option<(Fit, Cause)>
 /// The commands must come in the rule's order. Other commands may lie between them.
 fn clauses_fit(clauses: &[Clause], parts: &[Part]) -> Fit {
     let mut commands = parts.iter().filter_map(Part::invocation);
-    let mut fit_of = |clause: &Clause| {
-        let fit = |invocation: &Invocation| match clause {
-            Clause::PipesTo(_) if !invocation.is_piped_to => Fit::No,
-            Clause::Runs(command) | Clause::PipesTo(command) => command.fit(invocation),
-            Clause::Redirects(_) => Fit::No,
-        };
-        let Clause::Redirects(wanted) = clause else {
-            return commands
-                .by_ref()
-                .map(fit)
-                .find(|fit| *fit != Fit::No)
-                .unwrap_or(Fit::No);
-        };
-        Fit::sure_if(parts.iter().any(|part| matches!(&part.subject, Subject::Redirection(target) if matches_wildcard(wanted, target))))
+    let mut next = |fit: &dyn Fn(&Invocation) -> Fit| {
+        let mut fits = commands.by_ref().map(fit);
+        fits.find(|fit| *fit != Fit::No).unwrap_or(Fit::No)
     };
-    clauses.iter().map(&mut fit_of).min().unwrap_or(Fit::No)
+    let fits = clauses.iter().map(|clause| match clause {
+        Clause::Runs(command) => next(&|invocation| command.fit(invocation)),
+        Clause::PipesTo(command) => {
+            next(&|invocation| Fit::sure_if(invocation.is_piped_to).min(command.fit(invocation)))
+        }
+        Clause::Redirects(wanted) => Fit::sure_if(parts.iter().any(|part| match &part.subject {
+            Subject::Redirection(target) => matches_wildcard(wanted, target),
+            _ => false,
+        })),
+    });
+    fits.min().unwrap_or(Fit::No)
 }
 
 fn tool_fit(wanted: &str, given: &Given, action: &Action, tool_use: &ToolUse) -> Fit {

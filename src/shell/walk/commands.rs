@@ -124,7 +124,9 @@ impl Walk<'_> {
             let dirs = state.dirs.along(&form.inner_route());
             for code in form.carried(index > 0) {
                 // As in `xargs -I{} sh -c 'cat {}'`.
-                if matches!(&code, Carried::Line(line) if form.relation == Relation::Fed && line.text.contains(['{', '%', '@']))
+                if let Carried::Line(line) = &code
+                    && form.relation == Relation::Fed
+                    && line.text.contains(['{', '%', '@'])
                 {
                     self.blind("runs text that is known only when it runs");
                 }

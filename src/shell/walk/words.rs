@@ -44,7 +44,7 @@ impl Builders {
 impl Walk<'_> {
     pub(super) fn words(&mut self, nodes: &[Node], state: &ShellState) -> Words {
         let mut words = Words::default();
-        let exports = matches!(nodes.first().map(|node| &node.kind), Some(NodeKind::Word { value, .. }) if value == "export");
+        let exports = nodes.first().and_then(typed) == Some("export");
         for node in nodes {
             if let NodeKind::Word { value, .. } = &node.kind
                 && let Some(sources) = expand_braces(value)
@@ -59,9 +59,7 @@ impl Walk<'_> {
                 }
                 continue;
             }
-            let is_assignment = exports
-                && matches!(&node.kind, NodeKind::Word { value, .. } if leading_name(value).1.starts_with('='));
-            if is_assignment {
+            if exports && typed(node).is_some_and(|text| leading_name(text).1.starts_with('=')) {
                 let (written, followed) = self.assignment(node, state);
                 words.written.push(written);
                 words.followed.push(followed);
