@@ -1,6 +1,7 @@
 //! The parts of a command line: each simple command with the paths it touches, and each
 //! redirection.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::arguments::Operands;
@@ -8,7 +9,7 @@ use super::effects::{self, Feed};
 use super::invocation::invocation;
 use super::part::{Nature, Part, Subject};
 use super::site::{Site, Start, is_device};
-use super::{FileKind, programs, searchers};
+use super::{FileKind, programs, searchers, touches};
 use crate::shell::{
     self, Argv, Command, Environment, Form, Redirection, Relation, Role, Script, Sight, Word,
 };
@@ -51,7 +52,7 @@ pub(super) fn parts(text: &str, script: &Script, start: Start<'_>) -> Vec<Part> 
             .redirections
             .iter()
             .any(|redirection| redirection.writes),
-        arrivals: Vec::new(),
+        arrivals: HashMap::new(),
     };
     let mut parts: Vec<Part> = script
         .commands
@@ -80,7 +81,7 @@ struct Line<'a> {
     /// An earlier part may create a file whose name a wildcard then turns into a flag.
     files_may_appear: bool,
     /// What the line has moved, copied or linked into place, and whether it is a link.
-    arrivals: Vec<(PathBuf, bool)>,
+    arrivals: HashMap<PathBuf, bool>,
 }
 
 impl<'a> Line<'a> {
@@ -89,6 +90,9 @@ impl<'a> Line<'a> {
         let outermost = command
             .outer
             .map_or(command, |outer| &self.script.commands[outer]);
+        if command.is_elsewhere {
+            return elsewhere(command, outermost);
+        }
         let expand = |word| site.expand(word, self.files_may_appear);
         let words: Vec<Word> = command.words.iter().flat_map(expand).collect();
         let forms = shell::forms(&words);
@@ -114,6 +118,11 @@ impl<'a> Line<'a> {
                 feed.as_ref(),
                 &self.site_of(command, form),
             );
+            if let Some(patch) = command.input.as_ref().filter(|_| form.argv.patches()) {
+                let site = self.site_of(command, form);
+                part.writes
+                    .extend(site.all_places(&touches::patched(patch)));
+            }
         }
         for form in shell::forms(&command.words)
             .iter()
@@ -197,7 +206,7 @@ impl<'a> Line<'a> {
             })
         };
         let takes_input =
-            !feeder.argv.has("-a") && !command.is_fed_text && first.dirs == command.dirs;
+            !feeder.argv.has("-a") && command.input.is_none() && first.dirs == command.dirs;
         let lister = shell::forms(&first.words)
             .into_iter()
             .next()
@@ -240,17 +249,14 @@ impl<'a> Line<'a> {
             .chain(&mut part.writes)
             .chain(&mut part.removes);
         for place in places.chain(&mut part.may_read).chain(&mut part.may_write) {
-            let is_behind = |real: &PathBuf, (arrival, is_link): &(PathBuf, bool)| {
-                real.starts_with(arrival) && (*is_link || real != arrival)
-            };
-            let arrival = place.real.as_ref().and_then(|real| {
-                self.arrivals
-                    .iter()
-                    .find(|arrival| is_behind(real, arrival))
+            let Some(real) = &place.real else { continue };
+            let behind = real.ancestors().enumerate().find_map(|(steps, path)| {
+                let is_link = *self.arrivals.get(path)?;
+                (is_link || steps > 0).then_some(is_link)
             });
-            if let Some((_, is_link)) = arrival {
+            if let Some(is_link) = behind {
                 place.real = None;
-                place.is_any = *is_link;
+                place.is_any = is_link;
             }
         }
     }
@@ -270,6 +276,16 @@ impl<'a> Line<'a> {
         self.arrivals
             .extend(new.filter_map(|place| Some((place.real.clone()?, is_link))));
     }
+}
+
+/// Its paths are not this machine's.
+fn elsewhere(command: &Command, outermost: &Command) -> Part {
+    let mut forms = shell::forms(&command.words);
+    for form in &mut forms {
+        form.relation = Relation::Elsewhere;
+    }
+    let subject = Subject::Command(Box::new(invocation(command, &forms, outermost, true)));
+    Part::new(shell::spell(&command.written), subject, Nature::Unproved)
 }
 
 /// Where a command is proved, the proof knows its operands best.

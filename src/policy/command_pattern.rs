@@ -98,14 +98,16 @@ impl CommandPattern {
             return Fit::maybe_if(starts.any(|known| self.could_follow(known)));
         }
         let key = self.key();
-        let forms = invocation
-            .forms
-            .iter()
-            .filter(|form| shell::program_name(&form[0]) == key);
-        Fit::best(forms.map(|form| {
-            let argv = Argv::of(form);
-            Fit::best(self.outlines.iter().map(|outline| outline.fit(&argv)))
-        }))
+        let fit_of = |forms: &[Vec<Word>]| {
+            let forms = forms
+                .iter()
+                .filter(|form| shell::program_name(&form[0]) == key);
+            Fit::best(forms.map(|form| {
+                let argv = Argv::of(form);
+                Fit::best(self.outlines.iter().map(|outline| outline.fit(&argv)))
+            }))
+        };
+        fit_of(&invocation.forms).max(fit_of(&invocation.guessed_forms).min(Fit::Maybe))
     }
 
     fn matches(&self, words: &str) -> bool {

@@ -102,21 +102,14 @@ fn add_own(part: &mut Part, argv: &Argv<'_>, touches: Touches, site: &Site<'_>) 
         walker.folders.retain(|folder| folder.text != FED);
         add_sweeps(part, &walker, Access::Read, site);
     }
-    if argv.program == "find"
-        && argv.has("-delete")
-        && let Some(walker) = searchers::lister(argv)
-    {
+    if let Some(walker) = searchers::changer(argv) {
         add_sweeps(part, &walker, Access::Edit, site);
         if searchers::finds_everything(argv) {
             part.removes.extend(site.all_places(&walker.folders));
         }
     }
-    if argv.program == "chmod" || argv.program == "chown" {
-        part.may_hold.extend(
-            site.files(&touches.writes)
-                .into_iter()
-                .filter(|_| argv.has("-R")),
-        );
+    if argv.role() == Role::Written && argv.has("-R") {
+        part.may_hold.extend(site.files(&touches.writes));
     }
 }
 

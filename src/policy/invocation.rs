@@ -11,6 +11,9 @@ pub(super) const GAP: &str = "\0";
 /// Stands for a `*` that is no wildcard of a rule's.
 pub(super) const STAR: &str = "\u{1}";
 
+/// No later word of an unknown program is taken for a command.
+const MAX_GUESSED_AT: usize = 8;
+
 #[derive(Debug)]
 pub(super) struct Invocation {
     /// What an allow rule must match: the whole outermost command as written, assignments first.
@@ -23,6 +26,8 @@ pub(super) struct Invocation {
     pub(super) spellings: Vec<Spelling>,
     /// The command, and each that it may start.
     pub(super) forms: Vec<Vec<Word>>,
+    /// What an unknown program starts, if it is one that starts its operands.
+    pub(super) guessed_forms: Vec<Vec<Word>>,
     /// The programs of all of those.
     pub(super) programs: Vec<String>,
     /// The commands that it starts, and that a rule for the outermost program says nothing of.
@@ -74,9 +79,17 @@ pub(super) fn invocation(
     spellings.dedup();
 
     let first = outermost.written.first().map(shell::program_name);
-    let programs: IndexSet<String> = forms
+    let synonyms = forms.iter().flat_map(|form| form.argv.synonyms());
+    let sure_forms: Vec<Vec<Word>> = forms
         .iter()
-        .map(|form| form.argv.program.clone())
+        .map(|form| with_hidden_words(form, is_fed_blindly))
+        .chain(synonyms)
+        .collect();
+    let guessed_forms: Vec<Vec<Word>> = forms.last().map(guessed_forms).unwrap_or_default();
+    let programs: IndexSet<String> = sure_forms
+        .iter()
+        .chain(&guessed_forms)
+        .map(|words| shell::program_name(&words[0]))
         .chain(first)
         .collect();
     let steers_gate = |form: &Form<'_>| {
@@ -112,10 +125,8 @@ pub(super) fn invocation(
         words: [&outermost.prefix[..], &outermost.written].concat(),
         sources: [outermost.source.clone(), command.source.clone()],
         spellings,
-        forms: forms
-            .iter()
-            .map(|form| with_hidden_words(form, is_fed_blindly))
-            .collect(),
+        forms: sure_forms,
+        guessed_forms,
         programs: programs.into_iter().collect(),
         unvouched,
         grave_switches: here()
@@ -126,8 +137,8 @@ pub(super) fn invocation(
         is_piped_to: !command.piped_from.is_empty(),
         runs_inline_code: interpreters::runs_inline_code(&command.words),
         obeys_input: interpreters::obeys_input(&command.words)
-            || command.is_fed_text
-            || outermost.is_fed_text,
+            || command.input.is_some()
+            || outermost.input.is_some(),
         steers_gate: forms.iter().any(steers_gate),
     }
 }
@@ -158,6 +169,17 @@ fn with_hidden_words(form: &Form<'_>, is_fed_blindly: bool) -> Vec<Word> {
     words
 }
 
+fn guessed_forms(form: &Form<'_>) -> Vec<Vec<Word>> {
+    let words = form.argv.words;
+    let is_bare_name = |word: &Word| {
+        word.kind == WordKind::Literal && !word.text.starts_with('-') && !word.text.contains('/')
+    };
+    (1..words.len().min(MAX_GUESSED_AT))
+        .filter(|at| !form.argv.is_known() && is_bare_name(&words[*at]))
+        .map(|at| words[at..].to_vec())
+        .collect()
+}
+
 fn is_file_command(argv: &Argv<'_>) -> bool {
     let works_on_files = matches!(
         argv.role(),
@@ -168,6 +190,8 @@ fn is_file_command(argv: &Argv<'_>) -> bool {
             | Role::Moved
             | Role::Linked
             | Role::Archived
+            | Role::Converted
+            | Role::Keyed
     );
     works_on_files && argv.path.len() == 1
 }

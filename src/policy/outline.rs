@@ -33,6 +33,7 @@ pub(super) struct Outline {
     switches: Vec<WantedSwitch>,
     /// A lone `*` is any number of operands.
     operands: Vec<String>,
+    has_dashes: bool,
     is_exact: bool,
 }
 
@@ -94,6 +95,7 @@ impl Outline {
             program: texts[0].to_owned(),
             switches,
             operands: operands.map(|operand| operand.word.text.clone()).collect(),
+            has_dashes: argv.has_dashes,
             is_exact: false,
         }
     }
@@ -103,7 +105,7 @@ impl Outline {
         if self.program != argv.program && self.program.trim_start_matches("./") != written {
             return Fit::No;
         }
-        if self.is_exact && self.is_outdone_by(argv) {
+        if (self.is_exact && self.is_outdone_by(argv)) || (self.has_dashes && !argv.has_dashes) {
             return Fit::No;
         }
         let known = if argv.is_known() {
@@ -206,6 +208,7 @@ fn may_be_option(operand: &Operand) -> bool {
     word.kind == WordKind::Dynamic
         && operand.standing != Placing::AfterDashes
         && word.text.starts_with(['$', '{'])
+        && !word.text.starts_with(Word::GIT_NAME)
 }
 
 fn word_fit(pattern: &str, word: &Word) -> Fit {

@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::search::{Filter, Ignores};
 use super::sweep::Dialect;
-use crate::shell::{Argv, Operand, Placing, Role, Takes, Word, WordKind};
+use crate::shell::{Argv, Placing, Role, Takes, Word, WordKind};
 
 pub(super) struct Walker {
     pub(super) folders: Vec<Word>,
@@ -61,6 +61,33 @@ pub(super) fn reader(argv: &Argv<'_>) -> Option<Walker> {
         ["ag"] => Some(Walker::new(folders(argv), Filter::default(), None)),
         ["git", "grep"] => Some(git(argv)),
         _ if argv.is_recursive() && argv.role() != Role::Named => Some(copier(argv)),
+        _ => None,
+    }
+}
+
+/// The walk of a program that changes or removes each file that it meets.
+pub(super) fn changer(argv: &Argv<'_>) -> Option<Walker> {
+    let path: Vec<&str> = argv.path.iter().map(String::as_str).collect();
+    let has_wildcard = || {
+        let mut words = argv.own_operands().map(|operand| &operand.word);
+        words.any(|word| word.kind == WordKind::Literal && word.text.contains('*'))
+    };
+    match path[..] {
+        ["find"] if argv.has("-delete") && !argv.has("-empty") => Some(find(argv)),
+        ["git", "clean"] if argv.has("-x -X") && !argv.has("-n") => {
+            let kept = argv.values("-e").flatten();
+            let filter = Filter {
+                globs: kept.filter_map(|value| exclude(value, "")).collect(),
+                ..Filter::default()
+            };
+            Some(Walker::new(folders(argv), filter, None))
+        }
+        ["git", "stash"] if argv.has("-a") => {
+            Some(Walker::new(or_here(Vec::new()), Filter::default(), None))
+        }
+        ["git", "rm" | "checkout" | "restore"] if has_wildcard() && argv.role() != Role::Named => {
+            Some(git(argv).for_another(false))
+        }
         _ => None,
     }
 }
@@ -269,8 +296,6 @@ impl Pathspecs {
             Regex::new(r"^:(?:[!^]|\((?:exclude|exclude,glob|glob,exclude)\))([^{]+)$")
                 .expect("the pattern is a constant")
         });
-        let is_after_dashes = |operand: &Operand| operand.standing == Placing::AfterDashes;
-        let has_dashes = argv.operands.iter().any(is_after_dashes);
         let mut specs = Self::default();
         for operand in argv.own_operands() {
             let text = &operand.word.text;
@@ -279,9 +304,11 @@ impl Pathspecs {
                 specs.left_out.push(format!("!{anchor}{}", &found[1]));
             } else if text.starts_with("*.") && !text.contains('/') {
                 specs.endings.push(text.clone());
+            } else if text.starts_with(":/") || text.starts_with(":(top") {
+                specs.folders.push(Word::unknown("$(the repository's top)"));
             } else if text.contains(['*', '?', '[', ':']) {
                 specs.may_take_all = true;
-            } else if is_after_dashes(operand) || !has_dashes {
+            } else if operand.standing == Placing::AfterDashes || !argv.has_dashes {
                 specs.folders.push(operand.word.clone());
             }
         }
@@ -296,7 +323,7 @@ fn copier(argv: &Argv<'_>) -> Walker {
         .collect();
     match argv.role() {
         Role::Archived if !folders.is_empty() => _ = folders.remove(0),
-        Role::Copied if !argv.has("-t") => _ = folders.pop(),
+        Role::Copied | Role::Moved if !argv.has("-t") => _ = folders.pop(),
         _ => {}
     }
     let takes_exclusions = matches!(argv.program.as_str(), "tar" | "rsync" | "diff")
@@ -311,8 +338,10 @@ fn copier(argv: &Argv<'_>) -> Walker {
             .collect(),
         follows_links: matches!(argv.program.as_str(), "diff" | "zip" | "scp")
             || argv.has("-L -h --dereference --copy-links"),
+        max_depth: (argv.program == "diff" && !argv.has("-r")).then_some(1),
         ..Filter::default()
     };
+    folders.retain(|folder| !argv.is_remote(folder));
     Walker::new(
         folders,
         filter,
@@ -325,9 +354,10 @@ fn find(argv: &Argv<'_>) -> Walker {
     static FOLDER: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"^(?:\*/|\.(/))([^/*{]+)/\*$").expect("the pattern is a constant")
     });
-    let texts: Vec<&str> = argv.words.iter().map(|word| word.text.as_str()).collect();
+    let (words, mut left_out) = without_pruning(argv.words);
+    let texts: Vec<&str> = words.iter().map(|word| word.text.as_str()).collect();
     let count = |names: &[&str]| texts.iter().filter(|text| names.contains(text)).count();
-    let (mut taken, mut left_out) = (Vec::new(), Vec::new());
+    let mut taken = Vec::new();
     // What follows the first action does not hold it back.
     let tests = texts.iter().position(|text| {
         [
@@ -336,7 +366,7 @@ fn find(argv: &Argv<'_>) -> Walker {
         .contains(text)
     });
     for at in 1..tests.unwrap_or(texts.len()).saturating_sub(1) {
-        let value = &argv.words[at + 1];
+        let value = &words[at + 1];
         match (["!", "-not"].contains(&texts[at - 1]), texts[at]) {
             (false, "-name") => taken.push(include(value)),
             (true, "-name") => left_out.extend(
@@ -387,6 +417,28 @@ fn find(argv: &Argv<'_>) -> Walker {
         filter,
         None,
     )
+}
+
+/// Takes each leading `-name FOLDER -prune -o` out of a `find`, and returns globs for those too.
+fn without_pruning(words: &[Word]) -> (Vec<Word>, Vec<String>) {
+    let is_test = |word: &Word| word.text.starts_with(['-', '!', '(']);
+    let (start, mut rest) = words.split_at(words.iter().position(is_test).unwrap_or(0));
+    let mut globs = Vec::new();
+    while let [test, value, prune, or, others @ ..] = rest
+        && [&*prune.text, &*or.text] == ["-prune", "-o"]
+    {
+        let below_here = value.text.strip_prefix("./");
+        let glob = match (test.text.as_str(), below_here) {
+            ("-name", _) => exclude(value, "/"),
+            ("-path", Some(name)) if matches!(start, [_, here] if here.text == ".") => {
+                exclude(&value.with_text(name), "/").map(|_| format!("!/{name}/"))
+            }
+            _ => None,
+        };
+        globs.extend(glob);
+        rest = others;
+    }
+    ([start, rest].concat(), globs)
 }
 
 fn fd(argv: &Argv<'_>) -> Walker {

@@ -1,6 +1,9 @@
 //! Which words of a command are paths, and what is done to them.
 
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::path_pattern::Access;
 use crate::shell::{Argv, Operand, Placing, Role, Takes, Word, WordKind};
@@ -34,6 +37,16 @@ impl Touches {
                 touches.reads.push(word.with_text(path));
             }
         }
+        if argv.fills_folder() {
+            touches.writes.push(Word::literal("."));
+        }
+        for words in [
+            &mut touches.reads,
+            &mut touches.writes,
+            &mut touches.removes,
+        ] {
+            words.retain(|word| !argv.is_remote(word));
+        }
         for words in [&mut touches.may_read, &mut touches.may_write] {
             words.retain(|word| !word.text.contains('\n') && !word.text.contains("://"));
         }
@@ -63,8 +76,8 @@ impl Touches {
         let operands: Vec<&Operand> = argv.own_operands().collect();
         let words = || operands.iter().map(|operand| operand.word.clone());
         match argv.role() {
-            Role::Named | Role::Run | Role::RunAfterDashes => {}
-            Role::Guessed if argv.program == "dd" => self.add_dd(&operands),
+            Role::Named | Role::Run | Role::RunAfterDashes | Role::Lines => {}
+            Role::Keyed => self.add_keyed(&operands),
             Role::Guessed | Role::GuessedWritten => self.add_guesses(argv, &operands),
             Role::Read => self.reads.extend(words()),
             Role::Written => self.writes.extend(words()),
@@ -73,6 +86,10 @@ impl Touches {
             Role::Archived => {
                 self.writes.extend(words().take(1));
                 self.reads.extend(words().skip(1));
+            }
+            Role::Converted => {
+                self.reads.extend(words().take(1));
+                self.writes.extend(words().skip(1));
             }
             Role::Script => {
                 let has_code = argv.values("-c -e -E -p").flatten().next().is_some();
@@ -97,6 +114,8 @@ impl Touches {
                 _ if is_git
                     && word.text.starts_with([':'])
                     && word.text[1..].starts_with(['!', '^', '(']) => {}
+                // A range of commits.
+                (Placing::Plain | Placing::MaybeValue, None) if is_git && is_range(&word.text) => {}
                 (Placing::AfterDashes, _) if is_git && writes => self.writes.push(word.clone()),
                 (Placing::AfterDashes, _) if is_git => self.reads.push(word.clone()),
                 (_, Some((_, path))) if is_git && word.text.contains(':') => {
@@ -116,7 +135,7 @@ impl Touches {
         }
     }
 
-    fn add_dd(&mut self, operands: &[&Operand]) {
+    fn add_keyed(&mut self, operands: &[&Operand]) {
         for Operand { word, .. } in operands {
             match word.text.split_once('=') {
                 Some(("if", path)) => self.reads.push(word.with_text(path)),
@@ -142,6 +161,11 @@ impl Touches {
         for source in &sources {
             self.writes
                 .extend(target.as_ref().and_then(|target| arrival(source, target)));
+        }
+        if argv.mirrors() {
+            let is_content = |source: &Word| source.text.ends_with(['/', '.']);
+            let is_whole = argv.path.len() > 1 || sources.iter().any(is_content);
+            self.removes.extend(target.filter(|_| is_whole));
         }
         // Claude takes an `Edit` rule to be against copying the file, too.
         if argv.program == "cp" {
@@ -210,6 +234,23 @@ pub(super) fn arrival(source: &Word, target: &Word) -> Option<Word> {
         },
         ..target.clone()
     })
+}
+
+/// The files that a unified diff changes.
+pub(super) fn patched(patch: &Word) -> Vec<Word> {
+    static HEADER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?m)^--- (?:a/)?([^\t\r\n]+).*\n\+\+\+ (?:b/)?([^\t\r\n]+)")
+            .expect("the pattern is a constant")
+    });
+    let headers = HEADER.captures_iter(&patch.text);
+    let paths = headers.flat_map(|header| header.extract::<2>().1);
+    let files = paths.filter(|path| *path != "/dev/null");
+    files.map(Word::literal).collect()
+}
+
+fn is_range(text: &str) -> bool {
+    let ends = text.split_once("..");
+    ends.is_some_and(|(from, to)| !from.is_empty() && !from.ends_with('/') && !to.starts_with('/'))
 }
 
 /// To run a program is not to read it. A sourced file's values stay in the shell, so there only a

@@ -12,12 +12,16 @@ pub(crate) struct Argv<'w> {
     pub(crate) path: Vec<String>,
     pub(crate) switches: Vec<Switch>,
     pub(crate) operands: Vec<Operand>,
+    /// Its own `--` is given.
+    pub(crate) has_dashes: bool,
     /// Where in `words` a command that it starts may lie.
     pub(super) started: Vec<Range<usize>>,
     /// Lines for a shell.
     pub(super) lines: Vec<Word>,
     /// One for each step of `path`. None for an unknown program.
     usages: Vec<&'static Usage>,
+    /// Where in `words` each step of `path` ends.
+    ends: Vec<usize>,
 }
 
 /// An option.
@@ -85,19 +89,24 @@ pub(crate) fn program_name(word: &Word) -> String {
     bare.unwrap_or(&file).to_owned()
 }
 
+/// As `python3.12` is `python`.
+fn unversioned(program: &str) -> &str {
+    program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+}
+
 impl<'w> Argv<'w> {
     /// `words` is not empty.
     pub(crate) fn of(words: &'w [Word]) -> Self {
         let name = program_name(&words[0]);
-        // As `python3.12` is `python`.
-        let family = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let known = usage::find(&name).or_else(|| usage::find(family));
+        let known = usage::find(&name).or_else(|| usage::find(unversioned(&name)));
         let mut argv = Self {
             words,
             path: vec![known.map_or(name.as_str(), |(usual, _)| usual).to_owned()],
             program: name,
             switches: Vec::new(),
             operands: Vec::new(),
+            has_dashes: false,
+            ends: vec![1],
             started: Vec::new(),
             lines: Vec::new(),
             usages: known.map(|(_, usage)| usage).into_iter().collect(),
@@ -145,8 +154,8 @@ impl<'w> Argv<'w> {
     pub(crate) fn role(&self) -> Role {
         let listed = self.usages.iter().rev().find_map(|usage| usage.operands);
         match listed {
-            _ if self.gives(|usage| &usage.named_with) => Role::Named,
             _ if self.gives(|usage| &usage.written_with) => Role::Written,
+            _ if self.gives(|usage| &usage.named_with) => Role::Named,
             Some(role) => role,
             None if self.is_known() => Role::Named,
             None => Role::GuessedWritten,
@@ -164,6 +173,54 @@ impl<'w> Argv<'w> {
     pub(crate) fn is_recursive(&self) -> bool {
         self.gives(|usage| &usage.recursive_with)
             || self.usage().is_some_and(|usage| usage.recursive)
+    }
+
+    /// Whether it writes into the folder that an option sends it to.
+    pub(crate) fn fills_folder(&self) -> bool {
+        self.gives(|usage| &usage.fills_folder_with) && self.folders().next().is_some()
+    }
+
+    /// Whether it removes from its target what the source lacks.
+    pub(crate) fn mirrors(&self) -> bool {
+        self.gives(|usage| &usage.mirrors_with)
+    }
+
+    /// Whether `word` names a place on another machine, as `host:path` and `s3://bucket` do.
+    pub(crate) fn is_remote(&self, word: &Word) -> bool {
+        let host = word.text.split_once(':').map(|(host, _)| host);
+        self.usage().is_some_and(|usage| usage.remotes)
+            && host.is_some_and(|host| !host.starts_with(['.', '/', '~']))
+    }
+
+    /// Whether it applies a patch from its input.
+    pub(crate) fn patches(&self) -> bool {
+        self.usage().is_some_and(|usage| usage.patches)
+    }
+
+    /// Other commands that come to the same, as `docker rm a` for `docker container rm a`.
+    pub(crate) fn synonyms(&self) -> Vec<Vec<Word>> {
+        let respelt = |start: Vec<String>, end: usize| {
+            let start = start.iter().map(|text| Word::literal(text));
+            // As in `minikube kubectl -- get pods`.
+            let rest = self.words[end..]
+                .iter()
+                .skip_while(|word| word.text == "--");
+            start.chain(rest.cloned()).collect()
+        };
+        let mut synonyms = Vec::new();
+        let family = unversioned(&self.program);
+        if self.is_known() && family != self.program && !family.is_empty() {
+            synonyms.push(respelt(vec![family.to_owned()], 1));
+        }
+        let mut steps = self.usages.iter().zip(&self.ends).rev();
+        if let Some((usage, end)) = steps.find(|(usage, _)| !usage.means.is_empty())
+            && (usage.means_with.is_empty() || self.gives(|usage| &usage.means_with))
+        {
+            let start = usage.means.iter();
+            let start = start.map(|word| word.replace("$0", &self.program));
+            synonyms.push(respelt(start.collect(), *end));
+        }
+        synonyms
     }
 
     /// Whether each operand is a job by itself, as make's targets are.
@@ -306,6 +363,9 @@ impl Splitter<'_, '_> {
                 Placing::AfterDashes => self.operand(word),
                 Placing::Plain | Placing::MaybeValue if word.text == "--" => self.dashes(),
                 _ if self.is_option(word) => self.option(word),
+                _ if self.next == 2 && self.argv.scopes().any(|usage| usage.bare_options) => {
+                    self.cluster(&word.with_text(&format!("-{}", word.text)));
+                }
                 _ => self.operand(word),
             }
         }
@@ -313,6 +373,7 @@ impl Splitter<'_, '_> {
 
     fn dashes(&mut self) {
         self.placing = Placing::AfterDashes;
+        self.argv.has_dashes = true;
         if self.argv.role() == Role::RunAfterDashes {
             self.start(self.next);
         }
@@ -480,6 +541,9 @@ impl Splitter<'_, '_> {
             self.is_past_script |= self.plain_operands == 0 && self.argv.role() == Role::Script;
             self.plain_operands += 1;
         }
+        if self.argv.role() == Role::Lines {
+            self.argv.lines.push(word.clone());
+        }
         self.push_operand(word, standing);
     }
 
@@ -509,6 +573,7 @@ impl Splitter<'_, '_> {
         let (usual, usage) = usage::find(&path)?;
         self.argv.path.push(usual.to_owned());
         self.argv.usages.push(usage);
+        self.argv.ends.push(self.next);
         Some(usual)
     }
 

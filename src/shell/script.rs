@@ -31,8 +31,10 @@ pub(crate) struct Command {
     pub(crate) piped_from: std::ops::Range<usize>,
     /// It does nothing but run the commands that name it as their `outer`.
     pub(crate) is_plain_shell: bool,
-    /// A here-document or a here-string is its standard input.
-    pub(crate) is_fed_text: bool,
+    /// The here-document or here-string that is its standard input.
+    pub(crate) input: Option<Word>,
+    /// It runs in a container or on another machine.
+    pub(crate) is_elsewhere: bool,
 }
 
 #[derive(Debug)]

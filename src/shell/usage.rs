@@ -19,6 +19,8 @@ static CATALOG: LazyLock<Catalog> = LazyLock::new(Catalog::load);
 pub(crate) struct Usage {
     also: Names,
     alike: Names,
+    pub(super) means: Names,
+    pub(super) means_with: Names,
 
     pub(super) flags: Names,
     pub(super) valued: Names,
@@ -35,6 +37,7 @@ pub(crate) struct Usage {
     pub(super) single_dash: bool,
     pub(super) leading_options: bool,
     pub(super) plus_options: bool,
+    pub(super) bare_options: bool,
 
     pub(super) operands: Option<Role>,
     pub(super) skips: usize,
@@ -43,6 +46,10 @@ pub(crate) struct Usage {
     pub(super) named_with: Names,
     pub(super) recursive: bool,
     pub(super) recursive_with: Names,
+    pub(super) fills_folder_with: Names,
+    pub(super) mirrors_with: Names,
+    pub(super) remotes: bool,
+    pub(super) patches: bool,
     pub(super) any_order: bool,
     pub(super) reach: Relation,
     pub(super) vouches: bool,
@@ -72,6 +79,12 @@ pub(crate) enum Role {
     Script,
     /// The first is written, and the others are read whole.
     Archived,
+    /// The first is read, and the others are written.
+    Converted,
+    /// `if=PATH` is read, and `of=PATH` is written.
+    Keyed,
+    /// Each is a line for a shell.
+    Lines,
     Run,
     RunAfterDashes,
 }
@@ -95,6 +108,10 @@ pub(super) struct Names(String);
 impl Names {
     pub(super) fn iter(&self) -> impl Iterator<Item = &str> {
         self.0.split_whitespace()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub(super) fn has(&self, name: &str) -> bool {

@@ -33,6 +33,8 @@ struct Walk<'e> {
     source: Skeleton,
     outer: Option<usize>,
     piped_from: Range<usize>,
+    /// The line runs in a container or on another machine.
+    is_elsewhere: bool,
     inner_lines: usize,
     /// The bytes of all words so far. Loops are followed only while it is small.
     work: usize,

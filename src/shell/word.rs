@@ -27,6 +27,9 @@ pub(crate) enum WordKind {
 }
 
 impl Word {
+    /// Stands for the name of a branch, a tag or a commit. It is one word, and no option.
+    pub(crate) const GIT_NAME: &str = "$(a name in git)";
+
     pub(crate) fn literal(text: &str) -> Self {
         Self {
             text: text.to_owned(),
@@ -174,6 +177,22 @@ impl Builder {
         self.dynamic = true;
         self.splits |= !self.in_double_quotes() || spelling == "$@";
         self.verbatim(spelling);
+    }
+
+    pub(super) fn git_name(&mut self) {
+        self.dynamic = true;
+        self.verbatim(Word::GIT_NAME);
+    }
+
+    /// Puts a wildcard in the place of a number or a date inside a file's name.
+    pub(super) fn stamp(&mut self) -> Option<()> {
+        self.text
+            .chars()
+            .last()
+            .filter(|last| last.is_alphanumeric() || "._-".contains(*last))?;
+        self.text.push('*');
+        self.bare.push('*');
+        Some(())
     }
 
     /// Puts in a variable's value, unless the shell would split it or drop it.

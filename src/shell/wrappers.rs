@@ -68,11 +68,16 @@ impl<'w> Form<'w> {
         Self {
             argv: Argv::of(words),
             route: self.inner_route(),
-            relation: match (self.relation, self.argv.relation()) {
-                (Relation::Elsewhere, _) | (_, Relation::Here) => self.relation,
-                (_, relation) => relation,
-            },
+            relation: self.reach(),
             is_vouched: self.is_vouched && self.argv.vouches(),
+        }
+    }
+
+    /// How what it starts stands to the outermost command.
+    pub(super) fn reach(&self) -> Relation {
+        match (self.relation, self.argv.relation()) {
+            (Relation::Elsewhere, _) | (_, Relation::Here) => self.relation,
+            (_, relation) => relation,
         }
     }
 
@@ -96,6 +101,7 @@ impl<'w> Form<'w> {
                 Some(line(&Word::joined(words)))
             }
             shell if SHELLS.contains(&shell) => shells_code(&words[1..]),
+            "ssh" if self.argv.started.is_empty() => Some(Carried::Input),
             _ => None,
         };
         self.argv.lines.iter().map(line).chain(own).collect()

@@ -206,3 +206,107 @@ fn a_denied_command_that_failed_without_asking_may_have_run() {
         &["may have run", "`sudo id`"],
     );
 }
+
+#[test]
+fn a_line_that_runs_elsewhere_meets_command_rules_and_no_path_rules() {
+    let machine = Machine::new();
+    machine.put(".env", "KEY\n");
+    let flags = denying(&["Bash(npm publish *)", "Read(.env)"]);
+    machine.check(
+        &flags,
+        "deny 1",
+        &[
+            "docker exec app sh -c 'npm publish'",
+            "docker compose exec app bash -lc 'cd /app && npm publish'",
+            "kubectl exec p -- sh -c 'npm publish'",
+            "ssh host 'cd app && npm publish'",
+            "ssh host <<'E'\nnpm publish\nE",
+        ],
+    );
+    let harmless = ["ssh host 'cat .env > $(mktemp); rm -rf ~'", "ssh host"];
+    machine.check(&flags, "allow", &harmless);
+    machine.check(&["--allow", "Bash(ssh *)"], "allow", &harmless);
+}
+
+#[test]
+fn another_command_that_comes_to_the_same_is_found() {
+    let machine = Machine::new();
+    for (rule, same, other) in [
+        ("pip install *", "pip3 install a", "pip3 list"),
+        ("pip install *", "uv pip install a", "uv pip list"),
+        (
+            "terraform destroy *",
+            "terraform apply -destroy",
+            "terraform apply",
+        ),
+        ("docker rm *", "docker container rm a", "docker image rm a"),
+        (
+            "docker push *",
+            "docker buildx build --push .",
+            "docker build .",
+        ),
+        (
+            "docker compose down *",
+            "docker-compose down",
+            "docker-compose up",
+        ),
+        (
+            "docker-compose down *",
+            "docker compose down",
+            "docker compose up",
+        ),
+        ("gcloud sql *", "gcloud beta sql a", "gcloud beta run a"),
+        (
+            "kubectl delete *",
+            "minikube kubectl -- delete a",
+            "minikube delete",
+        ),
+        (
+            "git push *",
+            "tmux new -d 'git push'",
+            "tmux new -d 'git pull'",
+        ),
+        (
+            "git push *",
+            "npx concurrently a 'git push'",
+            "npx concurrently a b",
+        ),
+        (
+            "git checkout -- *",
+            "git checkout -- a",
+            "git checkout main",
+        ),
+    ] {
+        let rule = format!("Bash({rule})");
+        machine.check(&denying(&[&rule]), "deny 1", &[same]);
+        machine.check(&denying(&[&rule]), "allow", &[other]);
+    }
+}
+
+#[test]
+fn an_unknown_program_may_start_its_operands() {
+    let (machine, flags) = (Machine::new(), denying(&["Bash(git push *)"]));
+    machine.check(&flags, "ask", &["with-retries -n 3 git push"]);
+    machine.check(
+        &flags,
+        "allow",
+        &["with-retries git pull", "note 'git push'"],
+    );
+}
+
+#[test]
+fn the_current_branch_is_any_name_and_no_option() {
+    let machine = Machine::new();
+    let push = ["git push -u origin $(git branch --show-current)"];
+    machine.check(&denying(&["Bash(git push --force *)"]), "allow", &push);
+    machine.check(
+        &denying(&["Bash(git push origin main)"]),
+        "ask",
+        &["git push origin $(git branch --show-current)"],
+    );
+    machine.check(
+        &denying(&["Bash(git push --force *)"]),
+        "ask",
+        &["git push $(cat flags)"],
+    );
+}

@@ -260,3 +260,89 @@ fn credentials_ask_even_where_the_home_folder_is_a_root() {
     rig.set_mode("yolo");
     assert_eq!(rig.request(read("~/.ssh/id_x")).fate(), Fate::Allowed);
 }
+
+#[test]
+fn what_is_downloaded_unpacked_or_patched_is_written() {
+    let machine = machine();
+    machine.put("migrations/1.sql", "");
+    let flags = denying(&["Edit(migrations/**)"]);
+    for line in [
+        "tar xf a.tar -C @",
+        "unzip a.zip -d @",
+        "split -l1 notes.txt @/p",
+        "git clone https://h/r @/r",
+        "aws s3 cp s3://b/migrations/a @/a",
+        "docker cp c:/migrations/a @/",
+        "wget -P @ https://h/a",
+        "git apply <<'E'\n--- /dev/null\n+++ b/@/2.sql\nE",
+        "patch -p1 <<'E'\n--- a/@/1.sql\n+++ b/@/1.sql\nE",
+    ] {
+        machine.check(&flags, "deny 1", &[&line.replace('@', "migrations")]);
+        machine.check(&flags, "allow", &[&line.replace('@', "src")]);
+    }
+    machine.check(
+        &flags,
+        "ask",
+        &["git rm '*.sql'", "git checkout main -- '*.sql'"],
+    );
+    machine.check(
+        &flags,
+        "allow",
+        &["git rm '*.rs'", "git restore --staged migrations/1.sql"],
+    );
+}
+
+#[test]
+fn a_whole_folder_is_looked_into_before_it_is_uploaded_or_cleaned() {
+    let (machine, flags) = (machine(), denying(&["Read(.env)"]));
+    for line in [
+        "aws s3 sync @ s3://b",
+        "gcloud storage cp -r @ gs://b",
+        "docker cp @ c:/a",
+        "git add -f @",
+        "git diff --no-index @ ../outside",
+        "git clean -fdx @",
+    ] {
+        machine.check(&flags, "ask 4", &[&line.replace('@', ".")]);
+        machine.check(&flags, "allow", &[&line.replace('@', "src")]);
+    }
+    machine.check(
+        &flags,
+        "ask",
+        &["git stash -a", "cd src && git grep KEY -- :/"],
+    );
+    machine.check(&["--yolo"], "ask 7", &["rsync -a --delete src/ ~/"]);
+    machine.check(
+        &flags,
+        "allow",
+        &[
+            "git clean -ndx",
+            "git clean -fdx -e .env",
+            "rsync -a --delete src ~/",
+            "find . -type d -empty -delete",
+            "find . -path ./build -prune -o -name '*.js' -print | xargs wc -l",
+        ],
+    );
+}
+
+#[test]
+fn a_stamp_in_a_name_stands_for_any_file_of_that_shape() {
+    let machine = machine();
+    machine.put("key-2026", "");
+    let flags = denying(&["Read(.env)", "Read(secrets/**)", "Read(key-2026)"]);
+    machine.check(
+        &flags,
+        "allow",
+        &[
+            "npm test > /tmp/out.$$.log",
+            "cp src/a.rs src/a.rs.$(date +%s)",
+            "git diff $(git merge-base HEAD main)..HEAD",
+            "du -sh *",
+        ],
+    );
+    machine.check(
+        &flags,
+        "deny",
+        &["cat key-$(date +%Y)", "touch secrets/a.$$"],
+    );
+}

@@ -91,6 +91,8 @@ const STEPS: &[&str] = &[
     "cd -",
     "pushd §",
     "popd",
+    "cd secrets; cd §; cd -",
+    "pushd secrets; pushd §; popd",
     "false",
 ];
 /// They only read, since a value may lead out of the scratch folder.

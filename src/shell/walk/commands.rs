@@ -28,8 +28,9 @@ impl Walk<'_> {
             prefix.push(written);
         }
         let words = self.words(nodes, state);
-        for redirect in redirects.iter() {
-            self.redirect(redirect, state);
+        let mut input = None;
+        for redirect in redirects {
+            input = self.redirect(redirect, state).or(input);
         }
         let exits = if nodes.is_empty() {
             Exits::at(assigned)
@@ -45,7 +46,7 @@ impl Walk<'_> {
         }
         if !prefix.is_empty() || !nodes.is_empty() {
             let sources: Vec<&str> = assignments.iter().chain(nodes).map(source_of).collect();
-            self.record(prefix, words, sources.join(" "), redirects, state);
+            self.record(prefix, words, sources.join(" "), input, state);
         }
         exits
     }
@@ -62,7 +63,7 @@ impl Walk<'_> {
             followed: written.clone(),
             written,
         };
-        self.record(Vec::new(), words, line.to_owned(), &[], state);
+        self.record(Vec::new(), words, line.to_owned(), None, state);
         true
     }
 
@@ -71,7 +72,7 @@ impl Walk<'_> {
         prefix: Vec<Word>,
         words: Words,
         source: String,
-        redirects: &[Node],
+        input: Option<Word>,
         state: &ShellState,
     ) {
         let texts: Vec<&str> = words
@@ -95,33 +96,43 @@ impl Walk<'_> {
             outer: self.outer,
             piped_from: self.piped_from.clone(),
             is_plain_shell,
-            is_fed_text: redirects.iter().any(is_here_text),
+            input,
+            is_elsewhere: self.is_elsewhere,
         });
-        for (code, dirs) in carried {
+        for (code, dirs, relation) in carried {
             let mut inner = state.child(dirs);
             if sets_home {
                 inner.forget("HOME");
             }
-            self.carried(code, index, redirects, &inner);
+            if relation == Relation::Elsewhere {
+                self.elsewhere(|walk| walk.carried(code, index, &inner));
+            } else {
+                self.carried(code, index, &inner);
+            }
         }
     }
 
-    /// The code that a command carries, each with the folder that it runs in.
-    fn look_inside(&mut self, words: &[Word], state: &ShellState) -> Vec<(Carried, Dirs)> {
+    /// The code that a command carries, each with where it runs.
+    fn look_inside(
+        &mut self,
+        words: &[Word],
+        state: &ShellState,
+    ) -> Vec<(Carried, Dirs, Relation)> {
         let forms = wrappers::forms(words);
         if wrappers::has_too_many(&forms) {
             self.blind("holds too many wrappers");
         }
         let mut carried = Vec::new();
         for (index, form) in forms.iter().enumerate() {
-            if form.relation == Relation::Elsewhere {
-                continue;
-            }
             let is_innermost = index + 1 == forms.len();
-            if (index == 0 || is_innermost) && form.argv.words[0].kind != WordKind::Literal {
+            if (index == 0 || is_innermost)
+                && form.relation != Relation::Elsewhere
+                && form.argv.words[0].kind != WordKind::Literal
+            {
                 self.blind("names its program only when it runs");
             }
             let dirs = state.dirs.along(&form.inner_route());
+            let reach = form.reach();
             for code in form.carried(index > 0) {
                 // As in `xargs -I{} sh -c 'cat {}'`.
                 if let Carried::Line(line) = &code
@@ -130,25 +141,28 @@ impl Walk<'_> {
                 {
                     self.blind("runs text that is known only when it runs");
                 }
-                carried.push((code, dirs.clone()));
+                carried.push((code, dirs.clone(), reach));
             }
         }
         carried
     }
 
-    fn carried(&mut self, code: Carried, carrier: usize, redirects: &[Node], state: &ShellState) {
+    /// Of what runs elsewhere only the commands are kept, for deny and ask rules to find.
+    fn elsewhere(&mut self, walk: impl FnOnce(&mut Self)) {
+        let (doubt, redirections) = (self.script.doubt, self.script.redirections.len());
+        let enclosing = std::mem::replace(&mut self.is_elsewhere, true);
+        walk(self);
+        self.is_elsewhere = enclosing;
+        self.script.doubt = doubt;
+        self.script.redirections.truncate(redirections);
+    }
+
+    fn carried(&mut self, code: Carried, carrier: usize, state: &ShellState) {
         let line = match code {
             Carried::Line(line) => line,
             Carried::Input => {
                 self.doubt(Sight::Listed, "feeds commands to a shell");
-                let input = redirects.iter().find_map(|redirect| match &redirect.kind {
-                    NodeKind::HereDoc { .. } => Some(Word::literal(&self.here_document(redirect))),
-                    NodeKind::Redirect { op, target, .. } if op == "<<<" => {
-                        Some(self.word(target, state))
-                    }
-                    _ => None,
-                });
-                let Some(input) = input else {
+                let Some(input) = self.script.commands[carrier].input.clone() else {
                     return self.blind("feeds commands to a shell");
                 };
                 input
@@ -171,9 +185,10 @@ impl Walk<'_> {
         }
     }
 
-    pub(super) fn redirect(&mut self, node: &Node, state: &ShellState) {
+    /// Returns the text of a here-document or a here-string.
+    pub(super) fn redirect(&mut self, node: &Node, state: &ShellState) -> Option<Word> {
         match &node.kind {
-            NodeKind::HereDoc { .. } => _ = self.here_document(node),
+            NodeKind::HereDoc { .. } => return Some(Word::literal(&self.here_document(node))),
             NodeKind::Redirect {
                 op,
                 target,
@@ -181,9 +196,12 @@ impl Walk<'_> {
                 ..
             } => {
                 let target = self.word(target, state);
+                if op == "<<<" {
+                    return Some(target);
+                }
                 let is_number = !target.text.is_empty()
                     && target.text.bytes().all(|byte| byte.is_ascii_digit());
-                if op != "<<<" && op != ">&-" && !(op.ends_with('&') && is_number) {
+                if op != ">&-" && !(op.ends_with('&') && is_number) {
                     self.script.redirections.push(Redirection {
                         target,
                         writes: op != "<",
@@ -193,6 +211,7 @@ impl Walk<'_> {
             }
             _ => self.blind("uses a redirection that is not understood"),
         }
+        None
     }
 
     /// Returns its content.
@@ -265,13 +284,5 @@ fn source_of(node: &Node) -> &str {
     match &node.kind {
         NodeKind::Word { value, .. } => value,
         _ => "",
-    }
-}
-
-fn is_here_text(redirect: &Node) -> bool {
-    match &redirect.kind {
-        NodeKind::HereDoc { .. } => true,
-        NodeKind::Redirect { op, .. } => op == "<<<",
-        _ => false,
     }
 }

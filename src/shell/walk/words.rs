@@ -39,6 +39,16 @@ impl Builders {
             _ => self.followed.expansion(spelling),
         }
     }
+
+    /// A number or a date, as in `out.$$.log`. Returns whether a wildcard stands in for it.
+    fn stamp(&mut self, spelling: &str) -> bool {
+        self.written.expansion(spelling);
+        let is_stamped = !self.is_assignment && self.followed.stamp().is_some();
+        if !is_stamped {
+            self.followed.expansion(spelling);
+        }
+        is_stamped
+    }
 }
 
 impl Walk<'_> {
@@ -170,6 +180,16 @@ impl Walk<'_> {
             {
                 word.both(|builder| builder.verbatim(decoded));
             }
+            NodeKind::ParamExpansion {
+                param, op: None, ..
+            } if param == "$" => {
+                if word.stamp("$$") {
+                    self.doubt(
+                        Sight::Listed,
+                        "holds a name that is known only when it runs",
+                    );
+                }
+            }
             NodeKind::ParamExpansion { param, op, arg } => {
                 let only_reads = matches!(
                     op.as_deref(),
@@ -230,6 +250,14 @@ impl Walk<'_> {
         }
         self.inner(command, source, word, state);
         let value = match simple_words(command).as_deref() {
+            Some(["date", format]) if is_stamp(format) => {
+                word.stamp("$(…)");
+                return;
+            }
+            Some(["git", arguments @ ..]) if prints_git_name(arguments) => {
+                word.written.expansion("$(…)");
+                return word.followed.git_name();
+            }
             Some(["pwd"]) => self.value("PWD", state),
             Some(["mktemp"] | ["mktemp", "-d"]) if !state.has_set("TMPDIR") => {
                 Some(TEMPORARY.to_owned())
@@ -294,6 +322,24 @@ fn modified(value: String, operator: &str, argument: &str) -> Option<String> {
         "#" | "##" if is_literal => Some(value.strip_prefix(argument).unwrap_or(&value).to_owned()),
         _ => None,
     }
+}
+
+/// A format for `date` that gives only digits, dashes and the like.
+fn is_stamp(format: &str) -> bool {
+    let fields = format.strip_prefix("+%");
+    fields.is_some_and(|fields| fields.chars().all(|c| "%sYymdHMSFN_-".contains(c)))
+}
+
+fn prints_git_name(arguments: &[&str]) -> bool {
+    matches!(
+        arguments,
+        ["branch", "--show-current"]
+            | ["rev-parse", "HEAD"]
+            | ["rev-parse", "--abbrev-ref" | "--short", "HEAD"]
+            | ["symbolic-ref", "--short", "HEAD"]
+            | ["merge-base", _, _]
+            | ["describe", ..]
+    )
 }
 
 fn is_plain_ascii(text: &str) -> bool {
