@@ -1,56 +1,17 @@
 //! Programs that walk through folders, and the files that their options leave out.
 
-use std::sync::LazyLock;
+mod find;
+mod git;
+mod walker;
 
-use regex::Regex;
+use find::find;
+use git::git;
+pub(super) use walker::Walker;
+use walker::{depth, exclude, folders, include, or_here};
 
 use super::search::{Filter, Ignores};
 use super::sweep::Dialect;
-use crate::shell::{Argv, Placing, Role, Takes, Word, WordKind};
-
-pub(super) struct Walker {
-    pub(super) folders: Vec<Word>,
-    pub(super) filter: Filter,
-    pub(super) dialect: Option<Dialect>,
-    /// Its globs start in the working folder, and not in the one that is walked.
-    pub(super) globs_start_here: bool,
-    /// Folders that do not exist are revisions, of which it takes all below the working folder.
-    pub(super) takes_revisions: bool,
-}
-
-impl Walker {
-    fn new(folders: Vec<Word>, filter: Filter, dialect: Option<Dialect>) -> Self {
-        Self {
-            folders,
-            filter,
-            dialect,
-            globs_start_here: false,
-            takes_revisions: false,
-        }
-    }
-
-    /// The files that another program gets at, once it is handed the paths of this walk.
-    pub(super) fn for_another(&self, goes_inside: bool) -> Self {
-        let mut filter = self.filter.clone();
-        if goes_inside {
-            let taken = filter
-                .globs
-                .iter()
-                .filter(|glob| !glob.starts_with('!') && !glob.ends_with('/') && *glob != "*");
-            let inside: Vec<String> = taken.map(|name| format!("**/{name}/**")).collect();
-            filter
-                .globs
-                .retain(|glob| !glob.starts_with('!') || glob.ends_with('/'));
-            filter.globs.extend(inside);
-            filter.max_depth = None;
-        }
-        Self {
-            globs_start_here: self.globs_start_here,
-            takes_revisions: self.takes_revisions,
-            ..Self::new(self.folders.clone(), filter, None)
-        }
-    }
-}
+use crate::shell::{Argv, Role, Takes, Word, WordKind};
 
 /// The walk of a program that reads each file that it meets.
 pub(super) fn reader(argv: &Argv<'_>) -> Option<Walker> {
@@ -132,45 +93,6 @@ pub(super) fn finds_everything(argv: &Argv<'_>) -> bool {
             .all(|switch| switch.takes == Takes::Command || is_no_test(&switch.name))
 }
 
-fn folders(argv: &Argv<'_>) -> Vec<Word> {
-    or_here(
-        argv.own_operands()
-            .map(|operand| operand.word.clone())
-            .collect(),
-    )
-}
-
-fn or_here(folders: Vec<Word>) -> Vec<Word> {
-    if folders.is_empty() {
-        vec![Word::literal(".")]
-    } else {
-        folders
-    }
-}
-
-/// A filter that is not known is taken as the widest that it could be.
-fn include(value: &Word) -> String {
-    let is_plain = value.kind == WordKind::Literal
-        && !value.text.starts_with(['!', '#'])
-        && !value.text.contains('/');
-    if is_plain {
-        value.text.clone()
-    } else {
-        "*".into()
-    }
-}
-
-/// For programs whose patterns have no braces. One with a slash leaves nothing out here.
-fn exclude(value: &Word, suffix: &str) -> Option<String> {
-    let name = value.text.trim_end_matches('/');
-    (value.kind == WordKind::Literal && !name.contains(['{', '/']))
-        .then(|| format!("!{name}{suffix}"))
-}
-
-fn depth(argv: &Argv<'_>, option: &str) -> Option<usize> {
-    argv.values(option).last()??.text.parse().ok()
-}
-
 fn grep(argv: &Argv<'_>) -> Option<Walker> {
     let recurses = argv.has("-r -R")
         || argv
@@ -248,74 +170,6 @@ fn ripgrep(argv: &Argv<'_>) -> Walker {
 }
 
 /// What git tracks is taken to be what it does not ignore.
-fn git(argv: &Argv<'_>) -> Walker {
-    let Pathspecs {
-        mut folders,
-        mut endings,
-        left_out,
-        may_take_all,
-    } = Pathspecs::of(argv);
-    if may_take_all || !endings.is_empty() {
-        folders.push(Word::literal("."));
-    }
-    // Endings would narrow the named folders too.
-    if may_take_all || folders.len() > 1 {
-        endings.clear();
-    }
-    let lists_ignored = argv.path[1] == "ls-files"
-        && (argv.has("-i") || (argv.has("-o") && !argv.has("--exclude-standard")));
-    let filter = Filter {
-        ignores: if lists_ignored || argv.has("--no-index --no-exclude-standard") {
-            Ignores::None
-        } else {
-            Ignores::Git
-        },
-        globs: [endings, left_out, vec!["!.git/".to_owned()]].concat(),
-        ..Filter::default()
-    };
-    Walker {
-        globs_start_here: true,
-        takes_revisions: true,
-        ..Walker::new(or_here(folders), filter, Some(Dialect::Git))
-    }
-}
-
-/// What the operands of a git command choose.
-#[derive(Default)]
-struct Pathspecs {
-    folders: Vec<Word>,
-    /// Such as `*.rs`.
-    endings: Vec<String>,
-    left_out: Vec<String>,
-    may_take_all: bool,
-}
-
-impl Pathspecs {
-    fn of(argv: &Argv<'_>) -> Self {
-        static EXCLUDED: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"^:(?:[!^]|\((?:exclude|exclude,glob|glob,exclude)\))([^{]+)$")
-                .expect("the pattern is a constant")
-        });
-        let mut specs = Self::default();
-        for operand in argv.own_operands() {
-            let text = &operand.word.text;
-            if let Some(found) = EXCLUDED.captures(text) {
-                let anchor = if found[1].starts_with('*') { "" } else { "/" };
-                specs.left_out.push(format!("!{anchor}{}", &found[1]));
-            } else if text.starts_with("*.") && !text.contains('/') {
-                specs.endings.push(text.clone());
-            } else if text.starts_with(":/") || text.starts_with(":(top") {
-                specs.folders.push(Word::unknown("$(the repository's top)"));
-            } else if text.contains(['*', '?', '[', ':']) {
-                specs.may_take_all = true;
-            } else if operand.standing == Placing::AfterDashes || !argv.has_dashes {
-                specs.folders.push(operand.word.clone());
-            }
-        }
-        specs
-    }
-}
-
 fn copier(argv: &Argv<'_>) -> Walker {
     let mut folders: Vec<Word> = argv
         .own_operands()
@@ -347,98 +201,6 @@ fn copier(argv: &Argv<'_>) -> Walker {
         filter,
         takes_exclusions.then_some(Dialect::Exclude),
     )
-}
-
-/// Only the plain shapes of an expression narrow it: names to take, and names or folders to leave.
-fn find(argv: &Argv<'_>) -> Walker {
-    static FOLDER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?:\*/|\.(/))([^/*{]+)/\*$").expect("the pattern is a constant")
-    });
-    let (words, mut left_out) = without_pruning(argv.words);
-    let texts: Vec<&str> = words.iter().map(|word| word.text.as_str()).collect();
-    let count = |names: &[&str]| texts.iter().filter(|text| names.contains(text)).count();
-    let mut taken = Vec::new();
-    // What follows the first action does not hold it back.
-    let tests = texts.iter().position(|text| {
-        [
-            "-exec", "-execdir", "-ok", "-okdir", "-delete", "-print", "-print0",
-        ]
-        .contains(text)
-    });
-    for at in 1..tests.unwrap_or(texts.len()).saturating_sub(1) {
-        let value = &words[at + 1];
-        match (["!", "-not"].contains(&texts[at - 1]), texts[at]) {
-            (false, "-name") => taken.push(include(value)),
-            (true, "-name") => left_out.extend(
-                exclude(value, "")
-                    .into_iter()
-                    .flat_map(|glob| [glob.clone(), format!("{}/", &glob[1..])]),
-            ),
-            (true, "-path") => left_out.extend(FOLDER.captures(&value.text).map(|found| {
-                format!(
-                    "!{}{}/",
-                    found.get(1).map_or("", |slash| slash.as_str()),
-                    &found[2]
-                )
-            })),
-            _ => {}
-        }
-    }
-    let alternatives = count(&["-o", "-or", ","]);
-    let negates_group = texts
-        .windows(2)
-        .any(|pair| ["!", "-not"].contains(&pair[0]) && ["(", "!", "-not"].contains(&pair[1]));
-    let is_list_of_names = alternatives == 0
-        || (taken.len() == alternatives + 1
-            && count(&["-name"]) == taken.len()
-            && texts
-                .windows(2)
-                .all(|pair| !["-o", "-or", ","].contains(&pair[0]) || pair[1] == "-name"));
-    if taken.is_empty() {
-        taken.push("*".into());
-    }
-    let filter = Filter {
-        globs: if is_list_of_names && !negates_group {
-            [taken, left_out].concat()
-        } else {
-            Vec::new()
-        },
-        max_depth: depth(argv, "-maxdepth"),
-        follows_links: argv.has("-L -follow"),
-        ..Filter::default()
-    };
-    let folders = argv.own_operands().map(|operand| operand.word.clone());
-    Walker::new(
-        or_here(
-            folders
-                .filter(|word| !["!", "(", ")", ","].contains(&word.text.as_str()))
-                .collect(),
-        ),
-        filter,
-        None,
-    )
-}
-
-/// Takes each leading `-name FOLDER -prune -o` out of a `find`, and returns globs for those too.
-fn without_pruning(words: &[Word]) -> (Vec<Word>, Vec<String>) {
-    let is_test = |word: &Word| word.text.starts_with(['-', '!', '(']);
-    let (start, mut rest) = words.split_at(words.iter().position(is_test).unwrap_or(0));
-    let mut globs = Vec::new();
-    while let [test, value, prune, or, others @ ..] = rest
-        && [&*prune.text, &*or.text] == ["-prune", "-o"]
-    {
-        let below_here = value.text.strip_prefix("./");
-        let glob = match (test.text.as_str(), below_here) {
-            ("-name", _) => exclude(value, "/"),
-            ("-path", Some(name)) if matches!(start, [_, here] if here.text == ".") => {
-                exclude(&value.with_text(name), "/").map(|_| format!("!/{name}/"))
-            }
-            _ => None,
-        };
-        globs.extend(glob);
-        rest = others;
-    }
-    ([start, rest].concat(), globs)
 }
 
 fn fd(argv: &Argv<'_>) -> Walker {
