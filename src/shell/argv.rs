@@ -259,8 +259,8 @@ impl Argv<'_> {
 
     fn gives(&self, names: impl Fn(&Usage) -> &Names) -> bool {
         let mut own = self.switches.iter().filter(|switch| switch.is_own);
-        self.usage()
-            .is_some_and(|usage| own.any(|switch| names(usage).has(&switch.name)))
+        let names = self.usage().map(names).filter(|names| !names.is_empty());
+        names.is_some_and(|names| own.any(|switch| names.has(&switch.name)))
     }
 
     /// The usages whose options count at this point, the nearest first.

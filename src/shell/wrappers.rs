@@ -5,7 +5,8 @@ use super::usage::Relation;
 use super::word::Word;
 
 const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "ksh", "ash", "fish"];
-const MAX_FORMS: usize = 64;
+/// Each form reads the rest of the line again, so this bounds the time.
+const MAX_FORMS: usize = 24;
 
 /// A command, or one that it may start.
 pub(crate) struct Form<'w> {

@@ -229,7 +229,7 @@ impl Splitter<'_, '_> {
             self.is_past_script |= self.plain_operands == 0 && self.argv.role() == Role::Script;
             self.plain_operands += 1;
         }
-        if self.argv.role() == Role::Lines {
+        if self.argv.usage().and_then(|usage| usage.operands) == Some(Role::Lines) {
             self.argv.lines.push(word.clone());
         }
         self.push_operand(word, standing);
