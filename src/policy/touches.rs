@@ -12,6 +12,9 @@ const SCRIPT_ENDINGS: [&str; 11] = [
     ".sh", ".bash", ".zsh", ".js", ".cjs", ".mjs", ".ts", ".py", ".rb", ".pl", ".php",
 ];
 
+/// Past this many, the paths in a patch are not looked up.
+const MAX_PATCHED: usize = 2000;
+
 #[derive(Debug, Default)]
 pub(super) struct Touches {
     pub(super) reads: Vec<Word>,
@@ -245,7 +248,11 @@ pub(super) fn patched(patch: &Word) -> Vec<Word> {
     let headers = HEADER.captures_iter(&patch.text);
     let paths = headers.flat_map(|header| header.extract::<2>().1);
     let files = paths.filter(|path| *path != "/dev/null");
-    files.map(Word::literal).collect()
+    let mut words: Vec<Word> = files.take(MAX_PATCHED).map(Word::literal).collect();
+    if words.len() == MAX_PATCHED {
+        words.push(Word::unknown("$(the rest of the patch)"));
+    }
+    words
 }
 
 fn is_range(text: &str) -> bool {

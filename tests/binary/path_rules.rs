@@ -280,6 +280,8 @@ fn what_is_downloaded_unpacked_or_patched_is_written() {
         machine.check(&flags, "deny 1", &[&line.replace('@', "migrations")]);
         machine.check(&flags, "allow", &[&line.replace('@', "src")]);
     }
+    let long = "--- a/a\n+++ b/a\n".repeat(1001);
+    machine.check(&flags, "ask", &[&format!("git apply <<'E'\n{long}E")]);
     machine.check(
         &flags,
         "ask",
