@@ -98,7 +98,6 @@ fn judge(action: &Action, rules: &Rules, mode: Mode) -> Verdict {
     let workspace = Workspace {
         cwd: "/w".into(),
         roots: vec!["/w".into()],
-
         ..Workspace::default()
     };
     let case = Case {

@@ -18,7 +18,7 @@ mod wrappers;
 mod oracle;
 
 pub(crate) use abridge::abridge;
-pub(crate) use argv::{Argv, Operand, Placing, Takes, program_name};
+pub(crate) use argv::{Argv, Operand, Placing, Takes, program_name, unversioned};
 pub(crate) use dirs::Dirs;
 pub(crate) use script::{Command, Doubt, Environment, Redirection, Script, Sight};
 #[cfg(test)]

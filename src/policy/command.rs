@@ -11,7 +11,7 @@ use super::part::{Nature, Part, Subject};
 use super::site::{Site, Start, is_device};
 use super::{FileKind, programs, searchers, touches};
 use crate::shell::{
-    self, Argv, Command, Environment, Form, Redirection, Relation, Role, Script, Sight, Word,
+    self, Argv, Command, Doubt, Environment, Form, Redirection, Relation, Role, Script, Word,
 };
 
 /// Between a program that lists paths and `xargs`, these leave the paths as they are.
@@ -65,10 +65,7 @@ pub(super) fn parts(text: &str, script: &Script, start: Start<'_>) -> Vec<Part> 
             .iter()
             .map(|redirection| line.redirection(redirection)),
     );
-    if script
-        .doubt
-        .is_some_and(|doubt| doubt.sight > Sight::Listed)
-    {
+    if script.doubt.is_some_and(Doubt::hides_commands) {
         parts.push(Part::new(text, Subject::Files, Nature::Unproved));
     }
     parts

@@ -76,8 +76,12 @@ pub(super) fn of_place<'a>(access: Access, place: &Place, case: &Case<'a>) -> Co
     }
 }
 
+pub(super) fn is_unproved(part: &Part, case: &Case<'_>) -> bool {
+    part.nature == Nature::Unproved && vouching(part, case).is_none()
+}
+
 /// The `read_only` rule that vouches for a part which the gate cannot prove harmless by itself.
-pub(super) fn vouching<'a>(part: &Part, case: &Case<'a>) -> Option<&'a Rule> {
+fn vouching<'a>(part: &Part, case: &Case<'a>) -> Option<&'a Rule> {
     let is_open = matches!(part.nature, Nature::Unproved | Nature::Other);
     if !is_open || part.is_guessed || !part.writes.is_empty() {
         return None;
@@ -97,7 +101,7 @@ pub(super) fn naming<'a>(list: List, part: &Part, case: &Case<'a>) -> Option<&'a
             rules.find(|(_, pattern)| names_command(pattern, invocation, part, case))
         }
         Subject::Host(host) => among_others(&|pattern| match pattern {
-            Pattern::Host(wanted) => wanted == "*" || matches_host(wanted, host),
+            Pattern::Host(wanted) => matches_host(wanted, host),
             _ => false,
         }),
         Subject::Name(name) => among_others(&|pattern| match pattern {

@@ -187,7 +187,7 @@ fn in_repository(path: &Word, site: &Site<'_>) -> Vec<Place> {
         .collect()
 }
 
-pub(super) fn add_sweeps(part: &mut Part, walker: &Walker, access: Access, site: &Site<'_>) {
+fn add_sweeps(part: &mut Part, walker: &Walker, access: Access, site: &Site<'_>) {
     let mut places = site.files(&walker.folders);
     if walker.takes_revisions && !places.iter().any(Place::exists) {
         places.extend(site.places(&Word::literal(".")));

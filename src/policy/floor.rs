@@ -4,12 +4,12 @@ use std::path::Path;
 
 use super::cover::{self, Cover};
 use super::footprint::Footprint;
-use super::part::{Nature, Part};
+use super::part::Part;
 use super::path_pattern::Access;
 use super::place::Place;
 use super::ruling::Cause;
 use super::{Action, Case, List, Mode, Rule};
-use crate::shell::Sight;
+use crate::shell::Doubt;
 
 /// Below the home folder.
 const CREDENTIALS: &[&str] = &[
@@ -81,17 +81,14 @@ fn removal(part: &Part, case: &Case<'_>) -> Option<Cause> {
 
 fn changes_gate(part: &Part, footprint: &Footprint, case: &Case<'_>) -> bool {
     let workspace = case.workspace;
-    let is_unproved = part.nature == Nature::Unproved && cover::vouching(part, case).is_none();
+    let is_unproved = cover::is_unproved(part, case);
     let may_write = part.mentions.iter().filter(|_| is_unproved);
     let writes_unseen = part
         .writes
         .iter()
         .chain(&part.may_write)
         .any(Place::is_adrift)
-        || (is_unproved
-            && footprint
-                .doubt
-                .is_some_and(|doubt| doubt.sight > Sight::Listed))
+        || (is_unproved && footprint.doubt.is_some_and(Doubt::hides_commands))
         || part
             .invocation()
             .is_some_and(|invocation| invocation.runs_inline_code);

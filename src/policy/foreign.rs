@@ -18,11 +18,7 @@ impl Foreign {
             loss: Some(loss),
         };
         match Rule::new(list, text, source) {
-            Ok(rule) if list.tightens() => Self {
-                rule: Some(rule),
-                loss: None,
-            },
-            Ok(rule) => match narrowed(&rule) {
+            Ok(rule) => match narrowed(&rule).filter(|_| !list.tightens()) {
                 Some(why) => instead(None, format!("does not count: {} {why}", code(text))),
                 None => Self {
                     rule: Some(rule),

@@ -72,11 +72,8 @@ fn sources(words: &[Word]) -> impl Iterator<Item = CodeSource> {
     (0..words.len()).filter_map(|at| source(&words[at..]))
 }
 
-/// The program without its version, as `python` for `python3.12`.
 fn family(program: &Word) -> String {
-    shell::program_name(program)
-        .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
-        .to_owned()
+    shell::unversioned(&shell::program_name(program)).to_owned()
 }
 
 /// `None` unless `words` start with an interpreter.

@@ -28,18 +28,11 @@ pub(super) struct Matcher<'a> {
 impl<'a> Matcher<'a> {
     /// What matches for sure, or else the first thing that may.
     pub(super) fn catch(&self) -> Option<(Fit, Catch)> {
-        let mut possible = None;
         let of_parts = self.footprint.parts.iter().filter_map(|part| {
             let (fit, cause) = self.part(part)?;
             Some((fit, (part.text.clone(), cause)))
         });
-        for (fit, catch) in of_parts.chain(std::iter::once_with(|| self.whole()).flatten()) {
-            if fit == Fit::Yes {
-                return Some((fit, catch));
-            }
-            possible = possible.or(Some((fit, catch)));
-        }
-        possible
+        surest(of_parts.chain(std::iter::once_with(|| self.whole()).flatten()))
     }
 
     /// Rules about the tool, or about several commands.
@@ -72,8 +65,8 @@ impl<'a> Matcher<'a> {
             return by_subject;
         }
         let reads = part.reads.iter().chain(&part.reads_in_history);
-        if let Some(rule) = with_access(reads.clone(), &part.writes)
-            .find_map(|(access, place)| self.place(access, place))
+        if let Some(rule) =
+            with_access(reads, &part.writes).find_map(|(access, place)| self.place(access, place))
         {
             return Some((Fit::Yes, Cause::Matches(rule.clone())));
         }
@@ -126,7 +119,7 @@ impl<'a> Matcher<'a> {
                 .map(|(rule, pattern)| {
                     let fit = match (pattern, &part.subject) {
                         (Pattern::Host(wanted), Subject::Host(host)) => {
-                            Fit::sure_if(wanted == "*" || matches_host(wanted, host))
+                            Fit::sure_if(matches_host(wanted, host))
                                 .max(Fit::maybe_if(host.is_empty()))
                         }
                         (Pattern::Name(wanted), _) => {
@@ -201,17 +194,24 @@ fn with_access<'p>(
     reads.chain(writes.into_iter().map(|place| (Access::Edit, place)))
 }
 
-/// The first rule that fits for sure, or else the first that may.
-fn best<'r>(fits: impl Iterator<Item = (Fit, &'r Rule)>) -> Option<(Fit, Cause)> {
+/// The first that fits for sure, or else the first that may.
+fn surest<T>(fits: impl Iterator<Item = (Fit, T)>) -> Option<(Fit, T)> {
     let mut possible = None;
-    for (fit, rule) in fits {
+    for (fit, item) in fits {
         match fit {
-            Fit::Yes => return Some((fit, Cause::Matches(rule.clone()))),
-            Fit::Maybe => possible = possible.or(Some(rule)),
+            Fit::Yes => return Some((fit, item)),
+            Fit::Maybe => possible = possible.or(Some((fit, item))),
             Fit::No => {}
         }
     }
-    Some((Fit::Maybe, Cause::MayMatch(possible?.clone())))
+    possible
+}
+
+fn best<'r>(fits: impl Iterator<Item = (Fit, &'r Rule)>) -> Option<(Fit, Cause)> {
+    Some(match surest(fits)? {
+        (Fit::Yes, rule) => (Fit::Yes, Cause::Matches(rule.clone())),
+        (fit, rule) => (fit, Cause::MayMatch(rule.clone())),
+    })
 }
 
 /// The commands must come in the rule's order. Other commands may lie between them.

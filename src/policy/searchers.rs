@@ -7,7 +7,7 @@ mod walker;
 use find::find;
 use git::git;
 pub(super) use walker::Walker;
-use walker::{depth, exclude, folders, include, or_here};
+use walker::{depth, exclude, exclude_files, folders, include, or_here};
 
 use super::search::{Filter, Ignores};
 use super::sweep::Dialect;
@@ -109,10 +109,7 @@ fn grep(argv: &Argv<'_>) -> Option<Walker> {
                 if globs.is_empty() {
                     globs.push("*".into());
                 }
-                // It leaves out files alone, and so a folder of that name is still walked.
-                if let Some(glob) = exclude(value, "") {
-                    globs.extend([glob.clone(), format!("{}/", &glob[1..])]);
-                }
+                globs.extend(exclude_files(value));
             }
             ("--exclude-dir", Some(value)) => left_out.extend(exclude(value, "/")),
             _ => {}
@@ -169,7 +166,6 @@ fn ripgrep(argv: &Argv<'_>) -> Walker {
     }
 }
 
-/// What git tracks is taken to be what it does not ignore.
 fn copier(argv: &Argv<'_>) -> Walker {
     let mut folders: Vec<Word> = argv
         .own_operands()
@@ -177,7 +173,7 @@ fn copier(argv: &Argv<'_>) -> Walker {
         .collect();
     match argv.role() {
         Role::Archived if !folders.is_empty() => _ = folders.remove(0),
-        Role::Copied | Role::Moved if !argv.has("-t") => _ = folders.pop(),
+        Role::Copied if !argv.has("-t") => _ = folders.pop(),
         _ => {}
     }
     let takes_exclusions = matches!(argv.program.as_str(), "tar" | "rsync" | "diff")

@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use super::cover::{Cover, cover, vouching};
+use super::cover::{Cover, cover, is_unproved};
 use super::footprint::Footprint;
 use super::matching::{Catch, Matcher};
 use super::outline::Fit;
@@ -158,10 +158,6 @@ fn change<'p>(action: &Action, parts: &'p [Part], case: &Case<'_>) -> Option<(&'
         None
     };
     Some((part, Cause::UnprovedInPlan(rule)))
-}
-
-fn is_unproved(part: &Part, case: &Case<'_>) -> bool {
-    part.nature == Nature::Unproved && vouching(part, case).is_none()
 }
 
 fn harmless(action: &Action) -> Cause {

@@ -92,7 +92,7 @@ pub(crate) fn program_name(word: &Word) -> String {
 }
 
 /// As `python3.12` is `python`.
-fn unversioned(program: &str) -> &str {
+pub(crate) fn unversioned(program: &str) -> &str {
     program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
 }
 

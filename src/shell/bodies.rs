@@ -53,13 +53,16 @@ pub(super) fn find(line: &str) -> Vec<HereBody<'_>> {
 }
 
 impl HereBody<'_> {
-    fn ends_at(&self, text: &str) -> bool {
-        let bare = if self.strips_tabs {
+    fn stripped<'t>(&self, text: &'t str) -> &'t str {
+        if self.strips_tabs {
             text.trim_start_matches('\t')
         } else {
             text
-        };
-        bare == self.delimiter
+        }
+    }
+
+    fn ends_at(&self, text: &str) -> bool {
+        self.stripped(text) == self.delimiter
     }
 
     /// Whether every shell takes all of it as text. Some drop a few control characters before they
@@ -123,17 +126,10 @@ impl Skeleton {
         bodies.retain(|body| body.is_data(line));
         let set_aside = |body: &HereBody<'_>| {
             let lines = line[body.range.clone()].split_inclusive('\n');
-            let stripped = |text| {
-                if body.strips_tabs {
-                    str::trim_start_matches(text, '\t')
-                } else {
-                    text
-                }
-            };
             SetAside {
                 delimiter: body.delimiter.to_owned(),
                 strips_tabs: body.strips_tabs,
-                content: lines.map(stripped).collect(),
+                content: lines.map(|text| body.stripped(text)).collect(),
                 is_confirmed: false,
             }
         };

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::{Script, Sight, WordKind, analyse};
+use super::{Doubt, Script, WordKind, analyse};
 
 const PROGRAMS: &[&str] = &[
     "aa", "bb", "cc", "'aa'", "b\\b", "\"c\"c", "X=1 aa", "$'aa'", "{aa,x}", "$P", "cat",
@@ -171,10 +171,7 @@ fn whatever_bash_runs_or_writes_was_seen_or_the_line_was_called_blind() {
             line.insert_str(at, SPLINTERS[random.usize(..SPLINTERS.len())]);
         }
         let script = analyse(&line);
-        if script
-            .doubt
-            .is_some_and(|doubt| doubt.sight > Sight::Listed)
-        {
+        if script.doubt.is_some_and(Doubt::hides_commands) {
             continue;
         }
         let (runs, files) = run_bash(&line, root.path());

@@ -51,6 +51,13 @@ pub(crate) struct Doubt {
     pub(crate) sight: Sight,
 }
 
+impl Doubt {
+    /// Whether commands may run that are not listed.
+    pub(crate) fn hides_commands(self) -> bool {
+        self.sight > Sight::Listed
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Sight {
     /// Every command is listed.

@@ -195,12 +195,8 @@ impl Builder {
         Some(())
     }
 
-    /// Puts in a variable's value, unless the shell would split it or drop it.
+    /// Puts in a variable's value outside quotes, unless the shell would split it or drop it.
     pub(super) fn value(&mut self, value: &str) -> Option<()> {
-        if self.in_double_quotes() {
-            self.verbatim(value);
-            return Some(());
-        }
         if value.is_empty() || value.contains([' ', '\t', '\n', '\\']) {
             return None;
         }

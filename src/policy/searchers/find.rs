@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::walker::{Walker, depth, exclude, include, or_here};
+use super::walker::{Walker, depth, exclude, exclude_files, include, or_here};
 use crate::policy::search::Filter;
 use crate::shell::{Argv, Word};
 
@@ -28,11 +28,7 @@ pub(super) fn find(argv: &Argv<'_>) -> Walker {
         let value = &words[at + 1];
         match (["!", "-not"].contains(&texts[at - 1]), texts[at]) {
             (false, "-name") => taken.push(include(value)),
-            (true, "-name") => left_out.extend(
-                exclude(value, "")
-                    .into_iter()
-                    .flat_map(|glob| [glob.clone(), format!("{}/", &glob[1..])]),
-            ),
+            (true, "-name") => left_out.extend(exclude_files(value)),
             (true, "-path") => left_out.extend(FOLDER.captures(&value.text).map(|found| {
                 format!(
                     "!{}{}/",

@@ -9,6 +9,7 @@ use crate::policy::search::{Filter, Ignores};
 use crate::policy::sweep::Dialect;
 use crate::shell::{Argv, Placing, Word};
 
+/// What git tracks is taken to be what it does not ignore.
 pub(super) fn git(argv: &Argv<'_>) -> Walker {
     let Pathspecs {
         mut folders,

@@ -83,6 +83,14 @@ pub(super) fn exclude(value: &Word, suffix: &str) -> Option<String> {
         .then(|| format!("!{name}{suffix}"))
 }
 
+/// Leaves out files alone, so a folder of that name is still walked.
+pub(super) fn exclude_files(value: &Word) -> Vec<String> {
+    exclude(value, "").map_or(Vec::new(), |glob| {
+        let folder = format!("{}/", &glob[1..]);
+        vec![glob, folder]
+    })
+}
+
 pub(super) fn depth(argv: &Argv<'_>, option: &str) -> Option<usize> {
     argv.values(option).last()??.text.parse().ok()
 }

@@ -2,7 +2,7 @@
 
 use rable::{Node, NodeKind};
 
-use super::words::Words;
+use super::words::{Words, typed};
 use super::{Exits, Walk};
 use crate::shell::state::{ShellState, leading_name};
 use crate::shell::word::may_run_commands;
@@ -45,7 +45,11 @@ impl Walk<'_> {
             self.jumps.push(state.clone());
         }
         if !prefix.is_empty() || !nodes.is_empty() {
-            let sources: Vec<&str> = assignments.iter().chain(nodes).map(source_of).collect();
+            let sources: Vec<&str> = assignments
+                .iter()
+                .chain(nodes)
+                .map(|node| typed(node).unwrap_or_default())
+                .collect();
             self.record(prefix, words, sources.join(" "), input, state);
         }
         exits
@@ -277,12 +281,5 @@ fn exits_of(prefix: &[Word], words: &[Word], state: &ShellState) -> Exits {
     Exits {
         failure: success.undoing_move(&before),
         success,
-    }
-}
-
-fn source_of(node: &Node) -> &str {
-    match &node.kind {
-        NodeKind::Word { value, .. } => value,
-        _ => "",
     }
 }

@@ -359,7 +359,7 @@ fn simple_words(node: &Node) -> Option<Vec<&str>> {
     }
 }
 
-fn typed(word: &Node) -> Option<&str> {
+pub(super) fn typed(word: &Node) -> Option<&str> {
     match &word.kind {
         NodeKind::Word { value, .. } => Some(value),
         _ => None,
