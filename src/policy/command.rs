@@ -83,22 +83,24 @@ struct Line<'a> {
 
 impl<'a> Line<'a> {
     fn command(&mut self, command: &Command) -> Part {
-        let site = self.start.site(&command.dirs);
         let outermost = command
             .outer
             .map_or(command, |outer| &self.script.commands[outer]);
         if command.is_elsewhere {
             return elsewhere(command, outermost);
         }
+        let site = self.start.site(&command.dirs);
         let expand = |word| site.expand(word, self.files_may_appear);
         let words: Vec<Word> = command.words.iter().flat_map(expand).collect();
         let forms = shell::forms(&words);
+        let unexpanded = shell::forms(&command.words);
         let feed = self.feed(command, &forms);
 
         let text = shell::spell(command.prefix.iter().chain(&command.written));
         let subject = Subject::Command(Box::new(invocation(
             command,
             &forms,
+            &unexpanded,
             outermost,
             feed.is_none(),
         )));
@@ -108,20 +110,14 @@ impl<'a> Line<'a> {
             .iter()
             .filter(|form| form.relation != Relation::Elsewhere)
         {
-            effects::add(
-                &mut part,
-                form,
-                placeholder,
-                feed.as_ref(),
-                &self.site_of(command, form),
-            );
+            let site = self.site_of(command, form);
+            effects::add(&mut part, form, placeholder, feed.as_ref(), &site);
             if let Some(patch) = command.input.as_ref().filter(|_| form.argv.patches()) {
-                let site = self.site_of(command, form);
                 part.writes
                     .extend(site.all_places(&touches::patched(patch)));
             }
         }
-        for form in shell::forms(&command.words)
+        for form in unexpanded
             .iter()
             .filter(|form| form.relation == Relation::Here)
         {
@@ -281,7 +277,9 @@ fn elsewhere(command: &Command, outermost: &Command) -> Part {
     for form in &mut forms {
         form.relation = Relation::Elsewhere;
     }
-    let subject = Subject::Command(Box::new(invocation(command, &forms, outermost, true)));
+    let subject = Subject::Command(Box::new(invocation(
+        command, &forms, &forms, outermost, true,
+    )));
     Part::new(shell::spell(&command.written), subject, Nature::Unproved)
 }
 

@@ -57,17 +57,19 @@ pub(super) fn joined<'w>(words: impl IntoIterator<Item = &'w Word>) -> String {
     texts.join(GAP).replace('*', STAR)
 }
 
-/// `forms` are those of the command with its wildcards expanded. `is_fed_blindly` says that nothing
-/// is known of the operands that a program such as `xargs` adds.
+/// `forms` are those of the command with its wildcards expanded, and `unexpanded` those of its words
+/// as they are. `is_fed_blindly` says that nothing is known of the operands that a program such as
+/// `xargs` adds.
 pub(super) fn invocation(
     command: &Command,
     forms: &[Form<'_>],
+    unexpanded: &[Form<'_>],
     outermost: &Command,
     is_fed_blindly: bool,
 ) -> Invocation {
-    let unexpanded = [shell::forms(&command.written), shell::forms(&command.words)];
+    let as_written = shell::forms(&command.written);
     let mut spellings = vec![spelling(&[&command.prefix[..], &command.words].concat())];
-    for form in forms.iter().chain(unexpanded.iter().flatten()) {
+    for form in forms.iter().chain(&as_written).chain(unexpanded) {
         let words = form.argv.words;
         let by_name = [&[Word::literal(&form.argv.program)], &words[1..]].concat();
         spellings.extend([spelling(words), spelling(&by_name)]);

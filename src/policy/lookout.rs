@@ -1,6 +1,7 @@
 //! Looks inside the folders that an action searches, copies or removes whole, for what a deny or
 //! ask rule names.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use super::part::Part;
@@ -23,6 +24,10 @@ pub(super) fn look_inside(parts: &mut [Part], rules: &Rules, ground: Ground<'_>)
             .last_name()
             .is_none_or(|name| name.ends_with("ignore"))
     });
+    let guarded = LazyCell::new(|| {
+        let of_rules = tightening(rules, Access::Edit).flat_map(|rule| stems(rule, workspace));
+        of_rules.collect::<Vec<_>>()
+    });
     for part in parts {
         for sweep in &mut part.sweeps {
             if changes_ignores {
@@ -39,10 +44,11 @@ pub(super) fn look_inside(parts: &mut [Part], rules: &Rules, ground: Ground<'_>)
             .chain(&part.may_hold)
             .filter_map(|place| place.real.as_deref());
         for folder in folders {
-            let stems = tightening(rules, Access::Edit).flat_map(|rule| stems(rule, workspace));
-            let inside = stems.filter(|stem| stem.starts_with(folder) && stem != folder);
+            let inside = guarded
+                .iter()
+                .filter(|stem| stem.starts_with(folder) && *stem != folder);
             part.may_write
-                .extend(inside.flat_map(|stem| ground.locate(&stem)));
+                .extend(inside.flat_map(|stem| ground.locate(stem)));
         }
     }
 }
