@@ -1,7 +1,8 @@
 //! `run`: a task file, through the same gate, with the SDK in the editor's place.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::cmp::Ordering;
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
@@ -19,14 +20,15 @@ use crate::acp::question::About;
 use crate::bridge::Ending;
 use crate::client::{Ask, Client, Inbox, Incoming};
 use crate::config::{Config, Task, Use};
+use crate::core::Decision;
 use crate::flavor::Denial;
+use crate::message::Status;
 use crate::platform;
-use crate::policy::Mode;
+use crate::policy::{Mode, Verdict};
 use crate::shell::Word;
 use crate::text;
 
-/// Where a model can learn of refusals only with the next prompt, it gets this one, so often at
-/// most.
+/// What an agent that a refusal has stopped is told, and how often at most.
 const FOLLOW_UP: &str = "Go on with the task.";
 const MAX_FOLLOW_UPS: usize = 5;
 
@@ -123,6 +125,21 @@ struct Runner<'a> {
     printer: Printer,
     terminal: Option<Terminal>,
     refusals: Vec<NeededPerson>,
+    denials: Rc<RefCell<Denials>>,
+}
+
+/// What was not allowed, whoever decided so.
+#[derive(Default)]
+struct Denials {
+    count: usize,
+    actions: HashSet<String>,
+}
+
+/// How the agent's work ended.
+enum End {
+    Turn(StopReason),
+    /// It ended its turn as usual, but over a refusal.
+    Refusal,
 }
 
 pub(super) fn run(args: &RunArgs) -> Outcome {
@@ -158,9 +175,13 @@ pub(super) fn run(args: &RunArgs) -> Outcome {
 
     block_on(async {
         let leave = platform::signals().map_err(Error::failed)?;
-        let decisions = printer.clone();
-        let observe = move |decision: &_| {
-            decisions.line("decision", json!(decision), &out::decision(decision))
+        let denials = Rc::<RefCell<Denials>>::default();
+        let observe = {
+            let (printer, denials) = (printer.clone(), denials.clone());
+            move |decision: &Decision| {
+                printer.line("decision", json!(decision), &out::decision(decision));
+                denials.borrow_mut().note(decision);
+            }
         };
         let started = live::start(&config, args.live.record.as_deref(), observe)?;
         let (client, mut inbox, link) = Client::through(started).await.map_err(Error::failed)?;
@@ -174,6 +195,7 @@ pub(super) fn run(args: &RunArgs) -> Outcome {
             printer,
             terminal,
             refusals: Vec::new(),
+            denials,
         };
         let denial = config.agent.flavor.manifest.request.denial;
         let time_limit = tokio::time::sleep(args.timeout.unwrap_or(Duration::MAX));
@@ -217,6 +239,20 @@ fn introduction(declared: Option<Mode>, mode: Mode, has_checker: bool) -> String
     }
 }
 
+impl Denials {
+    fn note(&mut self, decision: &Decision) {
+        if decision.verdict == Verdict::Deny {
+            self.count += 1;
+            self.actions.insert(decision.action.clone());
+        }
+    }
+
+    /// How many there were, and of how many different actions.
+    fn tally(&self) -> (usize, usize) {
+        (self.count, self.actions.len())
+    }
+}
+
 impl Runner<'_> {
     async fn work(
         &mut self,
@@ -224,43 +260,63 @@ impl Runner<'_> {
         inbox: &mut Inbox,
         task: &str,
         denial: Denial,
-    ) -> Result<StopReason, String> {
+    ) -> Result<End, String> {
         client.initialize().await?;
         let session = client.new_session(&current_folder()?).await?.session_id;
-        let mut prompt = task;
-        let mut follow_ups = 0;
-        loop {
-            let told = self.refusals.len();
+        let prompts = [task].into_iter().chain([FOLLOW_UP; MAX_FOLLOW_UPS]);
+        for prompt in prompts {
+            let (count, kinds) = self.denials.borrow().tally();
+            // Nothing has come of the agent since a call failed or was asked about.
+            let mut is_silent = false;
+            let mut was_persons_answer = false;
             let handle = async |incoming| match incoming {
                 Incoming::Update(update) => {
                     if let Some((words, is_notice)) = update.text() {
                         self.printer.text(words, is_notice);
+                        is_silent &= is_notice || words.trim().is_empty();
+                    } else if let Some(status) = update.call().and_then(|call| call.status) {
+                        is_silent = status == Status::Failed;
                     }
+                    was_persons_answer &= is_silent;
                 }
-                Incoming::Ask(ask) => self.on_ask(*ask, client, &session).await,
+                Incoming::Ask(ask) => {
+                    was_persons_answer = self.on_ask(*ask, client, &session).await;
+                    is_silent = true;
+                }
             };
             let stop = client.turn(&session, prompt, inbox, handle).await?;
-            if self.refusals.len() == told
-                || denial != Denial::Prompt
-                || self.args.on_ask != Some(OnAsk::Deny)
-                || follow_ups == MAX_FOLLOW_UPS
-            {
-                return Ok(stop);
+
+            let (count_now, kinds_now) = self.denials.borrow().tally();
+            let is_cut_short = is_silent && count_now > count;
+            // Such a model learns only with the next prompt that it was no person who refused.
+            let is_untold =
+                denial == Denial::Prompt && kinds_now > kinds && self.terminal.is_none();
+            if stop != StopReason::EndTurn || !(is_cut_short || is_untold) {
+                return Ok(End::Turn(stop));
             }
-            prompt = FOLLOW_UP;
-            follow_ups += 1;
+            if was_persons_answer || self.needs_person() {
+                break;
+            }
         }
+        Ok(End::Refusal)
     }
 
-    async fn on_ask(&mut self, ask: Ask, client: &Client, session: &SessionId) {
+    fn needs_person(&self) -> bool {
+        !self.refusals.is_empty() && self.args.on_ask != Some(OnAsk::Deny)
+    }
+
+    /// Returns whether it was a person who answered.
+    async fn on_ask(&mut self, ask: Ask, client: &Client, session: &SessionId) -> bool {
         if let Some(terminal) = &mut self.terminal {
-            return match terminal.ask(&ask).await {
+            match terminal.ask(&ask).await {
                 Some(option) => ask.choose(option),
                 None => ask.reject(None),
-            };
+            }
+            return true;
         }
         let Some(refusal) = ask.about().map(NeededPerson::of) else {
-            return ask.reject(None);
+            ask.reject(None);
+            return false;
         };
         ask.reject(Some(&refusal.for_model()));
         if !self
@@ -273,19 +329,22 @@ impl Runner<'_> {
         if self.args.on_ask != Some(OnAsk::Deny) {
             client.cancel(session);
         }
+        false
     }
 
-    fn conclude(&self, ended: Result<StopReason, String>) -> Outcome {
-        let needs_person = !self.refusals.is_empty() && self.args.on_ask != Some(OnAsk::Deny);
+    fn conclude(&self, ended: Result<End, String>) -> Outcome {
         let status = match &ended {
-            _ if needs_person => NEEDS_PERSON,
-            Ok(StopReason::EndTurn) => DONE,
+            _ if self.needs_person() => NEEDS_PERSON,
+            Ok(End::Turn(StopReason::EndTurn)) => DONE,
             _ => FAILED,
         };
         let mut lines = vec![match (&ended, status) {
             (_, NEEDS_PERSON) => "Stopped: a request needed a person.".to_owned(),
             (_, DONE) => "Done.".to_owned(),
-            (Ok(stop), _) => format!("Not finished: the turn ended with {}.", json!(stop)),
+            (Ok(End::Refusal), _) => "Not finished: the agent stopped at a refusal.".to_owned(),
+            (Ok(End::Turn(stop)), _) => {
+                format!("Not finished: the turn ended with {}.", json!(stop))
+            }
             (Err(_), _) => "Not finished.".to_owned(),
         }];
         for NeededPerson {
@@ -308,7 +367,10 @@ impl Runner<'_> {
         }
         let record = json!({
             "status": status,
-            "stop_reason": ended.as_ref().ok(),
+            "stop_reason": ended.as_ref().ok().map(|end| match end {
+                End::Turn(stop) => *stop,
+                End::Refusal => StopReason::EndTurn,
+            }),
             "error": ended.as_ref().err(),
             "refusals": self.refusals,
         });

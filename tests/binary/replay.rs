@@ -128,8 +128,9 @@ fn play_takes_any_refusal_for_the_recorded_one_and_has_nothing_to_add_to_a_turn(
         "-c",
         &player,
     ]);
-    assert_eq!(ran.status, 0, "{ran:?}");
     has(ran.out, &["denied        Bash(ln notes.txt linked.txt)"]);
+    // The turn ended at the denial, so `run` sent one more prompt.
+    has(ran.err, &["has come to its end"]);
 }
 
 #[test]

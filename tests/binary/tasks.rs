@@ -47,6 +47,14 @@ impl Task {
         self.is_allowed()
     }
 
+    fn say(&mut self, text: &str) {
+        let content = json!({"type": "text", "text": text});
+        let update = json!({"sessionUpdate": "agent_message_chunk", "content": content});
+        let params = json!({"sessionId": "s", "update": update});
+        self.agent
+            .send(json!({"method": "session/update", "params": params}));
+    }
+
     fn end(&mut self) {
         self.agent
             .answer(&self.prompt, json!({"stopReason": "end_turn"}));
@@ -185,13 +193,7 @@ fn on_ask_deny_tells_the_model_goes_on_and_lists_the_refusals() {
         task.end();
         task.prompt = task.agent.until(|_| true);
         has(&task.prompt, &["Bash(make all)", "no person"]);
-        let update = json!({
-            "sessionUpdate": "agent_message_chunk",
-            "content": {"type": "text", "text": "Fine\u{1b}[2J"},
-        });
-        task.agent.send(
-            json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}),
-        );
+        task.say("Fine\u{1b}[2J");
         task.end();
     });
     assert_eq!(ran.status, 0);
@@ -244,7 +246,8 @@ fn on_a_terminal_the_person_sees_a_harmless_diff_and_decides() {
         assert_eq!(task.is_allowed(), is_allowed);
     }
     task.end();
-    assert_eq!(exit_status(&mut terminal.child), 0);
+    terminal.until("the agent stopped at a refusal");
+    assert_eq!(exit_status(&mut terminal.child), 1);
 }
 
 #[test]
@@ -258,7 +261,33 @@ fn the_agent_cannot_enter_plan_since_nobody_could_end_it() {
         has(task.agent.until(|_| true), &["session/set_mode", "default"]);
         task.end();
         has(task.agent.until(|_| true), &["continueLastTurn"]);
+        task.say("Done without it.");
         task.end();
     });
     has(ran.out, &["nobody is there to end plan mode"]);
+}
+
+#[test]
+fn an_agent_that_stops_at_a_denial_is_sent_on_and_fails_the_run_if_it_always_does() {
+    for (stops, status) in [(2, 0), (6, 1)] {
+        let ran = carry_out(&with_task("Go."), &["--deny", "Bash(make *)"], |task, _| {
+            for turn in 1..=stops {
+                assert!(!task.may(run("make all")));
+                task.end();
+                if turn < 6 {
+                    task.prompt = task.agent.until(|_| true);
+                    has(&task.prompt, &["Go on with the task"]);
+                }
+            }
+            if status == 0 {
+                assert!(task.may(run("ls")));
+                task.end();
+            }
+        });
+        assert_eq!(
+            (ran.status, ran.out.contains("Done.")),
+            (status, status == 0),
+            "{ran:?}"
+        );
+    }
 }
