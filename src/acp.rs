@@ -11,6 +11,7 @@ pub(crate) mod editor_call;
 mod examples;
 pub(crate) mod handshake;
 mod layout;
+pub(crate) mod mcp;
 mod method;
 pub(crate) mod opening;
 pub(crate) mod options;

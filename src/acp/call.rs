@@ -70,6 +70,14 @@ pub(super) fn patch(call: &Members<'_>, manifest: &Manifest) -> serde_json::Resu
     {
         patch.mcp = Some(format!("mcp__{server}__{tool}"));
     }
+    let tool = patch.tool.as_ref().map_or("", |tool| &tool.text);
+    for mention in manifest.moves_of(tool) {
+        if patch.moves_to.is_none()
+            && let Some(text) = text_at(call, &mention.at)?
+        {
+            patch.moves_to = mention.in_text(&text).map(str::to_owned);
+        }
+    }
     if let Some(condition) = &reading.delegated {
         patch.is_delegated = condition.holds_in(call)?;
     }

@@ -28,6 +28,8 @@ pub(crate) enum Method {
     ReadFile,
     WriteFile,
     RunCommand,
+    /// Either side sends it. The editor's is harmless.
+    McpMessage,
 
     // Notifications.
     Update,
@@ -40,12 +42,13 @@ pub(crate) enum Method {
     Other,
 }
 
-const NAMES: [(&str, Method); 20] = [
+const NAMES: [(&str, Method); 21] = [
     ("session/update", Method::Update),
     ("session/request_permission", Method::RequestPermission),
     ("fs/read_text_file", Method::ReadFile),
     ("fs/write_text_file", Method::WriteFile),
     ("terminal/create", Method::RunCommand),
+    ("mcp/message", Method::McpMessage),
     ("initialize", Method::Initialize),
     ("session/new", Method::Open(OpenKind::New)),
     ("session/load", Method::Open(OpenKind::Load)),
@@ -66,11 +69,10 @@ const NAMES: [(&str, Method); 20] = [
     ("$/cancel_request", Method::CancelRequest),
 ];
 
-const HARMLESS: [&str; 12] = [
+const HARMLESS: [&str; 11] = [
     "authenticate",
     "logout",
     "auth/status",
-    "mcp/message",
     "providers/list",
     "providers/set",
     "providers/disable",

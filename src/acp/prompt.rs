@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::method::{Method, Outgoing, session_in};
 use super::{typed, update};
 use crate::core::{Notes, Prompt, PromptId, PromptKind};
+use crate::flavor::Flavor;
 use crate::message::{Editor, SessionId};
 use crate::wire::items;
 
@@ -13,7 +14,13 @@ pub(crate) fn is_avantes(params: &Value) -> bool {
     typed::is_avantes(items(&params["prompt"]))
 }
 
-pub(crate) fn read(id: PromptId, kind: PromptKind, params: &Value, editor: Editor) -> Prompt {
+pub(crate) fn read(
+    id: PromptId,
+    kind: PromptKind,
+    params: &Value,
+    editor: Editor,
+    flavor: &Flavor,
+) -> Prompt {
     let blocks = items(&params["prompt"]);
     let texts = texts(blocks);
     // An agent may look for a command in each block, or in all of them joined.
@@ -25,7 +32,7 @@ pub(crate) fn read(id: PromptId, kind: PromptKind, params: &Value, editor: Edito
     let commands = texts
         .into_iter()
         .chain([joined.as_str()])
-        .filter_map(slash_command);
+        .filter_map(|text| slash_command(text, flavor.command_prefixes()));
     Prompt {
         id,
         session: session_in(params),
@@ -36,7 +43,7 @@ pub(crate) fn read(id: PromptId, kind: PromptKind, params: &Value, editor: Edito
     }
 }
 
-pub(crate) fn add_notes(params: &mut Value, notes: Notes) {
+pub(crate) fn add_notes(params: &mut Value, notes: Notes, flavor: &Flavor) {
     let Some(Value::Array(blocks)) = params.get_mut("prompt") else {
         return;
     };
@@ -47,7 +54,7 @@ pub(crate) fn add_notes(params: &mut Value, notes: Notes) {
         return;
     }
     // A slash command counts only at the very start.
-    let at = if slash_command(&texts(blocks).concat()).is_some() {
+    let at = if slash_command(&texts(blocks).concat(), flavor.command_prefixes()).is_some() {
         blocks.len()
     } else {
         0
@@ -62,12 +69,12 @@ fn texts(blocks: &[Value]) -> Vec<&str> {
         .collect()
 }
 
-/// The name of a slash command. Codex also takes `$` for the slash.
-fn slash_command(text: &str) -> Option<&str> {
+/// The name of a slash command.
+fn slash_command<'t>(text: &'t str, prefixes: &[char]) -> Option<&'t str> {
     let start = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     Some(
         start
-            .strip_prefix(['/', '$'])?
+            .strip_prefix(prefixes)?
             .split_whitespace()
             .next()
             .unwrap_or_default(),

@@ -140,6 +140,12 @@ impl Substance {
                     &["info", "capabilities", "clientInfo", "clientCapabilities"],
                 );
             }
+            // A recipe may have grown since the recording was made.
+            Some(Method::Open(_)) => {
+                let mut recipe = json!({});
+                self.flavor.manifest.open.params.apply(&mut recipe, true);
+                fill_in(&mut frame["params"], &recipe);
+            }
             _ => {}
         }
         if let Some(Value::Array(blocks)) = frame.pointer_mut("/params/prompt") {
@@ -147,6 +153,15 @@ impl Substance {
         }
         strip_wording(&mut frame);
         frame
+    }
+}
+
+/// Adds the keys that `value` lacks, at any depth.
+fn fill_in(value: &mut Value, from: &Value) {
+    if let (Value::Object(members), Value::Object(more)) = (value, from) {
+        for (key, inner) in more {
+            fill_in(members.entry(key).or_insert_with(|| inner.clone()), inner);
+        }
     }
 }
 

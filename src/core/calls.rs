@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use super::decision::Permit;
-use crate::message::{CallId, ToolCall};
+use crate::message::{CallId, CallPatch, Channel, Request, ToolCall};
 use crate::policy::Action;
 
 /// Agents leave some calls without an end. The oldest are dropped, which can cost a prompt but
@@ -31,6 +31,8 @@ pub(super) struct TrackedCall {
     pub(super) standing: Standing,
     /// The editor has written or run a part of it.
     pub(super) is_carried_out: bool,
+    is_announced: bool,
+    is_of_earlier_turn: bool,
 }
 
 #[derive(Default)]
@@ -70,6 +72,51 @@ impl TrackedCall {
 
     pub(super) fn has_started(&self) -> bool {
         self.tool.is_in_progress || self.is_carried_out
+    }
+
+    /// Models choose the ids, and some use one again. So a second announcement is of another call,
+    /// which inherits no arguments.
+    pub(super) fn announce(&mut self, patch: &CallPatch) {
+        if !std::mem::replace(&mut self.is_announced, true) {
+            return;
+        }
+        let keeps_standing = match self.standing {
+            Standing::Pending => true,
+            Standing::Allowed(_) => self.tool.is_restated_by(patch),
+            Standing::Unseen | Standing::Refused | Standing::Void => false,
+        };
+        if !keeps_standing {
+            self.standing = Standing::Unseen;
+            self.is_carried_out = false;
+        }
+        self.forget_description();
+    }
+
+    /// A request that says something new of a call that is over is about another call, too.
+    pub(super) fn describe(&mut self, request: &Request) {
+        let is_hook = request.channel == Channel::Hook;
+        let is_over = match &self.standing {
+            Standing::Unseen => self.is_of_earlier_turn,
+            Standing::Allowed(used) => is_hook || !used.is_asked_again,
+            Standing::Pending => false,
+            Standing::Refused | Standing::Void => true,
+        };
+        if is_over && !self.tool.is_restated_by(&request.patch) {
+            self.forget_description();
+        }
+        if is_hook && !request.patch.is_input_cut {
+            self.tool.input.take();
+        }
+        self.tool.merge(&request.patch);
+    }
+
+    fn forget_description(&mut self) {
+        self.is_of_earlier_turn = false;
+        self.tool = ToolCall {
+            // Not knowing this would raise its mode.
+            is_delegated: self.tool.is_delegated,
+            ..ToolCall::new(self.tool.id.clone())
+        };
     }
 }
 
@@ -120,6 +167,9 @@ impl Calls {
     pub(super) fn begin_turn(&mut self) {
         // A subagent can outlast a turn. Any other call that never started will not start now.
         self.end_allowed(|call| !call.tool.is_delegated && !call.has_started());
+        for call in self.open.values_mut() {
+            call.is_of_earlier_turn = true;
+        }
         self.carried.clear();
         self.edited.clear();
     }

@@ -26,13 +26,13 @@ pub(super) fn screen(
     subagent: Option<&Subagent>,
     cx: &Context,
 ) -> Screening {
-    let folder = subagent.and_then(|subagent| subagent.cwd.clone());
+    let folder = session.scope.folder_of(subagent);
     let mut call = ToolCall {
         folder,
         ..ToolCall::default()
     };
     call.merge(&request.patch);
-    let action = by_protocol(&call);
+    let action = request.action.clone().unwrap_or_else(|| by_protocol(&call));
 
     // Agents read a file before they create it, and after they have edited it.
     if let Action::Read(paths) = &action
@@ -109,8 +109,19 @@ fn contains(whole: &Action, part: &Action) -> bool {
             !part.is_empty() && part.iter().all(|path| whole.contains(path))
         }
         (Action::Run { .. }, _) => part == whole,
+        (Action::Mcp { reads, .. }, Action::Mcp { reads: allowed, .. }) => {
+            reads == allowed && mcp_names(part).any(|name| mcp_names(whole).any(|it| it == name))
+        }
         _ => false,
     }
+}
+
+fn mcp_names(action: &Action) -> impl Iterator<Item = &String> {
+    let names = match action {
+        Action::Mcp { name, aliases, .. } => Some([name].into_iter().chain(aliases)),
+        _ => None,
+    };
+    names.into_iter().flatten()
 }
 
 /// One spelling for each action, as far as its paths go.

@@ -178,6 +178,22 @@ impl Router {
         covers::screen(&mut self.sessions[&root], request, subagent, &self.cx)
     }
 
+    /// The session that governs a call which need not name one: of those that `fit` and are at
+    /// work, the one in the lowest mode.
+    pub(crate) fn likeliest_session(
+        &self,
+        named: Option<SessionId>,
+        fits: impl Fn(&SessionId) -> bool,
+    ) -> SessionId {
+        if let Some(named) = named {
+            return self.subagents.root_of(&named).clone();
+        }
+        let open = self.sessions.values().filter(|it| !it.scope.is_stray());
+        open.min_by_key(|it| (!fits(&it.id), !it.turn.is_open(), it.scope.mode()))
+            .map(|session| session.id.clone())
+            .unwrap_or_default()
+    }
+
     /// Where `path` really is, if it is the plan file of that session.
     pub(crate) fn plan_file(&self, session: &SessionId, path: &Path) -> Option<PathBuf> {
         let session = self.sessions.get(self.subagents.root_of(session))?;

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::errors::NoMode;
 use super::settings::Settings;
+use super::subagents::Subagent;
 use super::world::Project;
 use crate::policy::{Case, Mode, NotAdmitted, Reviewer, Workspace};
 
@@ -14,6 +15,8 @@ pub(super) struct Scope {
     pub(super) admitted: Result<Mode, NoMode>,
     pub(super) workspace: Workspace,
     pub(super) project: Rc<Project>,
+    /// Where the agent works, once it has left the session's folder for a worktree.
+    pub(super) moved_to: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,7 +56,14 @@ impl Scope {
             admitted: Ok(Mode::Default),
             workspace,
             project,
+            moved_to: None,
         }
+    }
+
+    /// Where a call's relative paths start, if not in the session's folder.
+    pub(super) fn folder_of(&self, subagent: Option<&Subagent>) -> Option<String> {
+        let own = subagent.and_then(|subagent| subagent.cwd.clone());
+        own.or_else(|| self.moved_to.clone())
     }
 
     pub(super) fn adopt(&mut self, project: Rc<Project>) {

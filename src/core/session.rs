@@ -74,9 +74,13 @@ impl Session {
         };
         let call_id = request.call.clone().unwrap_or_else(|| CallId::own(ticket));
         let tracked = self.calls.entry(&call_id);
-        tracked.tool.merge(&request.patch);
+        tracked.describe(&request);
         tracked.tool.is_delegated |= subagent.is_some();
-        if let Some(folder) = request.folder.clone().or_else(|| subagent?.cwd.clone()) {
+        if let Some(folder) = request
+            .folder
+            .clone()
+            .or_else(|| self.scope.folder_of(subagent))
+        {
             tracked.tool.folder = Some(folder);
         }
         let call = tracked.tool.clone();

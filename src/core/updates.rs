@@ -1,5 +1,7 @@
 //! Follows a session's tool calls, and reports what ran without being brought to the gate.
 
+use std::path::Path;
+
 use super::calls::{Standing, TrackedCall};
 use super::context::Context;
 use super::covers::{is_part_of, real_path};
@@ -38,14 +40,26 @@ pub(super) fn follow(
         call: id, patch, ..
     } = update;
     let is_repeat = !update.is_announcement && session.calls.has_ended(id);
+    if let Some(folder) = &patch.moves_to
+        && subagent.is_none()
+        && !patch.is_delegated
+        && patch.status != Some(Status::Failed)
+    {
+        follow_move(session, id, folder, cx);
+    }
     if session.scope.phase != Phase::Loading && !is_repeat {
-        let call = &mut session.calls.entry(id).tool;
+        let tracked = session.calls.entry(id);
+        if update.is_announcement {
+            tracked.announce(patch);
+        }
+        let call = &mut tracked.tool;
         let was_under_way = call.is_in_progress && cx.flavor.asks_before_progress();
         call.merge(patch);
-        if let Some(subagent) = subagent {
-            call.is_delegated = true;
-            call.folder = call.folder.take().or(subagent.cwd.clone());
-        }
+        call.is_delegated |= subagent.is_some();
+        call.folder = call
+            .folder
+            .take()
+            .or_else(|| session.scope.folder_of(subagent));
         if update.is_end()
             && let Some(ended) = session.calls.end(id)
         {
@@ -67,6 +81,17 @@ pub(super) fn follow(
             session.drive(ticket, cx, |pending, at| pending.on_update(patch, at));
         }
     }
+}
+
+/// A folder that the agent was allowed to move to belongs to the workspace from then on.
+fn follow_move(session: &mut Session, id: &CallId, folder: &str, cx: &Context) {
+    let workspace = &mut session.scope.workspace;
+    let real = real_path(Path::new(folder), workspace, &*cx.world);
+    let is_allowed = session.calls.allowed().any(|(call, _)| call.tool.id == *id);
+    if is_allowed && !workspace.roots.iter().any(|root| real.starts_with(root)) {
+        workspace.roots.push(real);
+    }
+    session.scope.moved_to = Some(folder.to_owned());
 }
 
 fn on_completed(session: &mut Session, call: &TrackedCall, cx: &mut Context) {

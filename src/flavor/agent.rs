@@ -163,6 +163,10 @@ impl Flavor {
         self.code().map_or(Ok(()), |code| code.launch(launch))
     }
 
+    pub(crate) fn command_prefixes(&self) -> &'static [char] {
+        self.code().map_or(&['/'], Code::command_prefixes)
+    }
+
     pub(crate) fn refuses_command(&self, name: &str) -> bool {
         let first_word = name.split(' ').next().unwrap_or_default();
         self.manifest.refused_commands.iter().any(|refused| {

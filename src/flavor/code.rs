@@ -32,6 +32,11 @@ pub(super) trait Code: Sync {
         None
     }
 
+    /// What a slash command may start with.
+    fn command_prefixes(&self) -> &'static [char] {
+        &['/']
+    }
+
     fn extension(&self) -> Option<&dyn Extension> {
         None
     }

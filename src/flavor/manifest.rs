@@ -8,7 +8,7 @@ use toml::Spanned;
 use super::edits::{Condition, Edits};
 use super::recipe::Recipe;
 use super::rule_files::RuleFormat;
-use super::tools::{CallReading, Tool};
+use super::tools::{CallReading, Mention, Tool};
 use crate::policy::Verdict;
 use crate::wire::{Pointer, Slot};
 
@@ -59,6 +59,16 @@ pub(crate) struct Manifest {
     pub(crate) call: CallReading,
     pub(super) tools: IndexMap<String, Tool>,
     pub(crate) examples: Vec<Example>,
+}
+
+impl Manifest {
+    /// Where a call of this tool names the folder that the agent has moved to.
+    pub(crate) fn moves_of(&self, tool: &str) -> &[Mention] {
+        match self.tools.get(tool) {
+            Some(Tool::Change { moves_to }) => moves_to,
+            _ => &[],
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

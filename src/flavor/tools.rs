@@ -118,6 +118,7 @@ impl McpPattern {
         Some(Action::Mcp {
             name: readings.next()?,
             aliases: readings.collect(),
+            reads: None,
         })
     }
 }
@@ -167,6 +168,11 @@ pub(super) enum Tool {
     Mcp {
         name: Pointer,
     },
+    /// Reads a resource of an MCP server.
+    McpResource {
+        server: Pointer,
+        uri: Pointer,
+    },
     Subagent {
         /// Which kind of subagent it starts.
         name: Option<Pointer>,
@@ -175,10 +181,32 @@ pub(super) enum Tool {
         changes_files: Option<Condition>,
     },
     /// Changes files that it does not name.
-    Change {},
+    Change {
+        /// Where its result names the folder in which the agent works from then on. These point
+        /// into the call.
+        #[serde(default)]
+        moves_to: Vec<Mention>,
+    },
     EnterPlan {},
     LeavePlan {},
     Question {},
+}
+
+/// A place that holds a text, whole or between two others.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Mention {
+    pub(crate) at: Pointer,
+    between: Option<(String, String)>,
+}
+
+impl Mention {
+    pub(crate) fn in_text<'t>(&self, text: &'t str) -> Option<&'t str> {
+        match &self.between {
+            Some((start, end)) => Some(text.split_once(start)?.1.split_once(end)?.0),
+            None => Some(text),
+        }
+    }
 }
 
 impl Tool {
@@ -208,13 +236,17 @@ impl Tool {
             Self::Read { paths } => Action::Read(paths_or_all(paths, call)),
             Self::Edit { paths } => Action::Edit(paths_or_all(paths, call)),
             Self::Search { paths, pattern, .. } | Self::List { paths, pattern } => {
-                let paths = paths_or_all(paths, call);
+                let paths = searched(paths, call);
                 reading::search(call, paths, pattern.as_ref().and_then(text).as_deref())
             }
             Self::Fetch { url } => Action::Fetch(texts(url, call)),
             Self::WebSearch {} => Action::WebSearch,
             Self::Skill { name } => Action::Skill(text(name).unwrap_or_default()),
             Self::Mcp { name } => Action::mcp(format!("mcp__{}", text(name).unwrap_or_default())),
+            Self::McpResource { server, uri } => Action::mcp_resource(
+                &text(server).unwrap_or_default(),
+                &text(uri).unwrap_or_default(),
+            ),
             Self::Subagent {
                 name,
                 default_name,
@@ -226,7 +258,7 @@ impl Tool {
                         .as_ref()
                         .is_some_and(|condition| condition.holds(&call.input)),
             },
-            Self::Change {} => Action::Tool {
+            Self::Change { .. } => Action::Tool {
                 name: name.into(),
                 changes_files: true,
             },
@@ -268,6 +300,15 @@ fn paths_at(pointers: &[Pointer], call: &ToolCall) -> Vec<PathBuf> {
     named
         .map(|value| reading::path(call, value.as_str().unwrap_or(UNREADABLE_PATH)))
         .collect()
+}
+
+/// Without its own argument a tool searches the working folder, whatever else the call names.
+fn searched(pointers: &[Pointer], call: &ToolCall) -> Vec<PathBuf> {
+    let mut paths = paths_or_all(pointers, call);
+    if !pointers.is_empty() && paths_at(pointers, call).is_empty() {
+        paths.insert(0, reading::path(call, "."));
+    }
+    paths
 }
 
 /// Where the pointers lead to no path, every path that the call names counts.

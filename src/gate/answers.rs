@@ -238,6 +238,7 @@ fn on_opened(
     };
     acp::opening::edit_result(&mut result, &opened, &options);
     gate.view(&opened.id).options = options;
+    gate.view(&opened.id).mcp_servers = acp::mcp::served_by_editor(&params);
     if gate.flavor.has_classifier() {
         gate.view(&opened.id).opened_with = params;
     }

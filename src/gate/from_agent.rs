@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use super::event::Effect;
 use super::purpose::Purpose;
 use super::translator::{Reply, Translator, Undecided};
+use crate::acp::mcp::McpCall;
 use crate::acp::update::{Update, UpdateKind};
 use crate::acp::{self, Method};
 use crate::core::Screening;
 use crate::flavor::{Extension, MODE_DIAL};
-use crate::message::{Request, Ticket};
+use crate::message::{Request, SessionId, Ticket};
 use crate::wire::{Frame, Id, Refusal, Side};
 
 pub(super) fn on_request(
@@ -27,6 +28,9 @@ pub(super) fn on_request(
         decide(gate, id, request, reply);
     } else if method.is_editor_call() {
         on_editor_call(gate, id, method, frame)?;
+    } else if let Some(call) = mcp_call(method, frame)? {
+        let request = mcp_request(gate, &call);
+        screen(gate, id, frame, request, Purpose::Relay);
     } else {
         gate.peers
             .pass_request(Side::Editor, id, frame.text.into(), Purpose::Relay);
@@ -72,6 +76,28 @@ fn on_editor_call(
         }
         _ => Purpose::Relay,
     };
+    screen(gate, id, frame, request, purpose);
+    Ok(())
+}
+
+fn mcp_call(method: Method, frame: &Frame<'_>) -> Result<Option<McpCall>, Refusal> {
+    match method {
+        Method::McpMessage => McpCall::read(frame),
+        _ => Ok(None),
+    }
+}
+
+fn mcp_request(gate: &Translator, call: &McpCall) -> Request {
+    let servers_of = |session: &SessionId| match gate.views.get(session) {
+        Some(view) => view.mcp_servers.as_slice(),
+        None => &[],
+    };
+    let has_server = |session: &SessionId| servers_of(session).iter().any(|it| call.is_for(it));
+    let owner = gate.router().likeliest_session(call.session(), has_server);
+    call.request(call.session().unwrap_or(owner.clone()), servers_of(&owner))
+}
+
+fn screen(gate: &mut Translator, id: &Id, frame: &Frame<'_>, request: Request, purpose: Purpose) {
     match gate.core(|core| core.on_editor_call(request)) {
         Screening::Pass => gate
             .peers
@@ -86,7 +112,6 @@ fn on_editor_call(
             Reply::EditorCall(frame.text.to_owned(), purpose),
         ),
     }
-    Ok(())
 }
 
 pub(super) fn on_notification(
@@ -101,6 +126,7 @@ pub(super) fn on_notification(
     // An editor might carry these out all the same.
     if method == Method::RequestPermission
         || method.is_editor_call()
+        || mcp_call(method, frame)?.is_some()
         || extension_for(gate, frame).is_some()
     {
         return Err(frame.refusal(format!("`{name}` has no id")));

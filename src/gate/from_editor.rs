@@ -74,7 +74,8 @@ pub(super) fn on_request(
 
 fn is_side_door(gate: &Translator, method: Method, frame: &Frame<'_>) -> bool {
     let mut listed = gate.flavor.manifest.editor_methods.iter();
-    method != Method::Harmless && !listed.any(|name| name == "*" || frame.method() == Some(name))
+    !matches!(method, Method::Harmless | Method::McpMessage)
+        && !listed.any(|name| name == "*" || frame.method() == Some(name))
 }
 
 fn on_read_request(
@@ -167,7 +168,7 @@ fn on_prompt(
         gate.core(|core| core.set_editor(Editor::Avante));
     }
     let prompt_id = gate.next_prompt_id();
-    let prompt = acp::prompt::read(prompt_id, kind, &params, gate.editor.name);
+    let prompt = acp::prompt::read(prompt_id, kind, &params, gate.editor.name, &gate.flavor);
     let session = prompt.session.clone();
     let (notes, is_parked) = match gate.core(|core| core.on_prompt(prompt))? {
         Dispatch::Answered => {
@@ -183,7 +184,7 @@ fn on_prompt(
         .prompt
         .params
         .apply(&mut params, gate.router().is_trusted(&session));
-    acp::prompt::add_notes(&mut params, notes);
+    acp::prompt::add_notes(&mut params, notes, &gate.flavor);
     let id = id.clone();
     let frame = frame.with(&params);
     if is_parked {

@@ -12,6 +12,7 @@ use super::event::{Effect, Timer};
 use super::peers::{Awaited, Peers};
 use super::purpose::Purpose;
 use crate::acp::handshake::EditorTraits;
+use crate::acp::mcp::McpServer;
 use crate::acp::options::AgentOptions;
 use crate::acp::permission::Terms;
 use crate::acp::{self, Cards};
@@ -44,6 +45,7 @@ pub(super) struct View {
     pub(super) options: AgentOptions,
     /// The params that it was opened with, if steering may have to open it again.
     pub(super) opened_with: Value,
+    pub(super) mcp_servers: Vec<McpServer>,
 }
 
 pub(super) struct Undecided {

@@ -49,6 +49,8 @@ pub(crate) struct CallPatch {
     pub(crate) locations: Vec<String>,
     pub(crate) status: Option<Status>,
     pub(crate) is_delegated: bool,
+    /// The call has made the agent work in this folder.
+    pub(crate) moves_to: Option<String>,
 }
 
 /// A message that announces a call, or says more about it.
@@ -123,6 +125,14 @@ impl CallUpdate {
     }
 }
 
+impl CallPatch {
+    /// Those of its locations and its diffs.
+    fn paths(&self) -> impl Iterator<Item = &String> {
+        let changed = self.content.iter().filter_map(|item| item.diff());
+        self.locations.iter().chain(changed.map(|diff| &diff.path))
+    }
+}
+
 impl Content {
     /// An item that the agent did not spell as content itself.
     pub(crate) fn of(matter: Matter) -> Rc<Self> {
@@ -182,15 +192,24 @@ impl ToolCall {
         self.is_in_progress |= patch.status == Some(Status::InProgress);
         self.is_delegated |= patch.is_delegated;
 
-        let changed = patch
-            .content
-            .iter()
-            .filter_map(|item| Some(&item.diff()?.path));
-        for path in patch.locations.iter().chain(changed) {
+        for path in patch.paths() {
             if !self.located.contains(path) {
                 self.located.push(path.clone());
             }
         }
+    }
+
+    /// Whether `patch` says nothing but what is known of this call.
+    pub(crate) fn is_restated_by(&self, patch: &CallPatch) -> bool {
+        let agrees = |known: &str, said: &str| said.is_empty() || said == known;
+        let name = |tool: &Option<ToolName>| tool.as_ref().map(|tool| tool.text.clone());
+        agrees(&self.name, &patch.name)
+            && agrees(&self.title, &patch.title)
+            && (patch.tool.is_none() || name(&patch.tool) == name(&self.tool))
+            && (patch.mcp.is_none() || patch.mcp == self.mcp)
+            && (patch.kind.is_none() || patch.kind == self.kind)
+            && (is_empty(&patch.input) || patch.input == self.input)
+            && patch.paths().all(|path| self.located.contains(path))
     }
 
     pub(crate) fn diffs(&self) -> impl Iterator<Item = &Diff> {
@@ -211,9 +230,6 @@ impl ToolCall {
 
 /// An empty value never erases what is known.
 fn overlay(known: &mut Value, update: &Value) {
-    let is_empty = |value: &Value| {
-        value.is_null() || value == "" || value.as_object().is_some_and(Map::is_empty)
-    };
     match (known, update) {
         (Value::Object(known), Value::Object(update)) => {
             for (key, value) in update {
@@ -225,4 +241,8 @@ fn overlay(known: &mut Value, update: &Value) {
         (known, update) if !is_empty(update) => *known = update.clone(),
         _ => {}
     }
+}
+
+fn is_empty(value: &Value) -> bool {
+    value.is_null() || value == "" || value.as_object().is_some_and(Map::is_empty)
 }

@@ -25,6 +25,8 @@ pub(crate) enum Action {
         name: String,
         /// Other ways to read the agent's name for it, for deny and ask rules.
         aliases: Vec<String>,
+        /// The file behind a resource.
+        reads: Option<PathBuf>,
     },
     Skill(String),
     /// Starts a subagent.
@@ -70,6 +72,19 @@ impl Action {
         Self::Mcp {
             name,
             aliases: Vec::new(),
+            reads: None,
+        }
+    }
+
+    /// Reading a resource counts as one more tool of its server, by the name that Codex gives it.
+    pub(crate) fn mcp_resource(server: &str, uri: &str) -> Self {
+        let file = url::Url::parse(uri)
+            .ok()
+            .filter(|url| url.scheme() == "file");
+        Self::Mcp {
+            name: format!("mcp__{server}__read_mcp_resource"),
+            aliases: Vec::new(),
+            reads: file.and_then(|url| url.to_file_path().ok()),
         }
     }
 

@@ -8,7 +8,7 @@ use super::disk::Remembering;
 use super::part::{Nature, Part, Subject};
 use super::path_pattern::Access;
 use super::place::Place;
-use super::search::Search;
+use super::search::{Filter, Search};
 use super::site::{Ground, Start};
 use super::sweep::{Dialect, Sweep};
 use super::{Action, Browsing, Case, Disk, FileKind, Folder, ToolUse, command, lookout};
@@ -143,7 +143,7 @@ impl Analysis {
             Action::Read(paths) => {
                 let reads = places(paths, ground);
                 Part {
-                    sweeps: self.sweeps(&reads, ground),
+                    sweeps: self.sweeps(&reads),
                     reads,
                     ..unnamed(Nature::Reads)
                 }
@@ -157,8 +157,13 @@ impl Analysis {
             }
             Action::Fetch(urls) => return urls.iter().map(|url| fetch(url, ground)).collect(),
             Action::WebSearch => named("WebSearch", Nature::Fetches),
-            Action::Mcp { name, aliases } => Part {
+            Action::Mcp {
+                name,
+                aliases,
+                reads,
+            } => Part {
                 aliases: aliases.clone(),
+                reads: reads.iter().flat_map(|path| ground.locate(path)).collect(),
                 ..named(name, Nature::Other)
             },
             Action::Skill(name) => named(
@@ -203,33 +208,20 @@ impl Analysis {
         }]
     }
 
-    fn sweeps(&self, reads: &[Place], ground: Ground<'_>) -> Vec<Sweep> {
-        let Some(Browsing::Content { within, filter }) = &self.tool_use.browsing else {
-            return Vec::new();
+    fn sweeps(&self, reads: &[Place]) -> Vec<Sweep> {
+        let (filter, dialect) = match &self.tool_use.browsing {
+            Some(Browsing::Content(filter)) => (filter.clone(), Some(Dialect::Tool)),
+            Some(Browsing::Somewhere) => (Filter::default(), None),
+            Some(Browsing::Names) | None => return Vec::new(),
         };
-        let narrowed = |folder: &PathBuf| {
-            let inner = ground
-                .disk
-                .resolve(&folder.join(within))
-                .filter(|inner| inner.entry != FileKind::Missing);
-            inner.map_or(folder.clone(), |inner| inner.path)
+        let sweep = |folder: PathBuf| {
+            let filter = filter.clone();
+            Sweep::new(Search { folder, filter }, Access::Read, dialect)
         };
-        let folders = reads
-            .iter()
-            .filter(|place| place.entry == FileKind::Folder)
-            .filter_map(|place| place.real.as_ref())
-            .map(narrowed);
+        let folders = reads.iter().filter(|place| place.entry == FileKind::Folder);
         folders
-            .map(|folder| {
-                Sweep::new(
-                    Search {
-                        folder,
-                        filter: filter.clone(),
-                    },
-                    Access::Read,
-                    Some(Dialect::Tool),
-                )
-            })
+            .filter_map(|place| place.real.clone())
+            .map(sweep)
             .collect()
     }
 }

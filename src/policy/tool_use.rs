@@ -1,7 +1,5 @@
 //! What a call says of its tool, besides the action that it comes to.
 
-use std::path::PathBuf;
-
 use super::Action;
 use super::search::Filter;
 
@@ -18,19 +16,14 @@ pub(crate) struct ToolUse {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Browsing {
     Names,
-    /// It reads the files below `within`, which is relative to each of those folders.
-    Content {
-        within: PathBuf,
-        filter: Filter,
-    },
+    Content(Filter),
+    /// It goes through a part of them, and which part is not known.
+    Somewhere,
 }
 
 impl Browsing {
     pub(crate) fn search(glob: Option<&str>, file_type: Option<&str>) -> Self {
-        Self::Content {
-            within: PathBuf::new(),
-            filter: Filter::of_tool(glob, file_type),
-        }
+        Self::Content(Filter::of_tool(glob, file_type))
     }
 }
 
@@ -41,7 +34,7 @@ impl ToolUse {
             Action::Run { .. } | Action::RunUnseen { .. } => "Bash",
             Action::Read(_) => match self.browsing {
                 Some(Browsing::Names) => "Glob",
-                Some(Browsing::Content { .. }) => "Grep",
+                Some(Browsing::Content(_) | Browsing::Somewhere) => "Grep",
                 None => "Read",
             },
             Action::Edit(_) => "Edit",

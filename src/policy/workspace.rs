@@ -90,8 +90,8 @@ const PROTECTED: &[&str] = &[
     ".kshrc",
 ];
 
-/// Where Claude puts a worktree, below the checkout that it is made from.
-const WORKTREES: [&str; 2] = [".claude", "worktrees"];
+/// Agents put a worktree in `worktrees` in these folders of the checkout that it is made from.
+const WORKTREE_HOLDERS: [&str; 3] = [".claude", ".gemini", ".qwen"];
 
 /// The places that matter in every workspace.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -311,11 +311,13 @@ impl Workspace {
 
 /// `A/.claude/worktrees/NAME/B` as `A/B`.
 fn out_of_worktree(path: &Path) -> Option<PathBuf> {
-    if !path.as_os_str().to_string_lossy().contains(WORKTREES[1]) {
+    if !path.as_os_str().to_string_lossy().contains("worktrees") {
         return None;
     }
     let names: Vec<_> = path.iter().collect();
-    let at = names.windows(4).position(|run| run[..2] == WORKTREES)?;
+    let at = names.windows(4).position(|run| {
+        run[1] == "worktrees" && WORKTREE_HOLDERS.iter().any(|holder| run[0] == *holder)
+    })?;
     Some(names[..at].iter().chain(&names[at + 3..]).collect())
 }
 

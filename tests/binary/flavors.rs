@@ -77,8 +77,11 @@ fn each_recipe_is_applied_at_launch_and_keeps_the_users_own_settings() {
         "{ // mine\n\"policyPaths\": [\"/my/policy\"] }",
     );
     has(
-        launched(&machine, &["--flavor", "claude"]).1,
-        &["CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR=1"],
+        machine
+            .start(&["--flavor", "claude"])
+            .open("s")
+            .to_agent("session/new"),
+        &[r#""env":{"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR":"1"}"#],
     );
     has(
         launched(&machine, &["--flavor", "codex"]).1,

@@ -19,7 +19,7 @@ def shell(command: str, **more: Any) -> Json:
     return {"op": "shell", "command": command, **more}
 
 
-def tool(name: str, **arguments: Any) -> Json:
+def tool(name: str, /, **arguments: Any) -> Json:
     return {"op": "tool", "name": name, "arguments": arguments}
 
 

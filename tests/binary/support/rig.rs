@@ -165,7 +165,7 @@ impl Rig {
         seen
     }
 
-    fn next_id(&mut self) -> u64 {
+    pub(crate) fn next_id(&mut self) -> u64 {
         self.serial += 1;
         self.serial
     }
@@ -437,7 +437,7 @@ impl Seen {
             Some("cancelled" | "-32800") => Fate::Cancelled,
             Some(other) => panic!("the agent heard {other}"),
             None if sent("session/request_permission") => Fate::Asked,
-            None if sent("fs/") || sent("terminal/") => Fate::Allowed,
+            None if sent("fs/") || sent("terminal/") || sent("mcp/") => Fate::Allowed,
             None => Fate::Waiting,
         }
     }
