@@ -2,6 +2,7 @@
 //! falls back to a default.
 
 mod agent;
+mod agent_rules;
 mod checker;
 mod file;
 mod manifests;
@@ -85,7 +86,7 @@ impl Config {
             landmarks: landmarks(&places, &agent, &manifests),
             ..Settings::default()
         };
-        let sources = Sources::new(places, options, agent.flavor.clone(), purpose)?;
+        let sources = Sources::new(places, options, agent.clone(), purpose)?;
         sources.survey(None)?;
         Ok(Self {
             settings,
@@ -143,7 +144,17 @@ impl Config {
 }
 
 fn landmarks(places: &Places, agent: &Agent, manifests: &Manifests) -> Rc<Landmarks> {
-    let agent_home = agent.home(&places.home).map(|home| real(&home));
+    let files = &agent.flavor.manifest.files;
+    let installed = agent.installed_for(&places.home);
+    let agent_home = files.home(&installed).map(|home| real(&home));
+    let mut housekeeping = files.housekeeping(&installed);
+    for pattern in housekeeping
+        .output
+        .iter_mut()
+        .chain(&mut housekeeping.memory)
+    {
+        *pattern = real(pattern);
+    }
     let mut own = vec![
         places.config_folder.clone(),
         places.user_config.clone(),
@@ -153,15 +164,7 @@ fn landmarks(places: &Places, agent: &Agent, manifests: &Manifests) -> Rc<Landma
     ];
     own.extend(manifests.paths().cloned());
     if let Some(home) = &agent_home {
-        own.extend(
-            agent
-                .flavor
-                .manifest
-                .files
-                .trust
-                .iter()
-                .map(|name| home.join(name)),
-        );
+        own.extend(files.trust.iter().map(|name| home.join(name)));
     }
     // A dotfile manager may have made any of them a link.
     let own: IndexSet<PathBuf> = own
@@ -177,6 +180,7 @@ fn landmarks(places: &Places, agent: &Agent, manifests: &Manifests) -> Rc<Landma
         home: real(&places.home),
         own: own.into_iter().collect(),
         agent_home,
+        housekeeping,
         agent_files: agent_files.into_iter().cloned().collect(),
     })
 }

@@ -5,6 +5,7 @@ mod catalog;
 mod code;
 mod codex;
 mod edits;
+mod files;
 mod gemini;
 mod grok;
 mod launch;
@@ -20,9 +21,10 @@ pub(crate) use code::{
     Classifier, Disposition, EXPLANATIONS_FILE, Explanation, Extension, Involvement, Order,
     RELAY_VARIABLE, Relay, RelayRules,
 };
+pub(crate) use files::{Installation, RuleFiles};
 pub(crate) use launch::Launch;
 pub(crate) use manifest::{
     Batches, Denial, Example, MODE_DIAL, Manifest, Requirements, SubagentReach, TrustReach,
 };
 pub(crate) use reading::{by_protocol, questions};
-pub(crate) use rule_files::RuleFormat;
+pub(crate) use rule_files::{OwnRule, RuleFormat, RuleTier};

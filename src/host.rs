@@ -123,6 +123,7 @@ impl World for Host {
         }
         let files = bases.iter().flat_map(|base| {
             self.sources
+                .agent
                 .flavor
                 .manifest
                 .files

@@ -1,6 +1,7 @@
 //! Puts a live gate together: the flavor's launch plan, the agent's process, the recorder and the
 //! checker.
 
+use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -13,7 +14,7 @@ use crate::flavor::{EXPLANATIONS_FILE, Launch};
 use crate::gate::Gate;
 use crate::platform::Places;
 use crate::transcript::Recorder;
-use crate::{disk, platform, text};
+use crate::{platform, text};
 
 pub(crate) struct Assembly<'a> {
     pub(crate) agent: &'a Agent,
@@ -110,13 +111,10 @@ impl Assembly<'_> {
         let is_usable = platform::create_private_folder(&runs)
             .and_then(|()| tempfile::tempfile_in(&runs))
             .is_ok();
+        let installed = agent.installed_for(&self.places.home);
         let mut launch = Launch {
             argv: agent.command.clone(),
-            env: agent
-                .env
-                .iter()
-                .map(|(name, value)| (name.clone(), Some(value.clone())))
-                .collect(),
+            env: BTreeMap::new(),
             files: Vec::new(),
             dropped: Vec::new(),
             folder: if is_usable {
@@ -126,14 +124,13 @@ impl Assembly<'_> {
             }
             .join(format!("acp-gate-{}", uuid::Uuid::new_v4())),
             cwd,
-            agent_home: agent.home(&self.places.home).unwrap_or_default(),
             gate_program: std::env::current_exe()
                 .map_err(|error| format!("cannot find this program: {error}"))?,
             system_config: platform::SYSTEM_CONFIG,
             secret: uuid::Uuid::new_v4().to_string(),
             is_trusted: self.settings.launched_trusted,
-            inherited: &platform::variable,
-            read: &disk::read_text,
+            agent_files: &agent.flavor.manifest.files,
+            on: &installed,
         };
         agent
             .flavor
@@ -147,6 +144,11 @@ impl Assembly<'_> {
             dropped,
             ..
         } = launch;
+        let configured = agent.env.clone().into_iter();
+        let env = configured
+            .map(|(name, value)| (name, Some(value)))
+            .chain(env)
+            .collect();
         Ok((
             Plan {
                 argv,

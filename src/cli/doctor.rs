@@ -129,11 +129,21 @@ fn examine(args: &DoctorArgs, report: &mut Report) -> Outcome {
     for warning in &project.warnings {
         report.add("warnings", warning);
     }
+    for door in &project.open_doors {
+        report.add("ungated", door);
+    }
     config.check()?;
-    if config.agent.command.is_empty() {
+    let is_tight = project.open_doors.is_empty();
+    if !config.agent.command.is_empty() {
+        block_on(try_agent(&config, &cwd, is_tight, report))?;
+    }
+    if is_tight {
         Ok(DONE)
     } else {
-        block_on(try_agent(&config, &cwd, report))
+        Err(Error::failed(
+            "some of the agent's actions will not reach the gate; ask whoever keeps the files under \
+             `ungated` to remove those rules",
+        ))
     }
 }
 
@@ -186,7 +196,7 @@ fn tested(version: Option<String>, flavor: &Flavor) -> String {
     }
 }
 
-async fn try_agent(config: &Config, cwd: &Path, report: &mut Report) -> Outcome {
+async fn try_agent(config: &Config, cwd: &Path, is_tight: bool, report: &mut Report) -> Outcome {
     let started = live::start(config, None, |_| {}).map_err(|error| error.message)?;
     let (client, _inbox, link) = Client::through(started).await.map_err(Error::failed)?;
     let attempt = async {
@@ -207,10 +217,12 @@ async fn try_agent(config: &Config, cwd: &Path, report: &mut Report) -> Outcome 
             .into()
     } else {
         let version = tested(handshake::version(&greeting, &flavor.manifest), flavor);
-        format!(
-            "{}, {version}: it opened a session, and every check of its recipe passed",
-            flavor.name
-        )
+        let verdict = if is_tight {
+            "and every check of its recipe passed"
+        } else {
+            "but its own rules outrank the gate"
+        };
+        format!("{}, {version}: it opened a session, {verdict}", flavor.name)
     };
     report.add("started", finding);
     Ok(DONE)

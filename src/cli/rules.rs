@@ -10,7 +10,7 @@ use super::out;
 use super::outcome::{DONE, Error, Outcome, current_folder};
 use crate::config::{Config, Options, Repository, Use};
 use crate::disk::read_text;
-use crate::flavor::RuleFormat;
+use crate::flavor::{RuleFormat, RuleTier};
 use crate::policy::{Foreign, List, Rule};
 use crate::{disk, text};
 
@@ -86,7 +86,7 @@ pub(super) fn rules(args: &RulesArgs) -> Outcome {
         ));
     }
     out::warn_of_ignored(&project);
-    for warning in &project.warnings {
+    for warning in project.open_doors.iter().chain(&project.warnings) {
         out::warn(warning);
     }
     Ok(DONE)
@@ -95,8 +95,12 @@ pub(super) fn rules(args: &RulesArgs) -> Outcome {
 fn import(settings: &Path, config: &Path) -> Outcome {
     let text = read_text(settings)?.ok_or(format!("{} does not exist", settings.display()))?;
     let found = RuleFormat::Claude
-        .read(&text)
+        .read(&text, RuleTier::User)
         .map_err(|why| format!("{}: {why}", settings.display()))?;
+    let found: Vec<_> = found
+        .into_iter()
+        .map(|rule| (rule.list, rule.text))
+        .collect();
     let mut document: DocumentMut = read_text(config)?
         .unwrap_or_default()
         .parse()

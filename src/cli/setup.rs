@@ -12,6 +12,9 @@ use crate::shell::quote;
 
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
 
+/// So that nobody is asked again what they have answered in the agent.
+const ADOPT: &str = "--adopt-rules";
+
 /// avante starts an agent with PATH alone. These say where the gate's and the agents' config, state
 /// and logins lie.
 const AVANTE_VARIABLES: [&str; 5] = [
@@ -123,10 +126,14 @@ pub(super) fn setup(args: &SetupArgs) -> Outcome {
         out::styled(BOLD, "For auto:")
     ));
     let settings = config.sources.places.home.join(".claude/settings.json");
+    out::note(format!(
+        "{} with `{ADOPT}`, the allow rules that you have saved in {agent} count, except in plan. \
+         `acp-gate rules --agent {agent} {ADOPT}` lists them.",
+        out::styled(BOLD, "Rules:")
+    ));
     if settings.exists() {
         out::note(format!(
-            "{} `acp-gate rules --import {}` carries yours over.",
-            out::styled(BOLD, "Rules:"),
+            "`acp-gate rules --import {}` carries those of Claude Code over to every agent.",
             settings.display()
         ));
     }
@@ -142,7 +149,8 @@ impl AgentServer {
             agent,
             path,
         } = self;
-        let server = json!({"command": program, "args": ["--agent", agent], "env": {"PATH": path}});
+        let server =
+            json!({"command": program, "args": ["--agent", agent, ADOPT], "env": {"PATH": path}});
         let pretty = |value: Value| format!("{value:#}");
         // A JSON string is also one in Lua and in Emacs Lisp.
         let [q_name, q_program, q_agent, q_path] =
@@ -153,6 +161,7 @@ impl AgentServer {
             program,
             "--agent",
             agent,
+            ADOPT,
         ];
         match editor {
             KnownEditor::Zed => {
@@ -201,7 +210,7 @@ impl AgentServer {
                     acp_providers = {{
                       [{q_name}] = {{
                         command = {q_program},
-                        args = {{ "--no-always", "--agent", {q_agent} }},
+                        args = {{ "--no-always", "--agent", {q_agent}, "{ADOPT}" }},
                         env = {{
                           PATH = {q_path},
                     {variables}    }},
@@ -229,7 +238,7 @@ impl AgentServer {
                         :client-maker
                         (lambda (buffer)
                           (acp-make-client :command {q_program}
-                                           :command-params '("--agent" {q_agent})
+                                           :command-params '("--agent" {q_agent} "{ADOPT}")
                                            :environment-variables (list (concat "PATH=" {q_path}))
                                            :context-buffer buffer))))"#
                 },
@@ -249,6 +258,7 @@ impl AgentServer {
                     Executable:  {program}
                     Arguments:   --agent
                                  {agent}
+                                 {ADOPT}
                     Environment: PATH={path}"
                 },
                 "T3 Code's own thread mode answers first, and all but Supervised approve by \

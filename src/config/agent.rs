@@ -7,10 +7,10 @@ use std::sync::Arc;
 use super::manifests::Manifests;
 use super::options::Options;
 use super::tiers::Tiers;
-use crate::flavor::{self, Flavor, MODE_DIAL};
+use crate::flavor::{self, Flavor, Installation, MODE_DIAL};
 use crate::platform::variable;
 use crate::policy::{Ceiling, Mode};
-use crate::text;
+use crate::{disk, text};
 
 #[derive(Clone)]
 pub(crate) struct Agent {
@@ -103,13 +103,54 @@ impl Agent {
         })
     }
 
-    /// Where it keeps its config.
-    pub(crate) fn home(&self, users_home: &Path) -> Option<PathBuf> {
-        let files = &self.flavor.manifest.files;
-        let moved_by = files.home_variable.as_ref();
-        let moved =
-            moved_by.and_then(|name| self.env.get(name).cloned().or_else(|| variable(name)));
-        Some(users_home.join(moved.or(files.home.clone())?))
+    pub(crate) fn installed_for<'a>(&'a self, users_home: &'a Path) -> Installed<'a> {
+        Installed {
+            agent: self,
+            users_home,
+        }
+    }
+}
+
+/// An agent on the real machine.
+pub(crate) struct Installed<'a> {
+    agent: &'a Agent,
+    users_home: &'a Path,
+}
+
+impl Installation for Installed<'_> {
+    fn command(&self) -> &[String] {
+        &self.agent.command
+    }
+
+    /// `env NAME=value agent` beats the config, which beats the gate's own environment.
+    fn variable(&self, name: &str) -> Option<String> {
+        let arguments = match self.command() {
+            [program, arguments @ ..] if Path::new(program).ends_with("env") => arguments,
+            _ => &[],
+        };
+        let assignments = arguments.iter().map_while(|word| word.split_once('='));
+        let assigned = assignments.filter(|(assigned, _)| *assigned == name).last();
+        let value = assigned.map(|(_, value)| value.to_owned());
+        value
+            .or_else(|| self.agent.env.get(name).cloned())
+            .or_else(|| variable(name))
+            .filter(|value| !value.is_empty())
+    }
+
+    fn users_home(&self) -> &Path {
+        self.users_home
+    }
+
+    fn read(&self, path: &Path) -> Result<Option<String>, String> {
+        disk::read_text(path)
+    }
+
+    fn matches(&self, pattern: &Path) -> Vec<PathBuf> {
+        let (Some(folder), Some(name)) = (pattern.parent(), pattern.file_name()) else {
+            return Vec::new();
+        };
+        let names = disk::expand(folder, &name.to_string_lossy()).unwrap_or_default();
+        names.iter().map(|name| folder.join(name)).collect()
     }
 }
 

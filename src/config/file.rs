@@ -18,6 +18,7 @@ pub(super) struct ConfigFile {
     pub(super) permission_mode: Option<Spanned<Mode>>,
     pub(super) ceiling: Option<Spanned<Mode>>,
     pub(super) no_always: bool,
+    pub(super) adopt_rules: Option<bool>,
     pub(super) no_manifests: Option<Spanned<bool>>,
     pub(super) trusted_workspaces: Vec<Spanned<String>>,
     pub(super) additional_directories: Vec<Spanned<String>>,
@@ -174,6 +175,7 @@ fn misplaced(key: &str) -> Option<&'static str> {
         "permission_mode"
         | "ceiling"
         | "no_always"
+        | "adopt_rules"
         | "no_manifests"
         | "trusted_workspaces"
         | "additional_directories" => Some("move it above the first table"),

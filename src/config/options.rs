@@ -63,6 +63,10 @@ pub(crate) struct Options {
     #[arg(long)]
     pub(crate) trust_project: bool,
 
+    /// Count the allow rules that you have saved in the agent as the gate's, except in plan
+    #[arg(long)]
+    pub(crate) adopt_rules: bool,
+
     /// A built-in agent (grok, claude, codex, gemini, opencode, qwen), one with a manifest of your
     /// own, or an [agents.NAME] entry
     #[arg(long, value_name = "NAME")]

@@ -1,19 +1,17 @@
 //! What holds in one workspace: the rules of every tier, its ceiling and its trust.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use indexmap::IndexSet;
-
+use super::agent::Agent;
+use super::agent_rules::AgentRules;
 use super::file::ConfigFile;
 use super::options::{Options, Use};
 use super::repository::Repository;
 use super::tiers::Tiers;
 use crate::core::Project;
-use crate::disk::{self, read_text, real};
-use crate::flavor::{Flavor, RuleFormat};
+use crate::disk::{self, real};
 use crate::platform::Places;
-use crate::policy::{Foreign, List, Rule};
+use crate::policy::{List, Rule};
 use crate::store::Store;
 use crate::text;
 
@@ -27,9 +25,10 @@ pub(crate) struct Sources {
     pub(crate) places: Places,
     pub(crate) store: Store,
     pub(crate) purpose: Use,
-    pub(crate) flavor: Arc<Flavor>,
+    pub(crate) agent: Agent,
     flags: Vec<Rule>,
     trusts_all: bool,
+    adopts_by_flag: bool,
     user_file_was_named: bool,
 }
 
@@ -48,7 +47,7 @@ impl Sources {
     pub(super) fn new(
         places: Places,
         options: &Options,
-        flavor: Arc<Flavor>,
+        agent: Agent,
         purpose: Use,
     ) -> Result<Self, String> {
         let store = Store {
@@ -59,7 +58,8 @@ impl Sources {
             places,
             store,
             purpose,
-            flavor,
+            agent,
+            adopts_by_flag: options.adopt_rules,
             flags,
             trusts_all: options.trust_project,
             user_file_was_named: options.config.is_some(),
@@ -82,19 +82,27 @@ impl Sources {
             ..Survey::default()
         };
         let trusted = self.trusted_in(&tiers)?;
+        let mut own = AgentRules::new(&self.agent, &self.places.home, self.adopts_rules(&tiers));
+        own.read_machines();
         if let Some(cwd) = cwd {
             let repository = Repository::of(cwd);
             self.find_trust(&repository, &trusted, &mut survey);
             survey.read_project_files(&repository, |folder| {
                 self.trust_of(&repository, folder, &trusted.0).is_some()
             })?;
-            self.read_agent_files(&repository, &mut survey);
+            self.find_agent_files(&repository, &mut survey);
+            own.read_projects(&repository, |folder| {
+                self.trust_of(&repository, folder, &trusted.0).is_some()
+            });
             survey.project.checkouts = repository.checkouts();
             survey.watched.push(repository.register());
             if self.purpose == Use::Chat {
                 self.read_grants(&repository.main, &mut survey);
             }
         }
+        survey
+            .rules
+            .extend(own.report(&mut survey.project, &mut survey.watched));
         let linked: Vec<Rule> = survey
             .rules
             .iter()
@@ -167,40 +175,21 @@ impl Sources {
         survey.watched.push(self.store.trust_folder());
     }
 
-    /// An agent's own deny and ask rules only tighten, so they count whether or not the agent reads
-    /// them.
-    fn read_agent_files(&self, repository: &Repository, survey: &mut Survey) {
-        let files = &self.flavor.manifest.files;
-        for folder in repository
-            .descent()
-            .into_iter()
-            .filter(|folder| *folder != self.places.home)
-        {
-            let present = files
-                .project
-                .iter()
-                .filter(|name| folder.join(name).exists());
-            survey.project.agent_files.extend(present.cloned());
-            if !files.project.is_empty() {
+    fn adopts_rules(&self, tiers: &Tiers) -> bool {
+        // What was saved with "always" in a chat does not raise a task.
+        let by_file = tiers.user.adopt_rules.or(tiers.managed.adopt_rules) == Some(true)
+            && self.purpose == Use::Chat;
+        (self.adopts_by_flag || by_file) && tiers.managed.adopt_rules != Some(false)
+    }
+
+    /// What trust would let the agent adopt.
+    fn find_agent_files(&self, repository: &Repository, survey: &mut Survey) {
+        let names = &self.agent.flavor.manifest.files.project;
+        for folder in repository.descent() {
+            if folder != self.places.home && !names.is_empty() {
+                let present = names.iter().filter(|name| folder.join(name).exists());
+                survey.project.agent_files.extend(present.cloned());
                 survey.watched.push(folder.to_path_buf());
-            }
-            for (pattern, format) in &files.rules {
-                let mut names = IndexSet::new();
-                // A file that git ignores is missing from a worktree.
-                for source in [folder.to_owned(), repository.in_main(folder)] {
-                    survey
-                        .watched
-                        .extend(source.join(pattern).parent().map(Path::to_owned));
-                    for name in disk::expand(&source, pattern).unwrap_or_default() {
-                        if names.insert(name.clone()) {
-                            survey.read_rule_file(
-                                source.join(name),
-                                *format,
-                                [folder, &repository.folder],
-                            );
-                        }
-                    }
-                }
             }
         }
         survey.project.agent_files.sort();
@@ -292,48 +281,6 @@ impl Survey {
             self.project_files.push(path.to_owned());
         }
         Ok(file)
-    }
-
-    /// Agents start a rule's path from the file's folder or from the session's, so both `bases`
-    /// count.
-    fn read_rule_file(&mut self, path: PathBuf, format: RuleFormat, bases: [&Path; 2]) {
-        let read = |text: Option<String>| {
-            format
-                .read(&text.unwrap_or_default())
-                .map_err(|why| why.to_string())
-        };
-        match read_text(&path).and_then(read) {
-            Ok(rules) => {
-                for (list, text) in rules.iter().filter(|(list, _)| list.tightens()) {
-                    self.adopt(*list, text, &path, bases);
-                }
-            }
-            Err(why) => {
-                let warning = format!(
-                    "The rules in {} do not count: {}.",
-                    quoted(&path),
-                    text::code(&why)
-                );
-                self.project.warnings.push(warning);
-            }
-        }
-        self.watched.push(path);
-    }
-
-    fn adopt(&mut self, list: List, text: &str, file: &Path, [folder, cwd]: [&Path; 2]) {
-        let Foreign { rule, loss } = Foreign::read(list, text, &file.to_string_lossy());
-        if let Some(loss) = loss {
-            self.project
-                .warnings
-                .push(format!("A {list} rule in {} {loss}.", quoted(file)));
-        }
-        let Some(rule) = rule.map(|rule| rule.in_file(file)) else {
-            return;
-        };
-        if rule.is_about_paths() && folder != cwd {
-            self.rules.push(rule.clone().starting_at(cwd));
-        }
-        self.rules.push(rule.starting_at(folder));
     }
 }
 

@@ -114,19 +114,15 @@ impl Opening {
     }
 
     pub(super) fn complete(
-        mut self,
+        self,
         session: &mut Session,
         modes: NativeModes,
         cx: &mut Context,
     ) -> Opened {
         let manifest = &cx.flavor.manifest;
-        let literal_id = session.id.0.replace('*', "");
-        self.workspace.plan_file = manifest
-            .files
-            .plan
-            .as_ref()
-            .map(|plan| plan.replace("SESSION", &literal_id));
         move_to(session, self.workspace, self.project);
+        let plan_file = manifest.files.plan.as_deref();
+        session.scope.workspace.assign_to(&session.id.0, plan_file);
 
         // A person may have picked a mode while the agent was at work.
         let picked_since = session.history.is_picked.then(|| session.scope.mode());

@@ -88,6 +88,13 @@ fn status(session: &Session, cx: &Context) -> String {
         None if scope.project.trusted => "- This workspace is trusted.".into(),
         None => "- This workspace is not trusted; `/gate trust` trusts it.".into(),
     });
+    lines.extend(
+        scope
+            .project
+            .open_doors
+            .iter()
+            .map(|door| format!("- {door}")),
+    );
     lines.push("- `/gate undo` takes back the latest \"always\" in this repository.".into());
     lines.join("\n")
 }
@@ -133,6 +140,7 @@ pub(super) fn greeting(session: &Session, cx: &Context) -> Vec<String> {
         ));
     }
     notices.extend(trust_notice(session, cx));
+    notices.extend(session.scope.project.open_doors.iter().cloned());
     notices.extend(session.scope.project.warnings.iter().cloned());
     notices
 }

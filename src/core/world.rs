@@ -42,6 +42,9 @@ pub(crate) struct Project {
     pub(crate) ignored: Vec<String>,
     pub(crate) agent_files: Vec<String>,
     pub(crate) warnings: Vec<String>,
+    /// A sentence for each rule of the agent's that lets it act without asking the gate.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) open_doors: Vec<String>,
     /// The top of each checkout of its repository, its own first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) checkouts: Vec<PathBuf>,

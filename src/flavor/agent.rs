@@ -4,6 +4,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::code::{Classifier, Code, EXPLANATIONS_FILE, Extension, RelayRules};
+use super::files::{Installation, RuleFiles};
 use super::launch::{Launch, LaunchError};
 use super::manifest::{CodeName, Denial, Install, Manifest, SubagentReach};
 use super::tools::{Completeness, Unlisted};
@@ -155,12 +156,22 @@ impl Flavor {
 
     /// Changes how the agent is started, so that it brings every action to the gate.
     pub(crate) fn launch(&self, launch: &mut Launch<'_>) -> Result<(), LaunchError> {
-        launch.adopt_assignments();
         if self.manifest.request.denial == Denial::File {
             launch.add_file(EXPLANATIONS_FILE, "");
         }
         self.manifest.launch.follow(launch)?;
         self.code().map_or(Ok(()), |code| code.launch(launch))
+    }
+
+    /// Where the user and the administrator keep rules for it.
+    pub(crate) fn rule_files(&self, on: &dyn Installation) -> Vec<RuleFiles> {
+        let files = &self.manifest.files;
+        let more = self.code().map(|code| code.more_rule_files(files, on));
+        files
+            .rule_files(on)
+            .into_iter()
+            .chain(more.into_iter().flatten())
+            .collect()
     }
 
     pub(crate) fn command_prefixes(&self) -> &'static [char] {

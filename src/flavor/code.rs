@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::files::{AgentFiles, Installation, RuleFiles};
 use super::launch::{Launch, LaunchError};
 use crate::message::{AgentQuestion, Answer, CallId, Channel, Level, Request, SessionId, ToolCall};
 use crate::policy::{Action, Browsing};
@@ -20,6 +21,11 @@ pub(super) trait Code: Sync {
     /// Runs after the manifest's own `[launch]`.
     fn launch(&self, _launch: &mut Launch<'_>) -> Result<(), LaunchError> {
         Ok(())
+    }
+
+    /// Those that its settings or its command name.
+    fn more_rule_files(&self, _files: &AgentFiles, _on: &dyn Installation) -> Vec<RuleFiles> {
+        Vec::new()
     }
 
     /// `None` leaves the call to the manifest.

@@ -1,47 +1,23 @@
-//! Gemini: its lists of policies, and its calls, which have titles and no input.
+//! Gemini: its policies, and its calls, which have titles and no input.
 
+mod policies;
 mod titles;
 
-use std::path::Path;
-
-use serde_json::Value;
-
 use super::code::Code;
+use super::files::{AgentFiles, Installation, RuleFiles};
 use super::launch::{Launch, LaunchError};
 use crate::message::{ToolCall, ToolKind};
 use crate::policy::{Action, Browsing};
-use crate::wire::items;
 
 pub(super) struct Gemini;
 
 impl Code for Gemini {
-    /// Each flag replaces the setting of the same meaning, so what the user and the system set is
-    /// passed on ahead of the gate's own file.
     fn launch(&self, launch: &mut Launch<'_>) -> Result<(), LaunchError> {
-        let system = launch
-            .variable("GEMINI_CLI_SYSTEM_SETTINGS_PATH")
-            .unwrap_or(format!("{}/gemini-cli/settings.json", launch.system_config));
-        let settings = [
-            launch.json_file(&launch.agent_home.join("settings.json"))?,
-            launch.json_file(Path::new(&system))?,
-        ];
-        let users_own = launch
-            .agent_home
-            .join("policies")
-            .to_string_lossy()
-            .into_owned();
-        launch.argv.extend(["--policy".into(), users_own]);
-        for (flag, key, own_file) in [
-            ("--policy", "policyPaths", "policy.toml"),
-            ("--admin-policy", "adminPolicyPaths", "empty.toml"),
-        ] {
-            let listed = settings.iter().flat_map(|file| items(&file[key]));
-            for path in listed.filter_map(Value::as_str) {
-                launch.argv.extend([flag.into(), path.into()]);
-            }
-            launch.argv.extend([flag.into(), launch.path_of(own_file)]);
-        }
-        Ok(())
+        policies::replace(launch)
+    }
+
+    fn more_rule_files(&self, files: &AgentFiles, on: &dyn Installation) -> Vec<RuleFiles> {
+        policies::rule_files(files, on)
     }
 
     fn read(&self, call: &ToolCall) -> Option<Action> {

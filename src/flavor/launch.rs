@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
+use super::files::{AgentFiles, Installation};
 use crate::text::code;
 
 pub(crate) struct Launch<'a> {
@@ -18,16 +19,14 @@ pub(crate) struct Launch<'a> {
 
     pub(crate) folder: PathBuf,
     pub(crate) cwd: PathBuf,
-    pub(crate) agent_home: PathBuf,
     pub(crate) gate_program: PathBuf,
     /// Where an administrator keeps settings.
     pub(crate) system_config: &'a str,
     /// Random, and new for each launch.
     pub(crate) secret: String,
     pub(crate) is_trusted: bool,
-    pub(crate) inherited: &'a dyn Fn(&str) -> Option<String>,
-    /// `Ok(None)` for a file that does not exist.
-    pub(crate) read: &'a dyn Fn(&Path) -> Result<Option<String>, String>,
+    pub(crate) agent_files: &'a AgentFiles,
+    pub(crate) on: &'a dyn Installation,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -43,27 +42,11 @@ pub(crate) enum LaunchError {
 }
 
 impl Launch<'_> {
-    /// Moves what `env NAME=value agent` sets into the plan, so that a flavor can read and merge
-    /// it.
-    pub(super) fn adopt_assignments(&mut self) {
-        if self
-            .argv
-            .first()
-            .is_some_and(|program| Path::new(program).ends_with("env"))
-        {
-            for (name, value) in self.argv[1..].iter().map_while(|word| word.split_once('=')) {
-                self.env.insert(name.to_owned(), Some(value.to_owned()));
-            }
-        }
-    }
-
     pub(super) fn variable(&self, name: &str) -> Option<String> {
-        let value = self
-            .env
-            .get(name)
-            .cloned()
-            .unwrap_or_else(|| (self.inherited)(name));
-        value.filter(|value| !value.is_empty())
+        match self.env.get(name) {
+            Some(changed) => changed.clone().filter(|value| !value.is_empty()),
+            None => self.on.variable(name),
+        }
     }
 
     pub(super) fn set(&mut self, name: &str, value: impl ToString) {
@@ -122,7 +105,7 @@ impl Launch<'_> {
 
     /// The object in a settings file; an empty one if there is no such file.
     pub(super) fn json_file(&self, path: &Path) -> Result<Value, LaunchError> {
-        let text = (self.read)(path).map_err(LaunchError::Unreadable)?;
+        let text = self.on.read(path).map_err(LaunchError::Unreadable)?;
         object(text).map_err(|cause| LaunchError::File {
             path: path.to_owned(),
             cause,

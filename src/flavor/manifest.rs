@@ -6,8 +6,8 @@ use serde_json::Value;
 use toml::Spanned;
 
 use super::edits::{Condition, Edits};
+use super::files::AgentFiles;
 use super::recipe::Recipe;
-use super::rule_files::RuleFormat;
 use super::tools::{CallReading, Mention, Tool};
 use crate::policy::Verdict;
 use crate::wire::{Pointer, Slot};
@@ -144,27 +144,6 @@ pub(crate) enum Batches {
     StartTogether,
     /// One refusal ends every call that was announced before it, as in opencode.
     FailTogether,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct AgentFiles {
-    /// Its folder below the home folder.
-    pub(crate) home: Option<String>,
-    /// The variable that moves that folder.
-    pub(crate) home_variable: Option<String>,
-    /// A pattern below `home`, in which `SESSION` is the session's id.
-    pub(crate) plan: Option<String>,
-    /// Files below `home` that grant trust, and so are guarded like the gate's own.
-    pub(crate) trust: Vec<String>,
-    /// Protected wherever they lie.
-    pub(crate) config: Vec<String>,
-    /// Folders of skills, below the workspace or the home folder.
-    pub(crate) skills: Vec<String>,
-    /// What it would adopt from a workspace.
-    pub(crate) project: Vec<String>,
-    /// Its settings in a workspace, as patterns, whose deny and ask rules count whatever the trust.
-    pub(crate) rules: IndexMap<String, RuleFormat>,
 }
 
 /// What a result must hold, each under the words for its absence.

@@ -12,7 +12,9 @@ use super::edits::Edits;
 use super::launch::{Launch, LaunchError};
 use crate::text;
 
-const PLACEHOLDERS: [&str; 7] = ["dir", "dir_url", "cwd", "cwd_json", "etc", "gate", "secret"];
+const PLACEHOLDERS: [&str; 8] = [
+    "dir", "dir_url", "cwd", "cwd_json", "etc", "system", "gate", "secret",
+];
 
 /// `{name}` or `{env:NAME:default}`. With a `$` ahead it belongs to a shell or to JavaScript.
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -34,6 +36,8 @@ pub(super) struct Recipe {
     json: IndexMap<String, Edits>,
     /// Of those variables, the ones that name a file, each with the file that is meant by default.
     json_files: IndexMap<String, Template>,
+    /// Variables that, unless they are set, are to name a file beside the original of one of those.
+    beside: IndexMap<String, (String, String)>,
     /// Followed as well where the workspace is not trusted.
     untrusted: Option<Box<Recipe>>,
 }
@@ -99,6 +103,11 @@ impl Recipe {
                 let path = launch
                     .variable(name)
                     .unwrap_or_else(|| expand(default, launch));
+                for (other, (anchor, file)) in &self.beside {
+                    if anchor == name && launch.variable(other).is_none() {
+                        launch.set(other, Path::new(&path).with_file_name(file).display());
+                    }
+                }
                 launch.json_file(Path::new(&path))?
             }
             None => launch.json_variable(name)?,
@@ -131,6 +140,10 @@ fn expand(text: &str, launch: &Launch<'_>) -> String {
             ("", "cwd") => launch.cwd.display().to_string(),
             ("", "cwd_json") => json!(launch.cwd.to_string_lossy()).to_string(),
             ("", "etc") => launch.system_config.to_owned(),
+            ("", "system") => {
+                let folder = launch.agent_files.system().unwrap_or(Path::new(""));
+                folder.display().to_string()
+            }
             ("", "gate") => launch.gate_program.display().to_string(),
             ("", "secret") => launch.secret.clone(),
             _ => part(0).to_owned(),

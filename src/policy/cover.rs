@@ -64,16 +64,24 @@ pub(super) fn cover<'a>(part: &Part, case: &Case<'a>) -> Cover<'a> {
 
 pub(super) fn of_place<'a>(access: Access, place: &Place, case: &Case<'a>) -> Cover<'a> {
     let rule = place.real.as_ref().and_then(|real| {
+        let counts = |rule: &Rule| counts(rule, case);
         case.rules
-            .for_path(List::Allow, access, real, case.workspace)
+            .for_path(List::Allow, access, real, case.workspace, &counts)
     });
+    let is_inside = || case.workspace.contains(place) || case.workspace.is_memory(place);
     match rule {
         _ if case.workspace.is_plan_file(place) => Cover::Reads,
         Some(rule) => Cover::Rule(rule),
-        None if !case.workspace.contains(place) => Cover::Nothing,
+        None if access == Access::Read && case.workspace.is_saved_output(place) => Cover::Reads,
+        None if !is_inside() => Cover::Nothing,
         None if access == Access::Edit => Cover::Edits,
         None => Cover::Reads,
     }
+}
+
+/// What was saved in an agent was not saved with plan in mind.
+fn counts(rule: &Rule, case: &Case<'_>) -> bool {
+    !rule.is_adopted || case.mode > Mode::Plan
 }
 
 pub(super) fn is_unproved(part: &Part, case: &Case<'_>) -> bool {
@@ -91,14 +99,31 @@ fn vouching<'a>(part: &Part, case: &Case<'a>) -> Option<&'a Rule> {
 
 /// The allow or `read_only` rule that names `part` just as it is written.
 pub(super) fn naming<'a>(list: List, part: &Part, case: &Case<'a>) -> Option<&'a Rule> {
+    naming_among(list, part, case, &|rule| counts(rule, case))
+}
+
+/// Whether the agent itself would let another rule overrule this deny or ask rule for `part`.
+pub(super) fn is_overruled(rule: &Rule, part: &Part, case: &Case<'_>) -> bool {
+    let overrules = |exception: &Rule| exception.outranks(rule);
+    rule.rank.is_some() && naming_among(List::Exception, part, case, &overrules).is_some()
+}
+
+fn naming_among<'a>(
+    list: List,
+    part: &Part,
+    case: &Case<'a>,
+    counts: &dyn Fn(&Rule) -> bool,
+) -> Option<&'a Rule> {
     let among_others = |names: &dyn Fn(&Pattern) -> bool| {
         let mut rules = case.rules.for_others(list);
-        rules.find(|(_, pattern)| names(pattern))
+        rules.find(|(rule, pattern)| counts(rule) && names(pattern))
     };
     let found = match &part.subject {
         Subject::Command(invocation) => {
             let mut rules = case.rules.for_commands(list, &invocation.programs);
-            rules.find(|(_, pattern)| names_command(pattern, invocation, part, case))
+            rules.find(|(rule, pattern)| {
+                counts(rule) && names_command(pattern, invocation, part, case)
+            })
         }
         Subject::Host(host) => among_others(&|pattern| match pattern {
             Pattern::Host(wanted) => matches_host(wanted, host),

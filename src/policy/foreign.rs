@@ -2,7 +2,7 @@
 //! dropped in silence.
 
 use super::{List, Rule};
-use crate::text::code;
+use crate::text::{clip, code};
 
 pub(crate) struct Foreign {
     /// What counts in its place.
@@ -12,6 +12,25 @@ pub(crate) struct Foreign {
 }
 
 impl Foreign {
+    /// `text` is what is left of a rule when a `condition` that cannot be read is dropped.
+    pub(crate) fn without(condition: &str, list: List, text: &str, source: &str) -> Self {
+        let why = format!("the gate cannot read {}", code(&clip(condition, 200)));
+        let rule = Rule::new(List::Ask, text, source)
+            .ok()
+            .filter(|_| list.tightens());
+        let loss = match &rule {
+            Some(rule) => format!(
+                "cannot be honoured, so every use of {} asks: {why}",
+                code(&rule.text)
+            ),
+            None => format!("does not count: {why}"),
+        };
+        Self {
+            rule,
+            loss: Some(loss),
+        }
+    }
+
     pub(crate) fn read(list: List, text: &str, source: &str) -> Self {
         let instead = |rule, loss| Self {
             rule,

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::command_pattern::Clause;
+use super::cover::is_overruled;
 use super::footprint::Footprint;
 use super::invocation::Invocation;
 use super::outline::Fit;
@@ -58,7 +59,7 @@ impl<'a> Matcher<'a> {
 
     fn part(&self, part: &Part) -> Option<(Fit, Cause)> {
         let by_subject = match &part.subject {
-            Subject::Command(invocation) => self.command(invocation),
+            Subject::Command(invocation) => self.command(invocation, part),
             _ => self.names(part),
         };
         if let Some((Fit::Yes, _)) = by_subject {
@@ -78,11 +79,12 @@ impl<'a> Matcher<'a> {
         })
     }
 
-    fn command(&self, invocation: &Invocation) -> Option<(Fit, Cause)> {
+    fn command(&self, invocation: &Invocation, part: &Part) -> Option<(Fit, Cause)> {
         let rules = self
             .case
             .rules
-            .for_commands(self.list, &invocation.programs);
+            .for_commands(self.list, &invocation.programs)
+            .filter(|(rule, _)| !is_overruled(rule, part, self.case));
         best(rules.map(|(rule, pattern)| {
             match pattern {
                 Pattern::Command(command) => (command.fit(invocation), rule),
@@ -116,6 +118,7 @@ impl<'a> Matcher<'a> {
             self.case
                 .rules
                 .for_others(self.list)
+                .filter(|(rule, _)| !is_overruled(rule, part, self.case))
                 .map(|(rule, pattern)| {
                     let fit = match (pattern, &part.subject) {
                         (Pattern::Host(wanted), Subject::Host(host)) => {

@@ -55,6 +55,7 @@ impl PathIndex {
         access: Access,
         path: &Path,
         workspace: &Workspace,
+        counts: &dyn Fn(&Rule) -> bool,
     ) -> Option<&'r Rule> {
         let mut hits: Vec<usize> = Vec::new();
         for globs in self.0.iter().filter(|globs| globs.access == access) {
@@ -82,7 +83,9 @@ impl PathIndex {
             .collect();
         let mut rules = hits.iter().map(|at| &all[*at]);
         rules.find(|rule| {
-            !rule.is_exception() && !exceptions.iter().any(|exception| exception.narrows(rule))
+            !rule.is_exception()
+                && !exceptions.iter().any(|exception| exception.narrows(rule))
+                && counts(rule)
         })
     }
 }

@@ -19,6 +19,8 @@ pub(crate) enum List {
     Allow,
     /// The user vouches that it only reads.
     ReadOnly,
+    /// Where an agent lets a later or higher rule overrule a deny or ask rule. It allows nothing.
+    Exception,
 }
 
 impl List {
@@ -34,6 +36,7 @@ impl fmt::Display for List {
             Self::Ask => "ask",
             Self::Allow => "allow",
             Self::ReadOnly => "read_only",
+            Self::Exception => "exception",
         })
     }
 }
@@ -49,6 +52,10 @@ pub(crate) struct Rule {
     pub(crate) file: Option<PathBuf>,
     /// Where its relative paths start, if not in the workspace. A project's rules have one.
     pub(crate) base: Option<PathBuf>,
+    /// Its place among the rules of its `file`, where one may overrule another.
+    pub(crate) rank: Option<u32>,
+    /// An allow rule that was saved in the agent.
+    pub(crate) is_adopted: bool,
     patterns: Patterns,
 }
 
@@ -61,6 +68,10 @@ struct Written {
     file: Option<PathBuf>,
     #[serde(skip_serializing_if = "Option::is_none")]
     base: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rank: Option<u32>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    adopted: bool,
 }
 
 impl Rule {
@@ -81,6 +92,8 @@ impl Rule {
             source: source.to_owned(),
             file: None,
             base: None,
+            rank: None,
+            is_adopted: false,
             patterns: Patterns::read(text, list.tightens()).map_err(|why| bad(&why))?,
         })
     }
@@ -97,6 +110,25 @@ impl Rule {
             base: Some(base.to_owned()),
             ..self
         }
+    }
+
+    pub(crate) fn ranked(self, rank: Option<u32>) -> Self {
+        Self { rank, ..self }
+    }
+
+    pub(crate) fn adopted(self) -> Self {
+        Self {
+            is_adopted: true,
+            ..self
+        }
+    }
+
+    /// Whether it ranks above a deny or ask rule of its own file.
+    pub(crate) fn outranks(&self, other: &Self) -> bool {
+        other.list.tightens()
+            && other.rank.is_some()
+            && self.rank > other.rank
+            && self.file == other.file
     }
 
     /// The tool that a rule is about, even if the rest of it cannot be read.
@@ -164,6 +196,7 @@ impl Rule {
         Some(Self {
             file: self.file.clone(),
             base: self.base.clone(),
+            rank: self.rank,
             ..linked
         })
     }
@@ -189,6 +222,8 @@ impl TryFrom<Written> for Rule {
         Ok(Self {
             file: written.file,
             base: written.base,
+            rank: written.rank,
+            is_adopted: written.adopted,
             ..rule
         })
     }
@@ -202,6 +237,8 @@ impl From<Rule> for Written {
             source: rule.source,
             file: rule.file,
             base: rule.base,
+            rank: rule.rank,
+            adopted: rule.is_adopted,
         }
     }
 }

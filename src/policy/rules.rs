@@ -17,7 +17,7 @@ use crate::text;
 pub(crate) struct Rules {
     all: Vec<Rule>,
     /// One for each [`List`].
-    indexes: [Index; 4],
+    indexes: [Index; 5],
 }
 
 /// Positions in `all`.
@@ -32,7 +32,7 @@ struct Index {
 
 impl From<Vec<Rule>> for Rules {
     fn from(all: Vec<Rule>) -> Self {
-        let mut indexes: [Index; 4] = Default::default();
+        let mut indexes: [Index; 5] = Default::default();
         for (position, rule) in all.iter().enumerate() {
             let index = &mut indexes[rule.list as usize];
             for pattern in rule.patterns() {
@@ -79,14 +79,17 @@ impl Rules {
 
     /// A sentence for each rule that may not do what its author thinks.
     pub(crate) fn flaws(&self) -> impl Iterator<Item = String> {
-        self.all.iter().filter_map(|rule| {
-            let is_idle =
-                rule.is_exception() && !self.for_paths(rule.list).any(|other| rule.narrows(other));
-            let idle = is_idle.then_some(
-                "changes nothing, since no rule of its own list and file has paths to take out",
-            );
-            Some(text::sentence(&format!("{rule} {}", rule.flaw().or(idle)?)))
-        })
+        self.all
+            .iter()
+            .filter(|rule| rule.list != List::Exception)
+            .filter_map(|rule| {
+                let is_idle = rule.is_exception()
+                    && !self.for_paths(rule.list).any(|other| rule.narrows(other));
+                let idle = is_idle.then_some(
+                    "changes nothing, since no rule of its own list and file has paths to take out",
+                );
+                Some(text::sentence(&format!("{rule} {}", rule.flaw().or(idle)?)))
+            })
     }
 
     /// Whether some deny or ask rule could be about a command that cannot be seen.
@@ -127,12 +130,13 @@ impl Rules {
         access: Access,
         path: &Path,
         workspace: &Workspace,
+        counts: &dyn Fn(&Rule) -> bool,
     ) -> Option<&Rule> {
         let index = &self.indexes[list as usize];
         let globs = index
             .globs
             .get_or_init(|| PathIndex::new(&self.all, &index.paths));
-        globs.find(&self.all, access, path, workspace)
+        globs.find(&self.all, access, path, workspace, counts)
     }
 
     /// The deny or ask rule against this use of `path`, or of its twin in the session's checkout.
@@ -147,7 +151,14 @@ impl Rules {
             return None;
         }
         let of_path = |path: &Path| {
-            accesses(list, access).find_map(|access| self.for_path(list, access, path, workspace))
+            accesses(list, access).find_map(|access| {
+                let holds = |rule: &Rule| {
+                    let overrules = |exception: &Rule| exception.outranks(rule);
+                    self.for_path(List::Exception, access, path, workspace, &overrules)
+                        .is_none()
+                };
+                self.for_path(list, access, path, workspace, &holds)
+            })
         };
         of_path(path).or_else(|| of_path(&workspace.twin(path)?))
     }

@@ -156,7 +156,7 @@ impl Cause {
             Self::Matches(rule) => match rule.list {
                 List::Deny => Row::DENY_RULE,
                 List::Ask => Row::ASK_RULE,
-                List::Allow | List::ReadOnly => Row::ALLOW_RULE,
+                List::Allow | List::ReadOnly | List::Exception => Row::ALLOW_RULE,
             },
             Self::Meets(_) if verdict == Verdict::Deny => Row::DENY_RULE,
             Self::Meets(_) => Row::ASK_RULE,

@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::disk::Remembering;
+use super::housekeeping::{Housekeeping, is_among};
 use super::place::Place;
 use super::{Resolved, normalise};
 use crate::text::matches_wildcard;
@@ -104,6 +105,9 @@ pub(crate) struct Landmarks {
     pub(crate) agent_home: Option<PathBuf>,
     /// Names, or runs of names, that agents read their config from.
     pub(crate) agent_files: Vec<String>,
+    /// The running agent's, with placeholders.
+    #[serde(skip_serializing_if = "Housekeeping::is_empty")]
+    pub(crate) housekeeping: Housekeeping,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -116,6 +120,7 @@ pub(crate) struct Workspace {
     pub(crate) checkouts: Vec<PathBuf>,
     /// A pattern for the agent's plan file, below its home.
     pub(crate) plan_file: Option<String>,
+    pub(crate) housekeeping: Housekeeping,
     pub(crate) landmarks: std::rc::Rc<Landmarks>,
 }
 
@@ -202,6 +207,31 @@ impl Workspace {
             .real
             .as_ref()
             .is_some_and(|real| self.roots.iter().any(|root| real.starts_with(root)))
+    }
+
+    /// Fills in where the agent keeps what belongs to this session.
+    pub(crate) fn assign_to(&mut self, session: &str, plan_file: Option<&str>) {
+        // The id goes into patterns, of which it must stay one literal name.
+        let session = session.replace(['*', '/', '\\'], "");
+        self.plan_file = plan_file.map(|plan| plan.replace("SESSION", &session));
+        let folders = self.roots.iter().take(1).chain([&self.cwd]);
+        let folders: Vec<&Path> = folders
+            .chain(&self.checkouts)
+            .map(PathBuf::as_path)
+            .collect();
+        if !session.is_empty() {
+            self.housekeeping = self.landmarks.housekeeping.of_session(&session, &folders);
+        }
+    }
+
+    pub(super) fn is_saved_output(&self, place: &Place) -> bool {
+        let real = place.real.as_ref();
+        real.is_some_and(|real| is_among(&self.housekeeping.output, real))
+    }
+
+    pub(super) fn is_memory(&self, place: &Place) -> bool {
+        let real = place.real.as_ref();
+        real.is_some_and(|real| is_among(&self.housekeeping.memory, real))
     }
 
     pub(super) fn is_plan_file(&self, place: &Place) -> bool {
@@ -305,7 +335,7 @@ impl Workspace {
                 || in_agent_home
                 || path == self.landmarks.home.join(".config")
         };
-        !self.is_plan_file(place) && place.spellings().any(is_protected)
+        !self.is_plan_file(place) && !self.is_memory(place) && place.spellings().any(is_protected)
     }
 }
 

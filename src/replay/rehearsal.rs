@@ -95,7 +95,7 @@ impl<'c> Rehearsal<'c> {
     ) -> Result<(), SessionError> {
         let cwd = Path::new("/").join(request.cwd);
         let mut sources = self.config.sources.clone();
-        sources.flavor = self.flavor.clone();
+        sources.agent.flavor = self.flavor.clone();
         let project = sources.survey(Some(&cwd)).map_err(FileError)?.project;
         self.facts.learn(Fact::Project {
             cwd: Some(cwd.clone()),

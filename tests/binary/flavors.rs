@@ -72,10 +72,6 @@ fn each_recipe_is_applied_at_launch_and_keeps_the_users_own_settings() {
             r#"{"model":"mine","sandbox_mode":"danger-full-access"}"#,
         )
         .with("OPENCODE_PURE", "1");
-    machine.put(
-        "../home/.gemini/settings.json",
-        "{ // mine\n\"policyPaths\": [\"/my/policy\"] }",
-    );
     has(
         machine
             .start(&["--flavor", "claude"])
@@ -95,7 +91,7 @@ fn each_recipe_is_applied_at_launch_and_keeps_the_users_own_settings() {
     has(
         argv + &env,
         &[
-            ".gemini/policies --policy /my/policy --policy ",
+            "policy.toml --admin-policy ",
             "--approval-mode default",
             "GEMINI_CLI_TRUST_WORKSPACE=false",
         ],
@@ -126,6 +122,14 @@ fn each_recipe_is_applied_at_launch_and_keeps_the_users_own_settings() {
         env.lines()
             .find_map(|line| line.strip_prefix("QWEN_CODE_SYSTEM_SETTINGS_PATH="))
             .unwrap(),
+    );
+    let defaults = system.with_file_name("system-defaults.json");
+    has(
+        &env,
+        &[&format!(
+            "QWEN_CODE_SYSTEM_DEFAULTS_PATH={}",
+            defaults.display()
+        )],
     );
     has(text(file), &["Bash(sudo *)", "mcp__*", "folderTrust"]);
     assert_eq!((rig.leave(), file.exists()), (0, false));

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 #![allow(clippy::unwrap_used)]
 
+mod agent_rules;
 mod checker;
 mod command_rules;
 mod commands;
@@ -12,6 +13,7 @@ mod editor_calls;
 mod flavors;
 mod grok;
 mod habits;
+mod housekeeping;
 mod manifests;
 mod mcp;
 mod modes;

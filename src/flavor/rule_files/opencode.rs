@@ -1,0 +1,97 @@
+//! `permission` in `opencode.json`: for each tool one word, or a table of patterns and words. The
+//! last entry that matches decides.
+
+use serde_json::{Value, json};
+
+use super::own_rule::{EVERY_TOOL, OwnRule, entries, list_named, whole_tool};
+use crate::policy::List;
+
+pub(super) fn config(config: &Value) -> Vec<OwnRule> {
+    let mut rules = Vec::new();
+    for permission in [
+        &config["permission"],
+        &config["agent"]["build"]["permission"],
+    ] {
+        let as_table = json!({"*": permission});
+        let table = if permission.is_string() {
+            &as_table
+        } else {
+            permission
+        };
+        for (key, setting) in entries(table) {
+            for tool in tools(key) {
+                rules.extend(of_tool(key, &tool, setting));
+            }
+        }
+    }
+    let ranked = rules.into_iter().zip(0..);
+    ranked.map(|(rule, rank)| rule.ranked(rank)).collect()
+}
+
+fn tools(key: &str) -> Vec<String> {
+    let tool = match key {
+        "*" => return EVERY_TOOL.map(str::to_owned).to_vec(),
+        "bash" => "Bash",
+        "edit" => "Edit",
+        "read" | "external_directory" => "Read",
+        "grep" => "Grep",
+        "glob" => "Glob",
+        "webfetch" => "WebFetch",
+        "websearch" => "WebSearch",
+        "skill" => "Skill",
+        "doom_loop" | "plan_enter" | "plan_exit" => return Vec::new(),
+        _ if key.contains(['_', '*']) => {
+            return vec![format!("mcp__{}", key.replacen('_', "__", 1))];
+        }
+        _ => return Vec::new(),
+    };
+    vec![tool.to_owned()]
+}
+
+fn of_tool(key: &str, tool: &str, setting: &Value) -> Vec<OwnRule> {
+    let mut rules = Vec::new();
+    let whole = list_named(setting).map(|list| ("*", list));
+    let patterns =
+        entries(setting).filter_map(|(pattern, word)| Some((&**pattern, list_named(word)?)));
+    for (pattern, list) in whole.into_iter().chain(patterns) {
+        match (pattern, list) {
+            // Where the workspace ends is the gate's to say.
+            ("*", _) if key == "external_directory" => {}
+            // This is how opencode is made to ask at all, which is now the job of the gate's mode.
+            ("*", List::Ask) if key == "*" || whole.is_none() => {}
+            ("*", List::Allow) if tool == "mcp__*" => {}
+            ("*", _) => {
+                rules.push(whole_tool(list, tool));
+                // opencode does not check it.
+                if tool == "Bash" && list.tightens() {
+                    rules.push(OwnRule::new(List::Exception, "Bash(cd *)"));
+                }
+            }
+            _ if matches!(tool, "Read" | "Edit") => {
+                rules.push(OwnRule::new(
+                    list,
+                    format!("{tool}({})", path(pattern, list)),
+                ));
+            }
+            _ if matches!(tool, "Bash" | "Skill") => {
+                rules.push(OwnRule::new(list, format!("{tool}({pattern})")));
+            }
+            _ => rules.push(OwnRule::new(list, tool).only_if(pattern)),
+        }
+    }
+    rules
+}
+
+fn path(pattern: &str, list: List) -> String {
+    let anchored = match pattern.strip_prefix("$HOME") {
+        Some(rest) => format!("~{rest}"),
+        None if pattern.starts_with('/') => format!("/{pattern}"),
+        None => pattern.to_owned(),
+    };
+    // Its `*` goes through folders.
+    match anchored.strip_prefix("*/") {
+        _ if !list.tightens() || anchored.contains("**") => anchored,
+        Some(rest) => format!("**/{}", rest.replace("/*", "/**/*")),
+        None => anchored.replace("/*", "/**/*"),
+    }
+}
