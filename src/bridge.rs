@@ -1,6 +1,7 @@
 //! Drives the gate from pipes: one task that reads both sides, writes both sides, and ends in
 //! bounded time.
 
+mod arrival;
 mod outbox;
 mod process;
 mod pump;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, sleep_until};
 
+pub(crate) use arrival::Provisions;
 pub(crate) use process::{Plan, Process};
 pub(crate) use pump::{Observer, Pump};
 
@@ -110,6 +112,10 @@ pub(crate) async fn run(
             () = Process::pass_errors(&mut errors, &mut agent.last_errors), if errors.is_some() => {}
             status = process::exit(&mut agent.child), if agent.status.is_none() => agent.status = Some(status),
             read = agent.output.read_buf(lines.agent.space()), if reads_agent => {
+                if let Err(why) = agent.check_arrival() {
+                    ending = Some(Ending::Refused(why));
+                    break;
+                }
                 is_open.agent = pump.on_read(Side::Agent, &mut lines.agent, read.unwrap_or(0));
             }
         }
@@ -158,10 +164,10 @@ pub(crate) async fn run(
         closing = closing.or_else(|| pump.close_checker());
     }
 
-    let cause = if ending.is_some() {
-        "the gate is shutting down".into()
-    } else {
-        pump.endless.take().unwrap_or_else(|| agent.obituary())
+    let cause = match &ending {
+        Some(Ending::Refused(why)) => why.clone(),
+        Some(_) => "the gate is shutting down".into(),
+        None => pump.endless.take().unwrap_or_else(|| agent.obituary()),
     };
     tracing::debug!(status = agent.status, "the agent is gone");
     agent.kill().await;
@@ -169,7 +175,7 @@ pub(crate) async fn run(
     pump.feed(&Event::Gone(Side::Agent, cause.clone()));
     // An agent that fails at its start may be gone before the editor has said a word.
     let first_request = async {
-        while ending.is_none() && is_open.editor && !pump.has_heard_editor {
+        while ending != Some(Ending::EditorLeft) && is_open.editor && !pump.has_heard_editor {
             let read = editor.input.read_buf(lines.editor.space()).await;
             is_open.editor = pump.on_read(Side::Editor, &mut lines.editor, read.unwrap_or(0));
         }

@@ -23,7 +23,7 @@ use clap::{CommandFactory, Parser};
 use crate::acp::handshake::LOGIN_VARIABLE;
 use crate::flavor::RELAY_VARIABLE;
 use crate::platform::{self, stderr, variable};
-use crate::relay;
+use crate::{relay, shim};
 use args::{Cli, CliCommand};
 use outcome::{DONE, Error, Outcome};
 
@@ -76,6 +76,7 @@ fn dispatch(words: Vec<OsString>) -> Outcome {
             out::line(String::from_utf8_lossy(&script).trim_end());
             Ok(DONE)
         }
+        CliCommand::Shim { folder, call, line } => Ok(shim::run(&folder, &call, &line)),
         CliCommand::Sweep {
             group,
             mark,

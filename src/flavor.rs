@@ -18,8 +18,8 @@ mod tools;
 pub(crate) use agent::Flavor;
 pub(crate) use catalog::{built_in, detect, generic, named};
 pub(crate) use code::{
-    Classifier, Disposition, EXPLANATIONS_FILE, Explanation, Extension, Involvement, Order,
-    RELAY_VARIABLE, Relay, RelayRules,
+    CONFINEMENTS_FILE, Classifier, Confinement, Disposition, EXPLANATIONS_FILE, Explanation,
+    Extension, Involvement, Order, RELAY_VARIABLE, Relay,
 };
 pub(crate) use files::{Installation, RuleFiles};
 pub(crate) use launch::Launch;

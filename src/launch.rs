@@ -6,11 +6,11 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::bridge::{Observer, Plan, Process, Pump};
+use crate::bridge::{Observer, Plan, Process, Provisions, Pump};
 use crate::checker::Review;
 use crate::config::Agent;
 use crate::core::{Settings, World};
-use crate::flavor::{EXPLANATIONS_FILE, Launch};
+use crate::flavor::Launch;
 use crate::gate::Gate;
 use crate::platform::Places;
 use crate::transcript::Recorder;
@@ -85,7 +85,7 @@ impl Assembly<'_> {
             gate,
             self.review,
             recorder,
-            plan.folder.join(EXPLANATIONS_FILE),
+            plan.folder.clone(),
             self.observer,
         );
         let warn = |flag: &String| {
@@ -144,6 +144,12 @@ impl Assembly<'_> {
             dropped,
             ..
         } = launch;
+        let set = env.iter().filter(|(_, value)| value.is_some());
+        let provisions = Provisions {
+            variables: set.map(|(name, _)| name.clone()).collect(),
+            folder: (!files.is_empty()).then(|| folder.clone()),
+        };
+        provisions.check_command(&argv)?;
         let configured = agent.env.clone().into_iter();
         let env = configured
             .map(|(name, value)| (name, Some(value)))
@@ -156,6 +162,7 @@ impl Assembly<'_> {
                 files,
                 folder,
                 cwd: self.cwd.clone(),
+                provisions,
                 is_quiet: self.settings.denies_all,
             },
             dropped,

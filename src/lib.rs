@@ -44,6 +44,10 @@ mod replay;
 mod agent_checker;
 mod client;
 mod launch;
+
+// What the gate's program is when an agent starts it.
+mod shim;
+
 mod relay;
 
 mod cli;

@@ -1,6 +1,7 @@
 //! All that differs between Linux, macOS and Windows: where files lie, who may read them, the
 //! standard streams, signals, and ending a tree of processes.
 
+mod onlooker;
 mod pipes;
 mod places;
 mod private;
@@ -11,10 +12,15 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+pub(crate) use onlooker::Onlooker;
 pub(crate) use pipes::Pipes;
 pub(crate) use places::{NULL_DEVICE, Places, SYSTEM_CONFIG, variable};
 pub(crate) use private::{create_private_folder, private_file, write_private};
 #[cfg(unix)]
-pub(crate) use unix::{Tree, become_program, signals, spawn, standard_pipes, sweep};
+pub(crate) use unix::{
+    Tree, become_program, link, parent_program, signals, spawn, standard_pipes, sweep,
+};
 #[cfg(windows)]
-pub(crate) use windows::{Tree, become_program, signals, spawn, standard_pipes, sweep};
+pub(crate) use windows::{
+    Tree, become_program, link, parent_program, signals, spawn, standard_pipes, sweep,
+};

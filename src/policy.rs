@@ -4,6 +4,7 @@
 mod action;
 mod always;
 mod arguments;
+mod boundary;
 mod case;
 mod command;
 mod command_pattern;
@@ -45,6 +46,7 @@ mod workspace;
 
 pub(crate) use action::{Action, Folder};
 pub(crate) use always::rules_to_allow;
+pub(crate) use boundary::{Boundary, boundary};
 pub(crate) use case::Case;
 pub(crate) use disk::{Disk, FileKind, Resolved, normalise};
 pub(crate) use footprint::{Analysis, Footprint};

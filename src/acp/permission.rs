@@ -45,6 +45,10 @@ pub(crate) fn read(frame: &Frame<'_>, manifest: &Manifest) -> Result<(Request, T
             .any(|condition| condition.holds(tool_call)),
         ..Request::default()
     };
+    request.is_escalation = reading
+        .escalation
+        .as_ref()
+        .is_some_and(|id| request.offers(id));
     if let Some(questions) = &reading.questions
         && questions.when.holds(tool_call)
     {

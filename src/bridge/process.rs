@@ -10,6 +10,7 @@ use process_wrap::tokio::ChildWrapper;
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
+use super::arrival::Provisions;
 use crate::platform::{self, Tree, stderr};
 use crate::{redact, text};
 
@@ -25,6 +26,7 @@ pub(crate) struct Plan {
     pub(crate) files: Vec<(PathBuf, String)>,
     /// Holds `files`, and is removed with the agent.
     pub(crate) folder: PathBuf,
+    pub(crate) provisions: Provisions,
     /// Its standard error is kept for its obituary alone.
     pub(crate) is_quiet: bool,
 }
@@ -37,6 +39,8 @@ pub(crate) struct Process {
     pub(super) last_errors: String,
     pub(super) status: Option<String>,
     tree: Tree,
+    /// Until they have been checked.
+    provisions: Provisions,
 }
 
 pub(super) struct Errors {
@@ -82,6 +86,7 @@ impl Process {
             status: None,
             child,
             tree,
+            provisions: plan.provisions.clone(),
         })
     }
 
@@ -122,6 +127,15 @@ impl Process {
                 text::printable(&redact::text(words))
             ),
         }
+    }
+
+    /// The first time, whether its recipe has reached it. By now it must have written something.
+    pub(super) fn check_arrival(&mut self) -> Result<(), String> {
+        let provisions = std::mem::take(&mut self.provisions);
+        if provisions.is_empty() {
+            return Ok(());
+        }
+        provisions.check_processes(&self.tree.writers_to(&self.output))
     }
 
     /// Notes who its children are while it is still there to be their parent.

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use serde::Serialize;
 use tokio::task::{self, AbortHandle, JoinError, JoinHandle, JoinSet};
 use tokio::time::Instant;
 use tracing::Instrument;
@@ -15,7 +16,7 @@ use tracing::Instrument;
 use super::outbox::Outbox;
 use crate::checker::Review;
 use crate::core::Decision;
-use crate::flavor::Explanation;
+use crate::flavor::{CONFINEMENTS_FILE, EXPLANATIONS_FILE};
 use crate::gate::{Effect, Event, Gate, Timer};
 use crate::message::Ticket;
 use crate::platform::stderr;
@@ -43,8 +44,8 @@ pub(crate) struct Pump {
     gate: Gate,
     review: Option<Rc<Review>>,
     recorder: Option<Rc<Recorder>>,
-    /// The file in which an agent that is told by file finds why its calls were denied.
-    explanations: PathBuf,
+    /// The launch's, where the gate's own code inside an agent finds what it is told by file.
+    folder: PathBuf,
     observer: Observer,
     observer_has_failed: bool,
     shortcut: Shortcut,
@@ -64,14 +65,14 @@ impl Pump {
         gate: Gate,
         review: Option<Rc<Review>>,
         recorder: Option<Rc<Recorder>>,
-        explanations: PathBuf,
+        folder: PathBuf,
         observer: Observer,
     ) -> Self {
         Self {
             gate,
             review,
             recorder,
-            explanations,
+            folder,
             observer,
             observer_has_failed: false,
             shortcut: Shortcut::default(),
@@ -220,8 +221,14 @@ impl Pump {
                     self.timers.insert((start + after, timer));
                 }
                 (Effect::Explain(explanation), _) => {
-                    if let Err(error) = self.explain(&explanation) {
+                    if let Err(error) = self.append(EXPLANATIONS_FILE, &explanation) {
                         tracing::warn!("the model was not told why a call was denied: {error}");
+                    }
+                }
+                (Effect::Confine(confinement), _) => {
+                    // Without it the command does not run.
+                    if let Err(error) = self.append(CONFINEMENTS_FILE, &confinement) {
+                        trouble = Some(format!("An allowed command cannot be cleared: {error}."));
                     }
                 }
                 (Effect::Abort(why), _) => self.abort = Some(why),
@@ -240,11 +247,11 @@ impl Pump {
         }
     }
 
-    fn explain(&self, explanation: &Explanation) -> io::Result<()> {
-        let line = format!("{}\n", serde_json::to_string(explanation)?);
+    fn append(&self, file: &str, entry: &impl Serialize) -> io::Result<()> {
+        let line = format!("{}\n", serde_json::to_string(entry)?);
         File::options()
             .append(true)
-            .open(&self.explanations)?
+            .open(self.folder.join(file))?
             .write_all(line.as_bytes())
     }
 

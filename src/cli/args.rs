@@ -91,6 +91,14 @@ pub(super) enum CliCommand {
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 
+    /// Stands in for an agent's shell.
+    #[command(hide = true)]
+    Shim {
+        folder: PathBuf,
+        call: String,
+        line: String,
+    },
+
     /// Ends an agent whose gate was killed.
     #[command(hide = true)]
     Sweep {

@@ -8,7 +8,7 @@ use crate::message::{CallId, SessionId};
 use crate::policy::{Analysis, Mode, Row, Verdict};
 use crate::text;
 
-/// An allow: which action may run, and on whose word. Whatever bounds an allow belongs here.
+/// An allow: which action may run, and on whose word.
 #[derive(Clone, Debug)]
 pub(crate) struct Permit {
     pub(crate) analysis: Analysis,

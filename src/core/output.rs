@@ -9,7 +9,7 @@ use super::errors::SessionError;
 use super::question::{CardId, Question};
 use super::refusal::Withdrawal;
 use super::scope::Picker;
-use crate::flavor::{Explanation, Order};
+use crate::flavor::{Confinement, Explanation, Order};
 use crate::message::{Content, No, SessionId, Ticket, ToolCall, Yes};
 use crate::policy::Evidence;
 
@@ -24,6 +24,8 @@ pub(crate) enum Output {
     Abandon(Ticket),
     /// Write this where the agent will find it, before the answer that follows.
     Explain(Explanation),
+    /// The same.
+    Confine(Confinement),
     CancelTurn(SessionId),
     Steer(SessionId, Step),
     /// A parked prompt goes on, or why it does not.

@@ -24,11 +24,12 @@ use super::scope::Scope;
 use super::settings::Layer;
 use super::steering::Steering;
 use super::wishes::Wishes;
-use crate::flavor::{Disposition, Involvement};
+use crate::flavor::{Confinement, Disposition, Involvement};
 use crate::message::{CallPatch, Channel, Editor, Level, Request, Ticket, ToolCall, Yes};
 use crate::policy::{
-    Action, Analysis, Case, Cause, Evidence, Footprint, Mode, NoEvidence, NoReview, Opinion,
-    Reviewer, Row, Ruling, Verdict, decide, lowest_mode_to_pass, quote_opinion, rules_to_allow,
+    Action, Analysis, Boundary, Case, Cause, Evidence, Footprint, Mode, NoEvidence, NoReview,
+    Opinion, Reviewer, Row, Ruling, Verdict, boundary, decide, lowest_mode_to_pass, quote_opinion,
+    rules_to_allow,
 };
 
 /// How long an update that races with its request may take.
@@ -192,17 +193,48 @@ impl Pending {
         } else {
             decide(&footprint, &case)
         };
-        Judgement { footprint, ruling }
+        let judgement = Judgement { footprint, ruling };
+        if self.request.is_escalation
+            && matches!(action, Action::Run { .. })
+            && judgement.ruling.verdict <= Verdict::Checker
+            && case.mode > Mode::Plan
+            && boundary(&judgement.footprint, &case) == Boundary::Workspace
+        {
+            return judgement.ask_because(Cause::LeavesSandbox);
+        }
+        judgement
+    }
+
+    /// How far its command may reach, now that it is allowed.
+    pub(super) fn confinement(&self, by: Decider, scope: &Scope, cx: &Context) -> Confinement {
+        let case = self.case_in(scope);
+        let boundary = match by {
+            Decider::Person => Boundary::None,
+            _ => boundary(&self.analysis.footprint(&case, &*cx.world), &case),
+        };
+        let allows_anything = case.mode == Mode::Yolo && !case.rules.restricts_commands();
+        Confinement {
+            call: self.call.id.clone(),
+            boundary,
+            takes_input: boundary != Boundary::None || allows_anything,
+            roots: scope.workspace.roots.clone(),
+        }
+    }
+
+    fn case_in<'s>(&self, scope: &'s Scope) -> Case<'s> {
+        let case = scope.case(self.call.is_delegated);
+        Case {
+            mode: case.mode.min(self.arrived_in),
+            ..case
+        }
     }
 
     fn case<'s>(&self, at: &Surroundings<'s>) -> Case<'s> {
-        let case = at.scope.case(self.call.is_delegated);
         let has_hook = at.cx.settings.without != Some(Layer::DispositionHook);
         let is_held = has_hook && self.disposition(at) == Disposition::Held;
         Case {
-            mode: case.mode.min(self.arrived_in),
             is_held,
-            ..case
+            ..self.case_in(at.scope)
         }
     }
 

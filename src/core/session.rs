@@ -206,6 +206,9 @@ impl Session {
         let Some(pending) = self.take(ticket, cx) else {
             return;
         };
+        if cx.flavor.has_relay() && matches!(pending.action(), Action::Run { .. }) {
+            cx.emit(Output::Confine(pending.confinement(by, &self.scope, cx)));
+        }
         self.chat.end_refusals(cx);
         let change = cleared_card(&pending, true).unwrap_or(CardChange::Reopen);
         cx.emit(Output::Card(pending.card, change));

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::code::{Classifier, Code, EXPLANATIONS_FILE, Extension, RelayRules};
+use super::code::{Classifier, Code, EXPLANATIONS_FILE, Extension};
 use super::files::{Installation, RuleFiles};
 use super::launch::{Launch, LaunchError};
 use super::manifest::{CodeName, Denial, Install, Manifest, SubagentReach};
@@ -285,8 +285,8 @@ impl Flavor {
         self.classifier().is_some()
     }
 
-    pub(crate) fn relay(&self) -> Option<RelayRules> {
-        self.code()?.relay()
+    pub(crate) fn has_relay(&self) -> bool {
+        self.code().is_some_and(Code::has_relay)
     }
 
     fn code(&self) -> Option<&'static dyn Code> {

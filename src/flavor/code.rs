@@ -8,13 +8,16 @@ use serde_json::Value;
 use super::files::{AgentFiles, Installation, RuleFiles};
 use super::launch::{Launch, LaunchError};
 use crate::message::{AgentQuestion, Answer, CallId, Channel, Level, Request, SessionId, ToolCall};
-use crate::policy::{Action, Browsing};
+use crate::policy::{Action, Boundary, Browsing};
 
 /// Holds a [`Relay`], and makes the gate's own program be that relay.
 pub(crate) const RELAY_VARIABLE: &str = "ACP_GATE_RELAY";
 
 /// In a launch's folder, for an agent that is told by file. It holds one [`Explanation`] a line.
 pub(crate) const EXPLANATIONS_FILE: &str = "explanations.ndjson";
+
+/// Beside it, for an agent with a relay. It holds one [`Confinement`] a line.
+pub(crate) const CONFINEMENTS_FILE: &str = "confinements.ndjson";
 
 /// The code that a manifest names. The defaults suit an agent that needs none.
 pub(super) trait Code: Sync {
@@ -51,8 +54,9 @@ pub(super) trait Code: Sync {
         None
     }
 
-    fn relay(&self) -> Option<RelayRules> {
-        None
+    /// Whether a [`Relay`] stands inside the agent, and confines its commands.
+    fn has_relay(&self) -> bool {
+        false
     }
 }
 
@@ -133,21 +137,24 @@ pub(crate) struct Explanation {
     pub(crate) text: String,
 }
 
+/// How far an allowed command may reach.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Confinement {
+    pub(crate) call: CallId,
+    pub(crate) boundary: Boundary,
+    /// The model may type into it, which the gate does not get to see.
+    pub(crate) takes_input: bool,
+    /// Those of its workspace, the session's folder first.
+    pub(crate) roots: Vec<PathBuf>,
+}
+
 /// The gate's program, standing between an agent's adapter and the program behind it.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Relay {
-    pub(crate) flavor: String,
     pub(crate) argv: Vec<String>,
     pub(crate) unset: String,
     pub(crate) explanations: Option<PathBuf>,
+    /// The launch's.
+    pub(crate) folder: Option<PathBuf>,
     pub(crate) trusted: bool,
-}
-
-/// What a [`Relay`] does.
-#[derive(Clone, Copy)]
-pub(crate) struct RelayRules {
-    /// Rewrites a message for the program, given the trust. Returns a request to send first.
-    pub(crate) rewrite: fn(&mut Value, bool) -> Option<Value>,
-    /// The request that tells the model.
-    pub(crate) explain: fn(&Explanation) -> Value,
 }

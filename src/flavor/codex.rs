@@ -1,10 +1,8 @@
-//! Codex: the relay between its adapter and its program, and its calls, which name no tool.
-
-mod relay;
+//! Codex: how the relay gets between its adapter and its program, and its calls, which name no tool.
 
 use serde_json::json;
 
-use super::code::{Code, EXPLANATIONS_FILE, RELAY_VARIABLE, Relay, RelayRules};
+use super::code::{CONFINEMENTS_FILE, Code, EXPLANATIONS_FILE, RELAY_VARIABLE, Relay};
 use super::launch::{Launch, LaunchError};
 use super::reading;
 use crate::message::{ToolCall, ToolKind};
@@ -26,12 +24,13 @@ impl Code for Codex {
             None => [&launch.argv[..], &["cli".into()]].concat(),
         };
         let relay = Relay {
-            flavor: "codex".into(),
             argv,
             unset: PROGRAM_VARIABLE.into(),
             explanations: Some(launch.folder.join(EXPLANATIONS_FILE)),
+            folder: Some(launch.folder.clone()),
             trusted: launch.is_trusted,
         };
+        launch.add_file(CONFINEMENTS_FILE, "");
         launch.set(RELAY_VARIABLE, json!(relay));
         Ok(())
     }
@@ -60,11 +59,8 @@ impl Code for Codex {
         (call.kind == Some(ToolKind::Search)).then_some(Browsing::Names)
     }
 
-    fn relay(&self) -> Option<RelayRules> {
-        Some(RelayRules {
-            rewrite: relay::rewrite,
-            explain: relay::explain,
-        })
+    fn has_relay(&self) -> bool {
+        true
     }
 }
 

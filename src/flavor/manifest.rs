@@ -187,6 +187,8 @@ pub(crate) struct RequestReading {
     pub(crate) resume_key: Option<String>,
     /// If any of these holds, a second request about the same call may follow.
     pub(crate) asks_again: Vec<Condition>,
+    /// An option that is on offer only if the agent wants to leave its sandbox.
+    pub(crate) escalation: Option<String>,
     pub(crate) questions: Option<QuestionReading>,
 }
 

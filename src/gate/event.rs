@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::core::Decision;
-use crate::flavor::Explanation;
+use crate::flavor::{Confinement, Explanation};
 use crate::message::Ticket;
 use crate::policy::{Evidence, Opinion};
 use crate::wire::{Frame, Refusal, Side};
@@ -48,6 +48,8 @@ pub(crate) enum Effect {
     Decided(Decision),
     /// Write this where the agent will find it, before the answer that follows.
     Explain(Explanation),
+    /// The same.
+    Confine(Confinement),
     /// The agent is not one that this gate can front. End, with this reason.
     Abort(String),
 }

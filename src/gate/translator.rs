@@ -205,6 +205,7 @@ impl Translator {
             Output::Forget(session) => _ = self.views.remove(&session),
 
             Output::Explain(explanation) => self.effect(Effect::Explain(explanation)),
+            Output::Confine(confinement) => self.effect(Effect::Confine(confinement)),
             Output::Check(ticket, evidence) => self.effect(Effect::Check(ticket, evidence)),
             Output::DropCheck(ticket) => self.effect(Effect::DropCheck(ticket)),
             Output::AwaitDetails(ticket, wait) => {

@@ -24,6 +24,8 @@ pub(crate) struct Request {
     pub(crate) questions: Vec<AgentQuestion>,
     /// The agent may ask again about the same call. The decision on this request settles that.
     pub(crate) asks_again: bool,
+    /// The agent wants a command run outside its sandbox.
+    pub(crate) is_escalation: bool,
     /// After this long the agent goes on without an answer.
     pub(crate) deadline: Option<Duration>,
     /// The level that the agent says it is at.

@@ -18,7 +18,8 @@ use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::Pipes;
+use super::onlooker::Onlooker;
+use super::pipes::Pipes;
 
 /// Outlives a gate that is killed, and then ends the agent. It also holds the agent's input open,
 /// since Grok takes its end for permission to run what was waiting; a line tells it to let go.
@@ -102,6 +103,15 @@ pub(crate) fn signals() -> io::Result<impl Future<Output = ()>> {
 /// Hands this process, with its terminal, to another program.
 pub(crate) fn become_program(command: &mut Command) -> io::Result<u8> {
     Err(command.exec())
+}
+
+pub(crate) fn link(original: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(original, link)
+}
+
+/// The program that started this one, where the system tells.
+pub(crate) fn parent_program() -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id())).ok()
 }
 
 /// The agent and everything that it has started.
@@ -214,6 +224,17 @@ impl Tree {
         {
             let _ = fs::remove_dir_all(&self.folder);
         }
+    }
+
+    /// The members whose standard output is the other end of `pipe`.
+    pub(crate) fn writers_to(&mut self, pipe: &impl AsFd) -> Vec<Onlooker> {
+        let name = fstat(pipe).map(|stat| PathBuf::from(format!("pipe:[{}]", stat.st_ino)));
+        let folders = self.survey().into_iter();
+        folders
+            .map(|pid| PathBuf::from(format!("/proc/{}", pid.as_raw_pid())))
+            .filter(|folder| fs::read_link(folder.join("fd/1")).is_ok_and(|link| Ok(link) == name))
+            .map(Onlooker::at)
+            .collect()
     }
 
     /// The living members.

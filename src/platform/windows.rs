@@ -56,6 +56,10 @@ pub(crate) fn sweep(_group: i32, _mark: String, _folder: PathBuf) {}
 
 /// The job object does the work of all but removing the folder.
 impl Tree {
+    pub(crate) fn writers_to<T>(&mut self, _pipe: &T) -> Vec<super::onlooker::Onlooker> {
+        Vec::new()
+    }
+
     pub(crate) fn survey(&mut self) {}
 
     pub(crate) fn release_input(&mut self) {}
@@ -65,4 +69,16 @@ impl Tree {
     pub(crate) fn kill(&mut self) {
         let _ = std::fs::remove_dir_all(&self.folder);
     }
+}
+
+pub(crate) fn parent_program() -> Option<std::path::PathBuf> {
+    None
+}
+
+/// A link takes a privilege here, so a file is copied and a folder is left out.
+pub(crate) fn link(original: &Path, link: &Path) -> io::Result<()> {
+    if original.is_file() {
+        std::fs::copy(original, link)?;
+    }
+    Ok(())
 }

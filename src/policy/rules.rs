@@ -93,7 +93,7 @@ impl Rules {
     }
 
     /// Whether some deny or ask rule could be about a command that cannot be seen.
-    pub(super) fn restricts_commands(&self) -> bool {
+    pub(crate) fn restricts_commands(&self) -> bool {
         [List::Deny, List::Ask].into_iter().any(|list| {
             !self.indexes[list as usize].commands.is_empty()
                 || self.for_paths(list).any(|rule| !rule.is_exception())

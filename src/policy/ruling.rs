@@ -111,6 +111,8 @@ pub(crate) enum Cause {
 
     Yolo,
     NoRule,
+    /// It could run in a sandbox, but the agent wants it run outside.
+    LeavesSandbox,
     Reaches(Reach),
     /// An agent's own classifier is known to wave this through without looking.
     Unreviewed(Reach),
@@ -181,6 +183,7 @@ impl Cause {
             Self::Edits => Row::EDITS,
             Self::Yolo
             | Self::NoRule
+            | Self::LeavesSandbox
             | Self::Reaches(_)
             | Self::Unreviewed(_)
             | Self::Unchecked(..)
@@ -287,6 +290,7 @@ impl Cause {
             Self::Edits => format!("{it} edits files in the workspace"),
             Self::Yolo => format!("yolo runs {it}"),
             Self::NoRule => format!("no rule allows {it}"),
+            Self::LeavesSandbox => format!("the agent wants to run {it} outside its sandbox"),
             Self::Reaches(how) => format!("{it} {}", reach(how)),
             Self::Unreviewed(how) => {
                 format!(

@@ -139,7 +139,7 @@ fn setup_prints_a_snippet_with_absolute_paths_for_each_editor() {
         serde_json::from_str(&machine.run(&["setup", "zed", "--agent", "grok"]).out).unwrap();
     assert_eq!(
         zed["agent_servers"]["grok-gated"]["args"],
-        json!(["--agent", "grok"])
+        json!(["--agent", "grok", "--adopt-rules"])
     );
 }
 

@@ -1,0 +1,42 @@
+//! What another process was started with, as far as `/proc` tells. In doubt it has everything.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub(crate) struct Onlooker {
+    pub(crate) command: Vec<String>,
+    folder: PathBuf,
+    environment: Vec<String>,
+}
+
+impl Onlooker {
+    /// `folder` is its entry in `/proc`.
+    #[cfg(unix)]
+    pub(super) fn at(folder: PathBuf) -> Self {
+        let words = |file: &str| {
+            let bytes = fs::read(folder.join(file)).unwrap_or_default();
+            let text = String::from_utf8_lossy(&bytes);
+            text.split_terminator('\0').map(str::to_owned).collect()
+        };
+        Self {
+            command: words("cmdline"),
+            environment: words("environ"),
+            folder,
+        }
+    }
+
+    pub(crate) fn has_variable(&self, name: &str) -> bool {
+        let is_hidden = self.command.is_empty() || fs::read(self.folder.join("environ")).is_err();
+        let mut names = self
+            .environment
+            .iter()
+            .filter_map(|entry| entry.split_once('='));
+        names.any(|(found, _)| found == name) || is_hidden
+    }
+
+    pub(crate) fn can_see(&self, path: &Path) -> bool {
+        let root = self.folder.join("root");
+        let inside = root.join(path.strip_prefix("/").unwrap_or(path));
+        !matches!(inside.try_exists(), Ok(false)) || !root.exists()
+    }
+}

@@ -1,0 +1,91 @@
+//! A recipe that a wrapper keeps from the agent is noticed.
+
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+
+use crate::support::*;
+
+const AGENT: &str =
+    r#"read -r _; echo '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":1}}'; read -r _"#;
+
+/// The answer to `initialize`, from an agent that is started behind `wrapper`.
+fn greeting(machine: &Machine, flavor: &str, wrapper: &[&str]) -> Value {
+    let words = [&["--flavor", flavor, "--"], wrapper, &["sh", "-c", AGENT]].concat();
+    let mut command = machine.command(&words);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    let mut child = command.spawn().unwrap();
+    let output = child.stdout.take().unwrap();
+    let mut editor = Peer::new(child.stdin.take().unwrap(), || output);
+    editor.send(json!({"id": 1, "method": "initialize", "params": {"protocolVersion": 1}}));
+    let answer = editor.until(|frame| frame["id"] == 1);
+    drop(editor.take_output());
+    exit_status(&mut child);
+    answer
+}
+
+fn script(machine: &Machine, name: &str, body: &str) -> String {
+    let path = machine.put(&format!("../bin/{name}"), format!("#!/bin/sh\n{body}\n"));
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o755)).unwrap();
+    path.to_str().unwrap().to_owned()
+}
+
+#[test]
+fn an_agent_that_lost_its_variables_is_refused_and_one_that_needs_none_is_not() {
+    let machine = Machine::new();
+    let [keeping, dropping] = [("keep", r#""$@""#), ("drop", r#"env -i "$@""#)]
+        .map(|(name, body)| script(&machine, name, body));
+    let mut wrappers = vec![vec!["env", "-i"]];
+    if cfg!(target_os = "linux") {
+        wrappers.push(vec![&dropping]);
+    }
+    for (flavor, variable) in [
+        ("codex", "CODEX_PATH"),
+        ("gemini", "GEMINI_CLI_TRUST_WORKSPACE"),
+        ("opencode", "OPENCODE_CONFIG_CONTENT"),
+        ("qwen", "QWEN_CODE_SYSTEM_SETTINGS_PATH"),
+    ] {
+        assert!(
+            greeting(&machine, flavor, &[&keeping])["result"].is_object(),
+            "{flavor}"
+        );
+        for wrapper in &wrappers {
+            has(
+                &greeting(&machine, flavor, wrapper)["error"],
+                &["does not pass on", variable],
+            );
+        }
+    }
+    assert!(greeting(&machine, "claude", &["env", "-i"])["result"].is_object());
+}
+
+#[test]
+fn a_container_must_be_given_the_variables_and_the_gates_files() {
+    let machine = Machine::new();
+    let docker = script(
+        &machine,
+        "docker",
+        r#"while [ "$1" != box ]; do shift; done; shift; "$@""#,
+    );
+    let state = machine.state();
+    let mount = format!("{0}:{0}", state.display());
+    let variable = "GEMINI_CLI_TRUST_WORKSPACE";
+    let answer = |options: &[&str]| {
+        greeting(
+            &machine,
+            "gemini",
+            &[&[&docker, "run"], options, &["box"]].concat(),
+        )
+    };
+    has(
+        &answer(&[])["error"],
+        &["`docker` does not pass on", variable, "behind the wrapper"],
+    );
+    has(
+        &answer(&["-e", variable])["error"],
+        &["hides the gate's files"],
+    );
+    assert!(answer(&["-e", variable, "-v", &mount])["result"].is_object());
+}
