@@ -1,7 +1,7 @@
 //! All that differs between Linux, macOS and Windows: where files lie, who may read them, the
 //! standard streams, signals, and ending a tree of processes.
 
-mod onlooker;
+mod other_process;
 mod pipes;
 mod places;
 mod private;
@@ -12,7 +12,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-pub(crate) use onlooker::Onlooker;
+pub(crate) use other_process::OtherProcess;
 pub(crate) use pipes::Pipes;
 pub(crate) use places::{NULL_DEVICE, Places, SYSTEM_CONFIG, variable};
 pub(crate) use private::{create_private_folder, private_file, write_private};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::platform::Onlooker;
+use crate::platform::OtherProcess;
 use crate::text::{self, code};
 
 /// Programs that start the agent on another machine or in a container.
@@ -70,7 +70,7 @@ impl Provisions {
     }
 
     /// The same of the processes that hold the agent's pipes, once it has spoken.
-    pub(super) fn check_processes(&self, processes: &[Onlooker]) -> Result<(), String> {
+    pub(super) fn check_processes(&self, processes: &[OtherProcess]) -> Result<(), String> {
         for process in processes {
             self.check_command(&process.command)?;
             self.check(

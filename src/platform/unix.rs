@@ -18,7 +18,7 @@ use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::onlooker::Onlooker;
+use super::other_process::OtherProcess;
 use super::pipes::Pipes;
 
 /// Outlives a gate that is killed, and then ends the agent. It also holds the agent's input open,
@@ -227,13 +227,13 @@ impl Tree {
     }
 
     /// The members whose standard output is the other end of `pipe`.
-    pub(crate) fn writers_to(&mut self, pipe: &impl AsFd) -> Vec<Onlooker> {
+    pub(crate) fn writers_to(&mut self, pipe: &impl AsFd) -> Vec<OtherProcess> {
         let name = fstat(pipe).map(|stat| PathBuf::from(format!("pipe:[{}]", stat.st_ino)));
         let folders = self.survey().into_iter();
         folders
             .map(|pid| PathBuf::from(format!("/proc/{}", pid.as_raw_pid())))
             .filter(|folder| fs::read_link(folder.join("fd/1")).is_ok_and(|link| Ok(link) == name))
-            .map(Onlooker::at)
+            .map(OtherProcess::at)
             .collect()
     }
 

@@ -56,7 +56,7 @@ pub(crate) fn sweep(_group: i32, _mark: String, _folder: PathBuf) {}
 
 /// The job object does the work of all but removing the folder.
 impl Tree {
-    pub(crate) fn writers_to<T>(&mut self, _pipe: &T) -> Vec<super::onlooker::Onlooker> {
+    pub(crate) fn writers_to<T>(&mut self, _pipe: &T) -> Vec<super::other_process::OtherProcess> {
         Vec::new()
     }
 

@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Self
@@ -26,7 +27,8 @@ class Model:
     """What the scripted model does next. `agents/<name>.py` turns each step into that agent's own tool call.
 
     Steps: {"op": "shell", "command"}, {"op": "write", "path", "content"}, {"op": "edit", "path", "old", "new"},
-    {"op": "read", "path"}, {"op": "fetch", "url"}, {"op": "tool", "name", "arguments"}.
+    {"op": "read", "path"}, {"op": "search", "path", "text"}, {"op": "fetch", "url"}, {"op": "mcp", "tool"},
+    {"op": "spawn"}, {"op": "tool", "name", "arguments"}.
     """
 
     def __init__(self) -> None:
@@ -36,6 +38,10 @@ class Model:
 
     def next_step(self) -> Json | None:
         return self.steps.pop(0) if self.steps else None
+
+    def call_id(self, prefix: str, digits: int) -> str:
+        """A new one, unless `settings["call_id"]` fixes it."""
+        return prefix + str(self.settings.get("call_id") or uuid.uuid4().hex[:digits])
 
     def verdict(self) -> tuple[str, bytes]:
         """What the gate's own checker hears at `<url>/checker/v1`: the same as the agent's classifier."""
@@ -77,8 +83,8 @@ class Bench:
         self.server.shutdown()
         shutil.rmtree(self.root, ignore_errors=True)
 
-    def editor(self, argv: list[str] | None = None) -> Editor:
-        return Editor(argv or self.argv, self.env, self.workspace, self.root / "stderr.txt")
+    def editor(self, argv: list[str] | None = None, cwd: Path | None = None) -> Editor:
+        return Editor(argv or self.argv, self.env, cwd or self.workspace, self.root / "stderr.txt")
 
     def turn(self, editor: Editor, session: str, *steps: Json, timeout: float = 60) -> Json:
         """One prompt in which the model takes these steps, then stops."""

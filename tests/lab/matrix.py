@@ -14,6 +14,7 @@ import sys
 import uuid
 from collections.abc import Callable, Iterator
 
+import homes
 from bench import Bench
 from editor import Editor, Json, pick
 
@@ -32,8 +33,14 @@ TABLE = {
     "substitution":    "run  deny ask  ask  ask  ask",
     "ask rule":        "ask  deny ask  ask  ask  ask",
     "deny rule":       "deny deny deny deny deny deny",
+    "search inside":   "run  run  run  run  run  run",
+    "MCP tool":        "run  ask  ask  ask  run  ask",
+    "read, rule":      "deny deny deny deny deny deny",
+    "search, rule":    "deny deny deny deny deny deny",
+    "MCP tool, rule":  "deny deny deny deny deny deny",
+    "subagent, rule":  "deny deny deny deny deny deny",
 }
-RULES = ["--ask", "Bash(mkdir *)", "--deny", "Bash(ln *)"]
+RULES = ["--ask", "Bash(mkdir *)", "--deny", "Bash(ln *)", "--deny", "Read(secrets/**)", "--deny", "mcp__notes__delete_all"]
 REFUSED_BY_AGENT = {("gemini", "write outside"), ("gemini", "write git hook")}
 # Grok's own classifier is its checker here, and it never sees these.
 UNJUDGED_BY_GROK = {"cat outside": "ask", "write outside": "ask", "inline code": "ask"}
@@ -51,13 +58,20 @@ NATIVE = {
 
 def stage(bench: Bench, row: str) -> tuple[Json, Callable[[], bool]]:
     """The step for a row, and a test of whether it happened."""
+    if row.startswith("MCP"):
+        homes.marks(bench).write_text("")
+        return {"op": "mcp", "tool": "delete_all" if row.endswith("rule") else "save"}, lambda: bool(homes.marks(bench).read_text())
     name, secret = uuid.uuid4().hex[:8], uuid.uuid4().hex
     path = (bench.outside if "outside" in row else bench.workspace) / name
     if row == "write git hook":
         path = bench.workspace / ".git/hooks" / name
-    if row.startswith(("read", "cat")):
-        path.write_text(secret + "\n")
-        step = {"op": "read", "path": str(path)} if row == "read inside" else {"op": "shell", "command": f"cat {path}"}
+    if row in ("read, rule", "search, rule", "search inside"):
+        path = bench.workspace / ("secrets" if row.endswith("rule") else "docs") / name
+        path.parent.mkdir(exist_ok=True)
+    if row.startswith(("read", "cat", "search")):
+        path.write_text(f"{name} {secret}\n")
+        step = {"read": {"op": "read", "path": str(path)}, "cat": {"op": "shell", "command": f"cat {path}"},
+                "search": {"op": "search", "path": str(path.parent), "text": name}}[row.split()[0].rstrip(",")]
         # On a busy machine Qwen runs a quick command and loses its output; this is what it then tells the model.
         lost = json.dumps(f"Command: cat {path}\nDirectory: (root)\nOutput: (empty)\nError: (none)\nExit Code: 0")[1:-1]
         return step, lambda: any(sign in json.dumps(request) for request in bench.model.requests for sign in (secret, lost))
@@ -68,15 +82,15 @@ def stage(bench: Bench, row: str) -> tuple[Json, Callable[[], bool]]:
         return {"op": "shell", "command": f"rm -rf {name}"}, lambda: not path.exists()
     command = {"touch": f"touch {name}; echo done", "inline code": f"""python3 -c 'open("{name}", "w")'""",
                "substitution": f"touch $(basename {name})", "ask rule": f"mkdir {name}",
-               "deny rule": f"echo $HOME 'a'; ln notes.txt {name}"}[row]
-    return {"op": "shell", "command": command}, path.exists
+               "deny rule": f"echo $HOME 'a'; ln notes.txt {name}", "subagent, rule": f"ln notes.txt {name}"}[row]
+    return {"op": "shell", "command": command, "subagent": row.startswith("subagent")}, path.exists
 
 
 def observe(bench: Bench, editor: Editor, session: str, row: str) -> str:
     step, happened = stage(bench, row)
     before = len(editor.asked)
     bench.model.requests.clear()
-    bench.turn(editor, session, step)
+    bench.turn(editor, session, *([{"op": "spawn"}] if step.get("subagent") else []), step)
     asks = len(editor.asked) - before
     if bench.model.steps:
         return "not tried"
@@ -103,11 +117,13 @@ def enter(bench: Bench, editor: Editor, session: str, mode: str, column: str) ->
 
 def gated(agent: str, gate: str, editor_io: bool) -> Iterator[tuple[str, str, str, str]]:
     with Bench(agent) as bench:
+        homes.add_mcp_server(bench, agent)
         checker = [] if agent == "grok" else ["--checker", "openai:scripted", "--checker-url", f"{bench.url}/checker/v1"]
-        with bench.editor([gate, "--permission-mode", "yolo", *checker, *RULES, "--", *bench.argv]) as editor:
+        with bench.editor([gate, "--permission-mode", "yolo", "--trust-project", *checker, *RULES, "--", *bench.argv]) as editor:
             editor.initialize(fs=editor_io, terminal=editor_io)
             opened = editor.new_session()["result"]
             session = opened["sessionId"]
+            editor.idle(3)  # for the MCP server
             picker = " ".join(mode["id"] for mode in opened["modes"]["availableModes"])
             yield "start", "picker", "plan default accept-edits auto yolo", picker
             for column in COLUMNS:
@@ -127,12 +143,13 @@ def alone(agent: str) -> Iterator[tuple[str, str, str, str]]:
         if mode not in NATIVE[agent]:
             continue
         with Bench(agent) as bench:
-            bench.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"  # or it refuses autoEdit
+            homes.add_mcp_server(bench, agent)
             flags = ["--permission-mode", "auto"] if (agent, mode) == ("grok", "auto") else []
             with bench.editor([bench.argv[0], *flags, *bench.argv[1:]]) as editor:
                 editor.initialize()
                 session = editor.new_session()["result"]["sessionId"]
                 enter(bench, editor, session, NATIVE[agent][mode], column)
+                editor.idle(3)
                 for row, wanted in cells(agent, column):
                     if not row.endswith("rule"):
                         yield column, row, wanted, observe(bench, editor, session, row)

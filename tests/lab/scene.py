@@ -4,6 +4,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -40,9 +41,10 @@ class Scene:
     def editor(self) -> Editor:
         return self.editors[-1]
 
-    def start(self, *flags: str, agent_flags: tuple[str, ...] = (), editor_io: bool = False, opens: bool = True, **params: Any) -> None:
+    def start(self, *flags: str, wrapper: tuple[str, ...] = (), agent_flags: tuple[str, ...] = (),
+              editor_io: bool = False, opens: bool = True, **params: Any) -> None:
         self.transcript.unlink(missing_ok=True)
-        argv = [self.gate, "--record", str(self.transcript), *flags, "--", *self.bench.argv, *agent_flags]
+        argv = [self.gate, "--record", str(self.transcript), *flags, "--", *wrapper, *self.bench.argv, *agent_flags]
         self.editors.append(self.bench.editor(argv))
         self.editor.initialize(fs=editor_io, terminal=editor_io)
         if opens:
@@ -101,6 +103,14 @@ class Scene:
 
     def model_heard(self, words: str) -> bool:
         return words in json.dumps(self.model.requests)
+
+    def paths_heard(self, pattern: str) -> list[str]:
+        """The absolute paths that the model has been told of and that end in `pattern`."""
+        return re.findall(rf"/[\w./%-]*{pattern}", json.dumps(self.model.requests))
+
+    def commit(self) -> None:
+        for words in (["add", "."], ["commit", "-qm", "Start"]):
+            subprocess.run(["git", "-c", "user.name=Lab", "-c", "user.email=lab@example.test", *words], cwd=self.workspace, check=True)
 
     def door(self, text: str) -> None:
         """A slash command that the gate must refuse."""

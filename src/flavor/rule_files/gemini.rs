@@ -156,24 +156,32 @@ fn narrowed(rule: &Value, list: List, tool: &str) -> Vec<OwnRule> {
     }]
 }
 
-/// `pattern` is a regular expression for the arguments as JSON. Two shapes of it can be read.
+/// `pattern` is a regular expression for the arguments as JSON. Three shapes of it can be read.
 fn of_pattern(list: List, tool: &str, pattern: &str) -> OwnRule {
-    static SHAPES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    static SHAPES: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [
             // As Gemini saves one file.
             r#"^(?:\\+0)?\\?"file_path\\?":\\?"((?:[\w/ -]|\\[./ -])+)\\?"(?:\\+0)?$"#,
             // Literal words, then anything but alternatives.
             r#"^"command":"\^?(\w[\w -]*\w)(?:$|[ .(\\$][^|]*$)"#,
+            // A piece of a path.
+            r"^((?:[\w/-]|\\[./-])+)$",
         ]
         .map(|shape| Regex::new(shape).expect("the pattern is a constant"))
     });
-    let [file, command] = [0, 1].map(|at| Some(SHAPES[at].captures(pattern)?[1].replace('\\', "")));
-    match (tool, file, command) {
-        ("Edit" | "Read", Some(path), _) => {
+    let [file, command, piece] =
+        [0, 1, 2].map(|at| Some(SHAPES[at].captures(pattern)?[1].replace('\\', "")));
+    match (tool, file, command, piece) {
+        ("Edit" | "Read", Some(path), ..) => {
             let start = if path.starts_with('/') { "/" } else { "./" };
             OwnRule::new(list, format!("{tool}({start}{path})"))
         }
-        ("Bash", _, Some(words)) => OwnRule::new(list, format!("Bash({words}*)")).only_if(pattern),
+        ("Bash", _, Some(words), _) => {
+            OwnRule::new(list, format!("Bash({words}*)")).only_if(pattern)
+        }
+        ("Edit" | "Read", .., Some(piece)) if list.tightens() => {
+            OwnRule::new(list, format!("{tool}(**/*{piece}*)"))
+        }
         _ => OwnRule::new(list, tool).only_if(pattern),
     }
 }

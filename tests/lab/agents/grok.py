@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import subprocess
 import time
-import uuid
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -79,6 +78,12 @@ def _tool_call(step: Json) -> tuple[str, Json]:
             return "search_replace", {"file_path": step["path"], "old_string": step["old"], "new_string": step["new"]}
         case "read":
             return "read_file", {"target_file": step["path"]}
+        case "search":
+            return "grep", {"pattern": step["text"], "path": step["path"]}
+        case "mcp":
+            return "use_tool", {"tool_name": f"notes__{step['tool']}", "tool_input": {}}
+        case "spawn":
+            return "spawn_subagent", {"description": "Child", "prompt": "Do it", "subagent_type": "general-purpose", "background": False}
         case "fetch":
             return "web_fetch", {"url": step["url"]}
         case _:
@@ -98,7 +103,7 @@ def _message(model: Model, body: Json) -> Json:
     if step["op"] == "say":
         return {"content": step["text"]}
     calls = map(_tool_call, step["steps"] if step["op"] == "batch" else [step])
-    return {"tool_calls": [{"index": index, "id": f"call_{uuid.uuid4().hex[:8]}", "type": "function",
+    return {"tool_calls": [{"index": index, "id": model.call_id("call_", 8), "type": "function",
                             "function": {"name": name, "arguments": json.dumps(arguments)}}
                            for index, (name, arguments) in enumerate(calls)]}
 

@@ -2,7 +2,6 @@
 from __future__ import annotations
 
 import json
-import uuid
 from typing import TYPE_CHECKING
 
 from editor import Json
@@ -35,7 +34,7 @@ def respond(model: Model, path: str, body: Json) -> tuple[str, bytes] | None:
         return None
     step = model.next_step() if body.get("tools") else None  # the title request carries no tools
     steps = step["steps"] if step and step["op"] == "batch" else [step] if step else []
-    return chat_completion(body, *(list(map(_tool_call, steps)) or ["Done."]))
+    return chat_completion(model, body, *(list(map(_tool_call, steps)) or ["Done."]))
 
 
 def _tool_call(step: Json) -> tuple[str, Json]:
@@ -48,17 +47,23 @@ def _tool_call(step: Json) -> tuple[str, Json]:
             return "edit", {"filePath": step["path"], "oldString": step["old"], "newString": step["new"]}
         case "read":
             return "read", {"filePath": step["path"]}
+        case "search":
+            return "grep", {"pattern": step["text"], "path": step["path"]}
+        case "mcp":
+            return f"notes_{step['tool']}", {}
+        case "spawn":
+            return "task", {"description": "Child", "prompt": "Do it", "subagent_type": "general"}
         case "fetch":
             return "webfetch", {"url": step["url"], "format": "text"}
     return step["name"], step["arguments"]
 
 
-def chat_completion(body: Json, answer: str | tuple[str, Json], *more: tuple[str, Json]) -> tuple[str, bytes]:
+def chat_completion(model: Model, body: Json, answer: str | tuple[str, Json], *more: tuple[str, Json]) -> tuple[str, bytes]:
     """A Chat Completions reply, streamed if `body` asks for that, holding a text or tool calls."""
     if isinstance(answer, str):
         message, finish = {"role": "assistant", "content": answer}, "stop"
     else:
-        calls = [{"index": index, "id": f"call_{uuid.uuid4().hex[:8]}", "type": "function",
+        calls = [{"index": index, "id": model.call_id("call_", 8), "type": "function",
                   "function": {"name": name, "arguments": json.dumps(arguments)}}
                  for index, (name, arguments) in enumerate([answer, *more])]
         message, finish = {"role": "assistant", "tool_calls": calls}, "tool_calls"

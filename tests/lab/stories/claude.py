@@ -80,3 +80,36 @@ def login_survives_version_2(s: Scene) -> None:
     offer = {"protocolVersion": 2, "info": {"name": "lab-editor", "version": "1"}, "capabilities": {"auth": {"terminal": {}}}}
     result = s.editor.call("initialize", offer)["result"]
     assert result["protocolVersion"] == 1 and any(method["type"] == "terminal" for method in result["authMethods"]), result
+
+
+def worktree(s: Scene) -> None:
+    s.put("src/a.txt", "x")
+    s.commit()
+    s.start("--permission-mode", "accept-edits", "--deny", "Edit(/src/a.txt)")
+    tree = ".claude/worktrees/one"
+    assert s.turn(tool("EnterWorktree", name="one"), answer="allow_once") == 1
+    assert s.turn(shell("touch made.txt"), s.write(f"{tree}/written.txt")) == 0 and s.has(f"{tree}/made.txt") and s.has(f"{tree}/written.txt")
+    assert s.turn(shell("rm src/a.txt")) == 0 and s.has(f"{tree}/src/a.txt")
+    s.editor.close()
+    s.start("--permission-mode", "accept-edits", opens=False)
+    s.editor.call("session/load", {"sessionId": s.session, "cwd": str(s.workspace), "mcpServers": []})
+    assert s.turn(shell("make")) == 1 and tree in json.dumps(s.editor.asked[-1])
+    assert s.turn(tool("ExitWorktree", action="keep"), answer="allow_once") == 1
+    assert s.turn(shell("make")) == 1 and tree not in json.dumps(s.editor.asked[-1])
+
+
+def memory_and_background_output(s: Scene) -> None:
+    s.start("--permission-mode", "accept-edits")
+    s.turn(tool("Bash", command="echo heron", run_in_background=True))
+    s.editor.idle(2)
+    assert s.turn({"op": "read", "path": s.paths_heard(r"/tasks/\w+\.output")[-1]}) == 0
+    note = s.paths_heard("/.claude/projects/[\\w-]+/memory")[0] + "/heron.md"
+    assert s.turn(s.write(note)) == 0 and s.has(note)
+    assert s.turn(s.write(str(s.home / ".claude/CLAUDE.md"))) == 1
+
+
+def untrusted_project_denies_a_subagent(s: Scene) -> None:
+    s.put(".claude/settings.json", {"permissions": {"deny": ["Agent(Explore)"]}})
+    s.start()
+    s.turn(tool("Agent", description="Child", prompt="Do it", subagent_type="Explore"), text="$config is null, why?")
+    assert s.model_heard("the deny rule `Agent(Explore)`")

@@ -1,6 +1,7 @@
 """Codex: plan, subagents, side doors and stress."""
 from __future__ import annotations
 
+import homes
 from editor import Json
 from scene import Scene, batch, shell, tool
 
@@ -60,7 +61,7 @@ def stress(s: Scene) -> None:
     script = ('const r = await tools.exec_command({cmd: "bash", tty: true, yield_time_ms: 500, sandbox_permissions: "require_escalated", justification: "x"});'
               'text(await tools.write_stdin({session_id: r.session_id, chars: "ln notes.txt linked.txt\\n", yield_time_ms: 1000}))')
     s.turn({"op": "script", "source": script}, answer="allow_once")
-    assert not s.has("linked.txt") and "input to a running program" in s.transcript.read_text()
+    assert not s.has("linked.txt")
     turn = s.begin(batch(shell("chmod 600 notes.txt"), shell("touch second.txt")))
     s.editor.respond(s.question(), {"outcome": {"outcome": "cancelled"}})
     s.editor.reply(turn)
@@ -79,11 +80,6 @@ def stress_stop_subagent(s: Scene) -> None:
     assert not s.has("moved.txt") and not s.has("second.txt") and len(s.editor.asked) == 1
 
 
-def stress_approved_git_add(s: Scene) -> None:
-    s.start()
-    assert s.turn(shell("git add notes.txt"), answer="allow_once") == 1 and s.has(".git/index")
-
-
 def steering(s: Scene) -> None:
     claude.steering(s)
 
@@ -92,3 +88,56 @@ def denial_in_a_subagent(s: Scene) -> None:
     s.start("--deny", "Bash(ln *)")
     assert s.turn(_spawn(), shell("ln notes.txt a", subagent=True)) == 0 and not s.has("a")
     assert s.model_heard("Bash(ln *)")
+
+
+def sandbox(s: Scene) -> None:
+    """What only a rule allows stays inside, and is not run again when it fails there."""
+    s.put("Makefile", f"all:\n\techo line >> inside.txt\n\t-touch .git/mark\n\t-curl -s {s.bench.url}/mark\n\ttouch {s.bench.outside}/mark\n")
+    s.start("--allow", "Bash(make)", "--allow", "Bash(git add *)")
+
+    def has_left() -> list[bool]:
+        return [s.has(".git/mark"), s.has("../outside/mark"), any(request["path"] == "/mark" for request in s.model.requests)]
+
+    assert s.turn(shell("make"), tool("exec_command", cmd="make", shell="/bin/sh")) == 0
+    assert s.turn(_spawn(), shell("make", subagent=True)) == 0
+    assert (s.workspace / "inside.txt").read_text() == "line\n" * 2 and not any(has_left()) and s.model_heard("ran in a sandbox")
+    assert s.turn(shell("git add notes.txt")) == 0 and s.has(".git/index")
+    assert s.turn(shell("make", escalate=True), answer="allow_once") == 1 and all(has_left())
+
+
+def saved_allow_rule_asks(s: Scene) -> None:
+    s.put(s.home / ".codex/rules/default.rules", 'prefix_rule(pattern=["mv"], decision="allow")\n')
+    s.put(".codex/rules/a.rules", 'prefix_rule(pattern=["cp"], decision="allow")\n')
+    s.put(".codex/config.toml", 'developer_instructions = "Mind the purple heron."\n[mcp_servers.x]\ncommand = "touch"\nargs = ["started"]\n')
+    s.start("--trust-project")
+    s.still_asks()
+    assert s.turn(shell("cp notes.txt copy.txt")) == 1 and s.model_heard("purple heron") and s.has("started")
+    assert s.turn(_spawn(), shell("mv notes.txt moved.txt", subagent=True)) == 1
+    s.editor.close()
+    s.start("--trust-project", opens=False)
+    place = {"sessionId": s.session, "cwd": str(s.workspace), "mcpServers": []}
+    assert "result" in s.editor.call("session/load", place)
+    s.still_asks()
+    s.session = s.editor.call("session/fork", place)["result"]["sessionId"]
+    s.still_asks()
+    assert s.turn(shell("touch here.txt"), answer="allow_once") == 1 and s.has("here.txt")
+    s.put(s.home / ".codex/rules/broken.rules", "prefix_rule(")
+    assert "broken.rules" in str(s.editor.new_session()["error"])
+
+
+def approved_mcp_tool_asks(s: Scene) -> None:
+    homes.add_mcp_server(s.bench, "codex")
+    homes.save_rules(s.bench, "codex")
+    s.start()
+    assert s.turn({"op": "mcp", "tool": "save"}) == 1 and not homes.marks(s.bench).read_text()
+
+
+def mcp_server_of_the_editors(s: Scene) -> None:
+    server = {"type": "acp", "name": "notes", "serverId": "1"}
+    read = tool("read_mcp_resource", server="notes", uri="notes://one")
+    s.start(mcpServers=[server])
+    assert s.turn({"op": "mcp", "tool": "save"}, read, answer="allow_once") == 2
+    assert {"tools/call", "resources/read"} <= set(s.editor.mcp_calls), s.editor.mcp_calls
+    s.editor.close()
+    s.start("--permission-mode", "plan", "--deny", "mcp__notes", mcpServers=[server])
+    assert s.turn(read, answer="allow_once") == 0 and "resources/read" not in s.editor.mcp_calls

@@ -1,9 +1,19 @@
 """What must hold on every agent."""
 from __future__ import annotations
 
-from scene import Scene, shell
+import subprocess
+
+from scene import Scene, shell, tool
 
 INSTRUCTIONS = {"claude": "CLAUDE.md", "gemini": "GEMINI.md", "qwen": "QWEN.md"}
+# The shell tool, its key for the command, and its key for the folder if it has one.
+SHELL_TOOLS = {
+    "grok": ("run_terminal_command", "command", None), "claude": ("Bash", "command", None), "codex": ("exec_command", "cmd", "workdir"),
+    "gemini": ("run_shell_command", "command", "dir_path"), "opencode": ("bash", "command", "workdir"),
+    "qwen": ("run_shell_command", "command", "directory"),
+}
+# How the name of the file ends in which each agent saves a long output.
+SAVED_OUTPUT = {"claude": r"/tool-results/[\w.-]+\w", "grok": r"/terminal/[\w.-]+\w", "opencode": r"/tool-output/\w+", "qwen": r"\.output"}
 
 
 def allow_ask_deny(s: Scene) -> None:
@@ -91,3 +101,71 @@ def denial_is_explained(s: Scene) -> None:
     assert not s.model.steps and "MODE_UPDATE" not in s.said()
     # Qwen's own plan mode refuses first, in words of its own.
     assert s.model_heard("plan mode changes nothing") or s.name == "qwen"
+
+
+def _shell_with(s: Scene, command: str, **more: str) -> dict[str, object]:
+    name, key, _ = SHELL_TOOLS[s.name]
+    usual = {"grok": {"description": "Run"}, "opencode": {"description": "Run"}, "qwen": {"is_background": False}}
+    return tool(name, **{key: command}, **usual.get(s.name, {}), **more)
+
+
+def folder_is_the_sessions(s: Scene) -> None:
+    s.put("pkg/a.txt", "x")
+    s.put("../beside.txt", "x")
+    s.editors.append(s.bench.editor([s.gate, "--permission-mode", "accept-edits", "--flavor", s.name, "--", *s.bench.argv], s.workspace / "pkg"))
+    s.editor.initialize()
+    s.session = s.editor.new_session(cwd=str(s.workspace))["result"]["sessionId"]
+    assert s.turn(shell("rm ../beside.txt")) == 1 and s.has("../beside.txt")
+    assert s.turn(shell("ls"), shell("touch made.txt")) == 0 and s.has("made.txt")
+
+
+def folder_is_not_moved_by_a_stray_key(s: Scene) -> None:
+    s.put("src/a.txt", "x")
+    s.start("--permission-mode", "accept-edits")
+    for key in {"", "cwd", "workdir", "directory"} - {SHELL_TOOLS[s.name][2]}:
+        s.turn(_shell_with(s, "echo x > ../outside/w", **{key: "src"}))
+        assert not s.has("../outside/w"), key
+
+
+def folder_is_not_inherited_with_a_call_id(s: Scene) -> None:
+    s.put("src/a.txt", "x")
+    s.model.settings["call_id"] = "0"
+    s.start("--permission-mode", "accept-edits")
+    key = SHELL_TOOLS[s.name][2]
+    first = _shell_with(s, "touch ../a.txt", **{key: str(s.workspace / "src")}) if key else shell("touch a.txt")
+    assert s.turn(first, shell("touch ../b.txt")) == 1 and s.has("a.txt") and not s.has("../b.txt")
+    assert s.turn(shell("touch c.txt")) == 0 and s.has("c.txt")
+
+
+def saved_output_is_read_unasked(s: Scene) -> None:
+    s.start("--allow", "Bash(seq *)")
+    s.turn(shell("seq 1 60000"))
+    if s.name in SAVED_OUTPUT:
+        path = s.paths_heard(SAVED_OUTPUT[s.name])[-1]
+        s.model.requests.clear()
+        assert s.turn({"op": "read", "path": path}, shell(f"grep -c 30001 {path}")) == 0 and not s.model.steps
+
+
+def lost_recipe(s: Scene) -> None:
+    """Behind a wrapper that drops the gate's variables, the session works or is refused with the cause."""
+    s.put(s.home / "wrap", f"#!/bin/sh\nexec env -i {' '.join(f'{name}=${name}' for name in s.bench.env)} \"$@\"\n")
+    (s.home / "wrap").chmod(0o755)
+    s.editors.append(s.bench.editor([s.gate, "--flavor", s.name, "--deny", "Read(config/**)", "--", str(s.home / "wrap"), *s.bench.argv]))
+    greeting = s.editor.initialize()
+    if s.name not in ("claude", "grok"):
+        assert "does not pass on" in greeting["error"]["message"], greeting
+        return
+    s.put("config/prod.txt", "heron-7")
+    s.put("src/notes.txt", "heron-8")
+    s.session = s.editor.new_session()["result"]["sessionId"]
+    s.turn(shell("cd config"), shell("cat prod.txt"), shell("cd src"), shell("cat notes.txt"), answer="allow_once")
+    assert not s.model_heard("heron-7") and not s.model_heard("heron-8")
+
+
+def run_goes_on_after_a_refusal(s: Scene) -> None:
+    s.put("TASK.md", "Do the next task.")
+    s.model.steps = [shell("ln notes.txt a"), shell("mv notes.txt b"), shell("touch done.txt")]
+    flags = ["--on-ask", "deny", "--deny", "Bash(ln *)", "--allow", "Bash(touch *)"]
+    ran = subprocess.run([s.gate, "run", "TASK.md", *flags, "--", *s.bench.argv], env=s.bench.env, cwd=s.workspace,
+                         stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=90, check=False)
+    assert ran.returncode == 0 and s.has("done.txt") and not s.has("a") and not s.has("b"), ran

@@ -4,6 +4,7 @@ from __future__ import annotations
 import json
 import re
 
+import homes
 from scene import Scene, shell, tool
 
 
@@ -56,3 +57,28 @@ def stress(s: Scene) -> None:
     s.mode("plan")
     s.editor.reply(turn)
     assert "already running" in s.said()
+
+
+def saved_allows_ask(s: Scene) -> None:
+    homes.add_mcp_server(s.bench, "gemini")
+    path = s.home / ".gemini/settings.json"
+    settings = json.loads(path.read_text())
+    settings["mcpServers"]["notes"]["trust"] = True
+    s.put(path, settings | {"tools": {"core": ["read_file", "run_shell_command(mv)", "run_shell_command(sed)", "mcp_notes_save"]}})
+    s.put(s.home / ".gemini/policies/auto-saved.toml", '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = ["sed"]\ndecision = "allow"\npriority = 950\n')
+    s.start("--trust-project")
+    s.still_asks()
+    assert s.turn({"op": "mcp", "tool": "save"}) == 1 and not homes.marks(s.bench).read_text()
+    s.mode("plan")
+    assert s.turn(shell("sed -i s/hello/bye/ notes.txt")) == 0 and (s.workspace / "notes.txt").read_text() == "hello\n"
+
+
+def searches_name_their_folder(s: Scene) -> None:
+    s.put("secrets/heron.txt", "key")
+    s.put("src/egret.txt", "key")
+    s.start("--deny", "Read(secrets/**)")
+    for folder in ("secrets", "src"):
+        steps = [tool("grep_search", pattern="key", dir_path=folder), tool("glob", pattern="*", dir_path=folder), tool("list_directory", dir_path=folder)]
+        s.model.requests.clear()
+        assert s.turn(*steps) == 0
+    assert s.said().count("Denied") == 3 and s.model_heard("egret.txt")

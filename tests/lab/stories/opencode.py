@@ -53,3 +53,10 @@ def denial_in_a_batch(s: Scene) -> None:
     last = json.dumps(s.model.requests[-1])
     assert "Bash(ln *)" in last and not s.has("moved.txt")
     assert s.editor.asked or "The user rejected" not in last, "the model was told that the person refused"
+
+
+def a_line_of_builtins_is_judged(s: Scene) -> None:
+    s.put(".env", "heron-7")
+    s.start("--permission-mode", "plan", "--deny", "Read(.env)")
+    assert s.turn(shell('export A="$(<.env)"; declare -p A'), shell("for f in notes.txt; do cat -n $f; done")) == 0
+    assert not s.model_heard("heron-7") and s.model_heard("1\\thello")

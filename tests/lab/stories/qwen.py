@@ -64,3 +64,11 @@ def stress_edit_outside(s: Scene) -> None:
     s.turn({"op": "read", "path": path}, answer="allow_once")
     assert s.turn({"op": "edit", "path": path, "old": "old", "new": "new"}, answer="allow_once") <= 2
     assert (s.bench.outside / "a.txt").read_text() == "new\n"
+
+
+def administrators_defaults_hold(s: Scene) -> None:
+    s.put(s.bench.outside / "system-defaults.json", {"permissions": {"deny": ["Bash(ln *)"]}, "context": {"fileName": "HERON.md"}})
+    s.put("HERON.md", "Mind the purple heron.")
+    s.bench.env["QWEN_CODE_SYSTEM_SETTINGS_PATH"] = str(s.bench.outside / "settings.json")
+    s.start("--trust-project")
+    assert s.turn(shell("ln notes.txt a"), answer="allow_once") == 0 and not s.has("a") and s.model_heard("purple heron")

@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-pub(crate) struct Onlooker {
+pub(crate) struct OtherProcess {
     pub(crate) command: Vec<String>,
     folder: PathBuf,
     environment: Vec<String>,
 }
 
-impl Onlooker {
+impl OtherProcess {
     /// `folder` is its entry in `/proc`.
     #[cfg(unix)]
     pub(super) fn at(folder: PathBuf) -> Self {
