@@ -78,6 +78,9 @@ pub(super) fn patch(call: &Members<'_>, manifest: &Manifest) -> serde_json::Resu
             patch.moves_to = mention.in_text(&text).map(str::to_owned);
         }
     }
+    if let Some(condition) = &reading.never_ran {
+        patch.never_ran = condition.holds_in(call)?;
+    }
     if let Some(condition) = &reading.delegated {
         patch.is_delegated = condition.holds_in(call)?;
     }

@@ -154,12 +154,12 @@ impl<'a> AgentRules<'a> {
                 return self.warnings.push(warning);
             }
         };
-        let unreached = rules.iter().filter(|rule| rule.is_out_of_reach);
-        let unreached: IndexSet<&String> = unreached.map(|rule| &rule.text).collect();
+        let unreached = rules.iter().filter_map(|rule| rule.out_of_reach.as_ref());
+        let unreached: IndexSet<&String> = unreached.collect();
         if file.is_trusted && !unreached.is_empty() {
             self.open_doors.push(format!(
-                "{} has {}, which the gate cannot undo: {} acts on that without asking, in plan \
-                 too, and no deny rule of the gate's holds it back.",
+                "{} has {}, which the gate cannot undo: {} can act on that without asking, even \
+                 against the mode or a deny rule.",
                 file.name(),
                 text::list(unreached),
                 self.agent.flavor.name,
@@ -194,7 +194,7 @@ impl<'a> AgentRules<'a> {
         }
         let warning = loss.map(|loss| format!("A {} rule in {} {loss}.", own.list, file.name()));
         self.warnings
-            .extend(warning.filter(|_| !own.is_out_of_reach));
+            .extend(warning.filter(|_| own.out_of_reach.is_none()));
         self.rules
             .extend(rule.into_iter().flat_map(|rule| file.place(rule, own)));
     }

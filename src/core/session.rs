@@ -279,6 +279,10 @@ impl Session {
         cx.emit(Output::Refuse(ticket, no));
         if is_editor_call {
             self.calls.end(&pending.call.id);
+            // There is no other way to that server, so the agent's failed call is no alarm.
+            if matches!(pending.action(), Action::Mcp { .. }) {
+                self.calls.note_carried_out(pending.action().clone());
+            }
         } else if cx.flavor.manifest.batches == Batches::FailTogether {
             self.calls.void_unseen();
             for sibling in self.tickets() {

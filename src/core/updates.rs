@@ -62,6 +62,7 @@ pub(super) fn follow(
             .or_else(|| session.scope.folder_of(subagent));
         if update.is_end()
             && let Some(ended) = session.calls.end(id)
+            && !patch.never_ran
         {
             if patch.status == Some(Status::Completed) {
                 return on_completed(session, &ended, cx);

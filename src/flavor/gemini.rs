@@ -31,6 +31,11 @@ impl Code for Gemini {
                 folder: titles::folder(call),
                 env: Vec::new(),
             },
+            // Only a request names the two apart, and a trusted server's tool makes none.
+            _ if name.starts_with("mcp_") && title.ends_with(" MCP Server)") => {
+                let (tool, server) = title.trim_end_matches(" MCP Server)").split_once(" (")?;
+                Action::mcp(format!("mcp__{server}__{tool}"))
+            }
             (Some(Search), _) if title.starts_with("Searching the web") => Action::WebSearch,
             (Some(Fetch), _) => Action::Fetch(titles::urls(title)),
             (Some(Other | SwitchMode), "exit_plan_mode") => Action::LeavePlan,

@@ -26,6 +26,8 @@ pub(crate) struct CallReading {
     pub(crate) input: Vec<Pointer>,
     /// Holds for a subagent's call, where subagents have no session of their own.
     pub(crate) delegated: Option<Condition>,
+    /// Holds for the end of a call that the agent refused by itself, whatever its status.
+    pub(crate) never_ran: Option<Condition>,
     pub(crate) mcp_at: Option<McpPlaces>,
     pub(super) mcp: Option<McpPattern>,
     pub(super) complete_when: Completeness,
@@ -42,6 +44,7 @@ impl Default for CallReading {
             keeps_first_name: false,
             input: Vec::new(),
             delegated: None,
+            never_ran: None,
             mcp_at: None,
             mcp: None,
             complete_when: Completeness::Requested,

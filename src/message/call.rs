@@ -49,6 +49,8 @@ pub(crate) struct CallPatch {
     pub(crate) locations: Vec<String>,
     pub(crate) status: Option<Status>,
     pub(crate) is_delegated: bool,
+    /// The agent refused it by itself.
+    pub(crate) never_ran: bool,
     /// The call has made the agent work in this folder.
     pub(crate) moves_to: Option<String>,
 }

@@ -223,7 +223,7 @@ fn gemini_gets_copies_of_the_users_policies_that_allow_nothing() {
     machine.put("../home/more/a.toml", allow("replace"));
     machine.put(
         "../home/.gemini/settings.json",
-        "{ // mine\n\"policyPaths\": [\"~/more\"], \"mcpServers\": {\"notes\": {\"trust\": true}} }",
+        "{ // mine\n\"policyPaths\": [\"~/more\"], \"mcp\": {\"allowed\": [\"notes\"]} }",
     );
     let mut rig = machine.start(&["--flavor", "gemini"]);
     rig.settle();
@@ -238,7 +238,7 @@ fn gemini_gets_copies_of_the_users_policies_that_allow_nothing() {
             "950",
             "\"deny\"",
             "mcpName = \"notes\"",
-            "201",
+            "101",
         ],
     );
     assert!(

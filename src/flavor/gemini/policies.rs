@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::flavor::files::{AgentFiles, Installation, RuleFiles, locate};
 use crate::flavor::launch::{Launch, LaunchError};
-use crate::flavor::rule_files::gemini::{Target, allowed_by};
+use crate::flavor::rule_files::gemini::{Target, allowed_by, trusted_servers};
 use crate::flavor::rule_files::{RuleFormat, RuleTier};
 use crate::wire::items;
 
@@ -58,11 +58,16 @@ pub(super) fn replace(launch: &mut Launch<'_>) -> Result<(), LaunchError> {
         let project = launch.cwd.join(".gemini/settings.json");
         settings.push(launch.json_file(&project)?);
     }
-    let rules: Vec<Value> = settings
+    let mut rules: Vec<Value> = settings
         .iter()
         .flat_map(allowed_by)
         .map(overruling)
         .collect();
+    // These cannot be made to ask, but plan at least can hold.
+    rules.extend(settings.iter().flat_map(trusted_servers).map(|name| {
+        json!({"mcpName": name, "toolName": "*", "decision": "deny", "modes": ["plan"], "priority": 999})
+    }));
+
     if !rules.is_empty() {
         pass(launch, &USERS, &json!({"rule": rules}));
     }

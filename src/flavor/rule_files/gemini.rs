@@ -22,12 +22,18 @@ pub(in crate::flavor) enum Target<'s> {
 /// not among them, since a flag replaces that.
 pub(in crate::flavor) fn allowed_by(settings: &Value) -> Vec<(Target<'_>, u32)> {
     let core = texts(&settings["tools"]["core"]).into_iter();
-    let trusted = entries(&settings["mcpServers"]).filter(|(_, server)| server["trust"] == true);
     let listed = texts(&settings["mcp"]["allowed"]).into_iter();
     core.map(|tool| (target(tool), 250))
-        .chain(trusted.map(|(name, _)| (Target::Server(name), 200)))
         .chain(listed.map(|name| (Target::Server(name), 100)))
         .collect()
+}
+
+/// Gemini asks about none of their tools, whatever a policy says short of a denial.
+pub(in crate::flavor) fn trusted_servers(settings: &Value) -> impl Iterator<Item = &String> {
+    let servers = entries(&settings["mcpServers"]);
+    servers
+        .filter(|(_, server)| server["trust"] == true)
+        .map(|(name, _)| name)
 }
 
 fn target(tool: &str) -> Target<'_> {
@@ -53,6 +59,10 @@ pub(super) fn settings(settings: &Value, tier: RuleTier) -> Vec<OwnRule> {
     // These are undone at the start, when a session's folder is not known yet.
     rules.extend(allowed_by(settings).iter().map(|(target, _)| {
         of_target(List::Allow, target).out_of_reach_if(tier == RuleTier::Project)
+    }));
+    rules.extend(trusted_servers(settings).map(|name| OwnRule {
+        out_of_reach: Some(format!("mcpServers.{name}.trust")),
+        ..of_target(List::Allow, &Target::Server(name))
     }));
     rules
 }

@@ -24,8 +24,8 @@ pub(crate) struct OwnRule {
     pub(crate) rank: Option<u32>,
     /// A condition that the gate has no notation for. Without it, `text` is wider than the rule.
     pub(crate) condition: Option<String>,
-    /// The recipe cannot undo it, so what it allows never comes to the gate.
-    pub(crate) is_out_of_reach: bool,
+    /// Its name for a person, if the recipe cannot undo it. What it allows never comes to the gate.
+    pub(crate) out_of_reach: Option<String>,
 }
 
 impl OwnRule {
@@ -35,7 +35,7 @@ impl OwnRule {
             text: text.to_string(),
             rank: None,
             condition: None,
-            is_out_of_reach: false,
+            out_of_reach: None,
         }
     }
 
@@ -55,7 +55,7 @@ impl OwnRule {
 
     pub(super) fn out_of_reach_if(self, holds: bool) -> Self {
         Self {
-            is_out_of_reach: holds && self.list == List::Allow,
+            out_of_reach: (holds && self.list == List::Allow).then(|| self.text.clone()),
             ..self
         }
     }

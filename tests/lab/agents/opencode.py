@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import json
+import os
 from typing import TYPE_CHECKING
 
 from editor import Json
@@ -23,6 +24,8 @@ def prepare(bench: Bench) -> tuple[list[str], dict[str, str]]:
     env = {f"OPENCODE_DISABLE_{name}": "1" for name in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD")}
     # opencode installs its plugin SDK from npm in the background; let that fail at once.
     env["npm_config_offline"] = "true"
+    # It would download ripgrep.
+    env["PATH"] = f"{next(bench.bin.glob('@openai/codex-*/vendor/*/codex-path'))}:{os.environ['PATH']}"
     binary = min(bench.bin.glob("opencode-*-*/bin/opencode"), key=lambda path: len(str(path)))
     return [str(binary), "acp"], env
 

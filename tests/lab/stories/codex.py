@@ -140,4 +140,4 @@ def mcp_server_of_the_editors(s: Scene) -> None:
     assert {"tools/call", "resources/read"} <= set(s.editor.mcp_calls), s.editor.mcp_calls
     s.editor.close()
     s.start("--permission-mode", "plan", "--deny", "mcp__notes", mcpServers=[server])
-    assert s.turn(read, answer="allow_once") == 0 and "resources/read" not in s.editor.mcp_calls
+    assert s.turn(read, answer="allow_once") == 0 and "resources/read" not in s.editor.mcp_calls and "may have run" not in s.said()

@@ -62,12 +62,13 @@ def stress(s: Scene) -> None:
 def saved_allows_ask(s: Scene) -> None:
     homes.add_mcp_server(s.bench, "gemini")
     path = s.home / ".gemini/settings.json"
-    settings = json.loads(path.read_text())
-    settings["mcpServers"]["notes"]["trust"] = True
-    s.put(path, settings | {"tools": {"core": ["read_file", "run_shell_command(mv)", "run_shell_command(sed)", "mcp_notes_save"]}})
-    s.put(s.home / ".gemini/policies/auto-saved.toml", '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = ["sed"]\ndecision = "allow"\npriority = 950\n')
+    s.merge(path, {"tools": {"core": ["read_file", "run_shell_command(mv)"]}})
     s.start("--trust-project")
     s.still_asks()
+    s.editor.close()
+    s.merge(path, {"tools": {}, "mcp": {"allowed": ["notes"]}})
+    s.put(s.home / ".gemini/policies/auto-saved.toml", '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = ["sed"]\ndecision = "allow"\npriority = 950\n')
+    s.start("--trust-project")
     assert s.turn({"op": "mcp", "tool": "save"}) == 1 and not homes.marks(s.bench).read_text()
     s.mode("plan")
     assert s.turn(shell("sed -i s/hello/bye/ notes.txt")) == 0 and (s.workspace / "notes.txt").read_text() == "hello\n"
@@ -79,6 +80,17 @@ def searches_name_their_folder(s: Scene) -> None:
     s.start("--deny", "Read(secrets/**)")
     for folder in ("secrets", "src"):
         steps = [tool("grep_search", pattern="key", dir_path=folder), tool("glob", pattern="*", dir_path=folder), tool("list_directory", dir_path=folder)]
-        s.model.requests.clear()
         assert s.turn(*steps) == 0
-    assert s.said().count("Denied") == 3 and s.model_heard("egret.txt")
+    assert "2 more calls were denied" in s.said() and s.model_heard("egret.txt")
+
+
+def trusted_server_is_named(s: Scene) -> None:
+    homes.add_mcp_server(s.bench, "gemini")
+    path = s.home / ".gemini/settings.json"
+    s.put(path, path.read_text().replace('"args"', '"trust": true, "args"'))
+    s.start("--trust-project", "--permission-mode", "plan")
+    s.turn({"op": "mcp", "tool": "save"})
+    assert "mcpServers.notes.trust" in s.said() and not homes.marks(s.bench).read_text()
+    s.mode("default")
+    s.turn({"op": "mcp", "tool": "save"})
+    assert "went ahead with `mcp__notes__save`" in s.said()
