@@ -27,4 +27,4 @@ pub(crate) use manifest::{
     Batches, Denial, Example, MODE_DIAL, Manifest, Requirements, SubagentReach, TrustReach,
 };
 pub(crate) use reading::{by_protocol, questions};
-pub(crate) use rule_files::{OwnRule, RuleFormat, RuleTier};
+pub(crate) use rule_files::{OwnRule, RuleFormat, RuleTier, denied_by_profile};

@@ -10,7 +10,7 @@ use crate::bridge::{Observer, Plan, Process, Provisions, Pump};
 use crate::checker::Review;
 use crate::config::Agent;
 use crate::core::{Settings, World};
-use crate::flavor::Launch;
+use crate::flavor::{Installation, Launch};
 use crate::gate::Gate;
 use crate::platform::Places;
 use crate::transcript::Recorder;
@@ -144,9 +144,14 @@ impl Assembly<'_> {
             dropped,
             ..
         } = launch;
+        let names = agent.flavor.manifest.files.home_variables().into_iter();
+        let assumed = names.filter(|name| !env.contains_key(name));
         let set = env.iter().filter(|(_, value)| value.is_some());
         let provisions = Provisions {
             variables: set.map(|(name, _)| name.clone()).collect(),
+            assumed: assumed
+                .map(|name| (name.clone(), installed.variable(&name)))
+                .collect(),
             folder: (!files.is_empty()).then(|| folder.clone()),
         };
         provisions.check_command(&argv)?;

@@ -5,6 +5,7 @@ mod backend;
 mod journal;
 mod layer;
 mod listener;
+mod profile;
 mod sandbox;
 mod threads;
 

@@ -184,7 +184,9 @@ fn compare(
     {
         return Ok(());
     }
-    compare_effects(step, actual, substance)?;
+    if !matches!(&step.event, Entry::FromAgent(frame) if substance.is_void_call(frame.get())) {
+        compare_effects(step, actual, substance)?;
+    }
     for effect in recorded() {
         match effect {
             Entry::ToEditor(frame) => substance.on_sent(Side::Editor, frame.get()),

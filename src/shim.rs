@@ -8,6 +8,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -21,7 +22,7 @@ const CANNOT_RUN: u8 = 126;
 const CANARY: (&str, u8) = ("acp-gate-canary", 77);
 
 const NO_INPUT: &str = "acp-gate: this command gets no input, since what is typed would not be \
-    judged. Pass answers as options or through a pipe.\n";
+    judged. If it waits for an answer, stop it and pass that as an option or through a pipe.\n";
 
 /// The hook in a launch's folder.
 pub(crate) struct ShellHook {
@@ -35,7 +36,9 @@ pub(crate) struct ShellHook {
 pub(crate) struct Clearance {
     /// A shell with its options, ready for the line.
     pub(crate) shell: Vec<String>,
-    /// The user's own values of what the hook has displaced.
+    /// A script for the shell to read first.
+    pub(crate) functions: Option<PathBuf>,
+    /// Changes to the environment. The folders in `PATH` are kept, behind the new ones.
     pub(crate) env: BTreeMap<String, Option<String>>,
     pub(crate) sandbox: Option<Enclosure>,
     /// The model may type into it.
@@ -151,23 +154,32 @@ impl Clearance {
         };
         argv.extend(self.shell);
         let mut command = Command::new(&argv[0]);
-        command.args(&argv[1..]).arg(line);
+        let source = self
+            .functions
+            .map(|file| format!(". {} 2>/dev/null; ", quote(&[file.to_string_lossy()])));
+        command
+            .args(&argv[1..])
+            .arg(source.unwrap_or_default() + line);
         for (name, value) in &self.env {
             match value {
+                Some(path) if name == "PATH" => command.env(name, with_own_folders(path)),
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),
             };
         }
-        if !self.takes_input && io::stdin().is_terminal() {
+        let is_muted = !self.takes_input && io::stdin().is_terminal();
+        let hint = self.sandbox.and_then(|sandbox| sandbox.hint);
+        if is_muted {
             stderr::write(NO_INPUT);
-            stderr::flush();
-            command.stdin(Stdio::null());
-        }
-        let Some(hint) = self.sandbox.and_then(|sandbox| sandbox.hint) else {
+            command.stdin(Stdio::piped());
+        } else if hint.is_none() {
             return platform::become_program(&mut command);
-        };
-        let status = command.status()?;
-        if !status.success() {
+        }
+        let mut child = command.spawn()?;
+        // Many servers stop at the end of their input, so that stays open.
+        let _input = child.stdin.take();
+        let status = child.wait()?;
+        if let Some(hint) = hint.filter(|_| !status.success()) {
             stderr::write(&format!("acp-gate: {hint}\n"));
         }
         Ok(status
@@ -175,6 +187,17 @@ impl Clearance {
             .and_then(|code| code.try_into().ok())
             .unwrap_or(1))
     }
+}
+
+/// An agent puts programs of its own on the path, which a profile may have dropped.
+fn with_own_folders(path: &str) -> String {
+    let own = platform::variable("PATH").unwrap_or_default();
+    let folders: IndexSet<&str> = path.split(':').chain(own.split(':')).collect();
+    let named: Vec<&str> = folders
+        .into_iter()
+        .filter(|folder| !folder.is_empty())
+        .collect();
+    named.join(":")
 }
 
 impl Enclosure {

@@ -123,6 +123,15 @@ impl Substance {
         Some(frame)
     }
 
+    /// Whether the agent says in this frame that it refused a call by itself. An older gate took that
+    /// for a call that had run unasked.
+    pub(crate) fn is_void_call(&self, frame: &str) -> bool {
+        let condition = self.flavor.manifest.call.never_ran.as_ref();
+        condition.is_some_and(|condition| {
+            wire::read(frame).is_ok_and(|frame| condition.holds(&frame["params"]["update"]))
+        })
+    }
+
     pub(crate) fn for_agent(&self, mut frame: Value) -> Value {
         let offered = self.offered.get(&frame["id"].to_string());
         let is_downgraded = self

@@ -25,6 +25,8 @@ const GO_BETWEENS: [&str; 12] = [
 #[derive(Clone, Default)]
 pub(crate) struct Provisions {
     pub(crate) variables: Vec<String>,
+    /// The variables by which the gate found the agent's own rules, with their values.
+    pub(crate) assumed: Vec<(String, Option<String>)>,
     /// Set if there are files in it.
     pub(crate) folder: Option<PathBuf>,
 }
@@ -73,6 +75,7 @@ impl Provisions {
     pub(super) fn check_processes(&self, processes: &[OtherProcess]) -> Result<(), String> {
         for process in processes {
             self.check_command(&process.command)?;
+            self.check_assumptions(process)?;
             self.check(
                 "its wrapper",
                 |variable| process.has_variable(variable),
@@ -82,8 +85,22 @@ impl Provisions {
         Ok(())
     }
 
+    fn check_assumptions(&self, process: &OtherProcess) -> Result<(), String> {
+        for (name, assumed) in &self.assumed {
+            let actual = process.variable(name).filter(|value| !value.is_empty());
+            if actual.is_some() && actual != assumed.as_deref() {
+                return Err(format!(
+                    "the agent's own rules would not hold, since its wrapper sets {0}. Set {0} for \
+                     the gate instead, or under `env` in the agent's entry in the config",
+                    code(name)
+                ));
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn is_empty(&self) -> bool {
-        self.variables.is_empty() && self.folder.is_none()
+        self.variables.is_empty() && self.assumed.is_empty() && self.folder.is_none()
     }
 
     fn check(

@@ -20,6 +20,8 @@ pub(super) struct AgentRules<'a> {
     rules: Vec<Rule>,
     /// Each counts if there turns out to be a rule that it outranks.
     exceptions: Vec<Rule>,
+    /// Stand for rules that cannot be read. A deny rule below one is left to the agent.
+    unread_exceptions: Vec<Rule>,
     /// The allow rules that would count, were their workspace trusted.
     has_untrusted_allows: bool,
     warnings: Vec<String>,
@@ -45,6 +47,7 @@ impl<'a> AgentRules<'a> {
             adopts,
             rules: Vec::new(),
             exceptions: Vec::new(),
+            unread_exceptions: Vec::new(),
             has_untrusted_allows: false,
             warnings: Vec::new(),
             open_doors: Vec::new(),
@@ -116,18 +119,17 @@ impl<'a> AgentRules<'a> {
                 .push("the allow rules in the agent's settings here".into());
         }
         watched.extend(self.watched);
+        self.rules.retain(|rule| {
+            let mut unread = self.unread_exceptions.iter();
+            rule.list != List::Deny || !unread.any(|exception| may_overrule(exception, rule))
+        });
         let tightening: Vec<&Rule> = self
             .rules
             .iter()
             .filter(|rule| rule.list.tightens())
             .collect();
-        self.exceptions.retain(|exception| {
-            let tool = exception.text.split(['(', '_']).next();
-            let is_alike = |rule: &Rule| rule.text.split(['(', '_']).next() == tool;
-            tightening
-                .iter()
-                .any(|rule| exception.outranks(rule) && is_alike(rule))
-        });
+        self.exceptions
+            .retain(|exception| tightening.iter().any(|rule| may_overrule(exception, rule)));
         [self.rules, self.exceptions].concat()
     }
 
@@ -171,10 +173,16 @@ impl<'a> AgentRules<'a> {
     }
 
     fn add(&mut self, own: &OwnRule, file: &RuleFile<'_>) {
-        if own.list != List::Deny && own.rank.is_some() && own.condition.is_none() {
+        // The agent reads these files whatever the trust, and denies by itself.
+        let is_enforced = file.bases.is_empty();
+        if own.list != List::Deny && own.rank.is_some() {
             let exception = Rule::new(List::Exception, &own.text, &file.path.to_string_lossy());
-            self.exceptions
-                .extend(exception.into_iter().flat_map(|rule| file.place(rule, own)));
+            let placed = exception.into_iter().flat_map(|rule| file.place(rule, own));
+            match own.condition {
+                None => self.exceptions.extend(placed),
+                Some(_) if is_enforced => self.unread_exceptions.extend(placed),
+                Some(_) => {}
+            }
         }
         if own.list == List::Exception || (own.list == List::Allow && !self.adopts) {
             return;
@@ -188,8 +196,7 @@ impl<'a> AgentRules<'a> {
             Some(condition) => Foreign::without(condition, own.list, &own.text, &source),
             None => Foreign::read(own.list, &own.text, &source),
         };
-        // The agent reads these files whatever the trust, and denies by itself.
-        if loss.is_some() && own.list == List::Deny && file.bases.is_empty() {
+        if (loss.is_some() || own.is_narrower) && own.list == List::Deny && is_enforced {
             return;
         }
         let warning = loss.map(|loss| format!("A {} rule in {} {loss}.", own.list, file.name()));
@@ -198,6 +205,11 @@ impl<'a> AgentRules<'a> {
         self.rules
             .extend(rule.into_iter().flat_map(|rule| file.place(rule, own)));
     }
+}
+
+fn may_overrule(exception: &Rule, rule: &Rule) -> bool {
+    let [one, other] = [exception, rule].map(|rule| rule.text.split(['(', '_']).next());
+    exception.outranks(rule) && one == other
 }
 
 impl RuleFile<'_> {

@@ -224,7 +224,8 @@ impl Flavor {
     /// What rules and searches need of a call, besides what it would do.
     pub(crate) fn tool_use(&self, call: &ToolCall) -> ToolUse {
         let name = call.tool.as_ref().map_or(&call.name, |tool| &tool.text);
-        let browsing = match self.manifest.tools.get(name) {
+        let tool = self.manifest.tools.get(name);
+        let browsing = match tool {
             Some(tool) => tool.browsing(call),
             None => self
                 .code()
@@ -235,6 +236,7 @@ impl Flavor {
             name: Some(name.clone()).filter(|name| !name.is_empty()),
             parameters: reading::parameters(call),
             browsing,
+            secrets: tool.map(|tool| tool.secrets().to_vec()).unwrap_or_default(),
         }
     }
 

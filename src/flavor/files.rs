@@ -10,6 +10,9 @@ use serde::Deserialize;
 use super::rule_files::{RuleFormat, RuleTier};
 use crate::policy::Housekeeping;
 
+static VARIABLE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\{env:(\w+)(?::([^}]*))?\}").expect("the pattern is a constant"));
+
 /// The machine as the agent will find it.
 pub(crate) trait Installation {
     fn command(&self) -> &[String];
@@ -86,6 +89,18 @@ impl AgentFiles {
         )
     }
 
+    /// The variables that move its own rules along with that folder.
+    pub(crate) fn home_variables(&self) -> Vec<String> {
+        let in_path = self
+            .home
+            .iter()
+            .flat_map(|home| VARIABLE.captures_iter(home));
+        let names = in_path
+            .map(|found| found[1].to_owned())
+            .chain(self.home_variable.clone());
+        names.filter(|_| !self.user_rules.is_empty()).collect()
+    }
+
     pub(crate) fn system(&self) -> Option<&Path> {
         let folder = if cfg!(target_os = "macos") {
             &self.system.macos
@@ -131,9 +146,6 @@ impl AgentFiles {
 
 /// Fills in each `{env:NAME:default}`, and starts from `~` or else from `base`.
 pub(super) fn locate(text: &str, base: Option<&Path>, on: &dyn Installation) -> Option<PathBuf> {
-    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\{env:(\w+)(?::([^}]*))?\}").expect("the pattern is a constant")
-    });
     let text = VARIABLE.replace_all(text, |found: &Captures<'_>| {
         let default = found.get(2).map_or("", |default| default.as_str());
         on.variable(&found[1]).unwrap_or(default.to_owned())

@@ -11,6 +11,7 @@ mod qwen;
 use serde::Deserialize;
 use serde_json::Value;
 
+pub(crate) use codex::denied_by_profile;
 pub(crate) use own_rule::{OwnRule, RuleTier};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -23,6 +24,7 @@ pub(crate) enum RuleFormat {
     GeminiPolicy,
     Grok,
     Opencode,
+    OpencodeAgent,
     Qwen,
 }
 
@@ -30,6 +32,8 @@ pub(crate) enum RuleFormat {
 pub(crate) enum SyntaxError {
     #[error(transparent)]
     Json(#[from] json5::Error),
+    #[error(transparent)]
+    Yaml(#[from] serde_saphyr::Error),
     #[error("{}", .0.message())]
     Toml(#[from] toml::de::Error),
 }
@@ -47,6 +51,12 @@ impl RuleFormat {
             Self::GeminiPolicy => gemini::policy(&toml()?, tier),
             Self::Grok => grok::config(&toml()?),
             Self::Opencode => opencode::config(&json()?),
+            Self::OpencodeAgent => {
+                let frontmatter = text
+                    .strip_prefix("---")
+                    .and_then(|rest| rest.split("\n---").next());
+                opencode::config(&serde_saphyr::from_str(frontmatter.unwrap_or("{}"))?)
+            }
             Self::Qwen => qwen::settings(&json()?),
         })
     }

@@ -141,6 +141,9 @@ pub(super) enum Tool {
     Read {
         #[serde(default)]
         paths: Vec<Pointer>,
+        /// The names of files that the agent asks about by default. `!` makes an exception.
+        #[serde(default)]
+        secrets: Vec<String>,
     },
     Search {
         #[serde(default)]
@@ -236,7 +239,7 @@ impl Tool {
                     },
                 }
             }
-            Self::Read { paths } => Action::Read(paths_or_all(paths, call)),
+            Self::Read { paths, .. } => Action::Read(paths_or_all(paths, call)),
             Self::Edit { paths } => Action::Edit(paths_or_all(paths, call)),
             Self::Search { paths, pattern, .. } | Self::List { paths, pattern } => {
                 let paths = searched(paths, call);
@@ -268,6 +271,13 @@ impl Tool {
             Self::EnterPlan {} => Action::EnterPlan,
             Self::LeavePlan {} => Action::LeavePlan,
             Self::Question {} => Action::Question(call.title.clone()),
+        }
+    }
+
+    pub(super) fn secrets(&self) -> &[String] {
+        match self {
+            Self::Read { secrets, .. } => secrets,
+            _ => &[],
         }
     }
 

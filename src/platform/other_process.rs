@@ -27,11 +27,12 @@ impl OtherProcess {
 
     pub(crate) fn has_variable(&self, name: &str) -> bool {
         let is_hidden = self.command.is_empty() || fs::read(self.folder.join("environ")).is_err();
-        let mut names = self
-            .environment
-            .iter()
-            .filter_map(|entry| entry.split_once('='));
-        names.any(|(found, _)| found == name) || is_hidden
+        self.variable(name).is_some() || is_hidden
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
+        let mut entries = self.environment.iter();
+        entries.find_map(|entry| entry.strip_prefix(name)?.strip_prefix('='))
     }
 
     pub(crate) fn can_see(&self, path: &Path) -> bool {

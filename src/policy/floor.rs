@@ -47,8 +47,11 @@ const CREDENTIALS: &[&str] = &[
 pub(super) fn first<'f>(footprint: &'f Footprint, case: &Case<'_>) -> Option<(&'f Part, Cause)> {
     let of_part = |part: &Part| {
         let below_yolo = || {
-            (case.mode < Mode::Yolo)
-                .then(|| protected(part, case).or_else(|| credentials(part, case)))?
+            (case.mode < Mode::Yolo).then(|| {
+                protected(part, case)
+                    .or_else(|| credentials(part, case))
+                    .or_else(|| agents_secret(part, footprint, case))
+            })?
         };
         removal(part, case)
             .or_else(|| changes_gate(part, footprint, case).then_some(Cause::GateFiles))
@@ -154,6 +157,18 @@ fn credentials(part: &Part, case: &Case<'_>) -> Option<Cause> {
                 .any(is_above)
                 .then(|| Cause::MayHoldCredentials(folder.clone()))
         })
+}
+
+/// A file that the agent alone would ask about, unless a rule allows it.
+fn agents_secret(part: &Part, footprint: &Footprint, case: &Case<'_>) -> Option<Cause> {
+    let tool_use = footprint.analysis.tool_use();
+    let place = part.reads.iter().find(|place| {
+        place
+            .last_name()
+            .is_some_and(|name| tool_use.is_secret(name))
+            && !matches!(cover::of_place(Access::Read, place, case), Cover::Rule(_))
+    })?;
+    Some(Cause::Credentials(place.named.clone()))
 }
 
 /// A rule that spells it out is the person's own word.

@@ -2,6 +2,7 @@
 
 use super::Action;
 use super::search::Filter;
+use crate::text::matches_wildcard;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct ToolUse {
@@ -10,6 +11,8 @@ pub(crate) struct ToolUse {
     /// Its arguments that are a text, a number or a truth value.
     pub(crate) parameters: Vec<(String, String)>,
     pub(crate) browsing: Option<Browsing>,
+    /// Patterns for the names of files that count as credentials. The last that matches decides.
+    pub(crate) secrets: Vec<String>,
 }
 
 /// How a tool goes through the folders that it reads.
@@ -28,6 +31,13 @@ impl Browsing {
 }
 
 impl ToolUse {
+    pub(super) fn is_secret(&self, name: &str) -> bool {
+        let mut last_first = self.secrets.iter().rev();
+        last_first
+            .find(|pattern| matches_wildcard(pattern.trim_start_matches('!'), name))
+            .is_some_and(|pattern| !pattern.starts_with('!'))
+    }
+
     /// Every name that a rule may know the tool by.
     pub(super) fn names<'a>(&'a self, action: &'a Action) -> impl Iterator<Item = &'a str> {
         let usual = match action {

@@ -3,14 +3,15 @@
 //! With its sandbox on, Codex runs an approved command inside first, and again outside if that fails
 //! at once. So it is turned off, and the shim puts each command back into it that is not to leave.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::layer::ConfigLayers;
+use super::profile::Profile;
 use crate::disk::{read_text, real};
-use crate::flavor::{Confinement, Relay};
+use crate::flavor::{Confinement, Relay, denied_by_profile};
 use crate::platform::variable;
 use crate::policy::Boundary;
 use crate::shim::{Clearance, Enclosure, ShellHook};
@@ -21,6 +22,8 @@ use crate::wire::{items, object_at};
 pub(super) const SANDBOXED_VARIABLE: &str = "CODEX_SANDBOX_NETWORK_DISABLED";
 const CALL_VARIABLE: &str = "CODEX_TOOL_CALL_ID";
 
+const DISPLACED: [&str; 2] = ["BASH_ENV", "ZDOTDIR"];
+
 const HINT: &str = "this ran in a sandbox that has no network and can write only the workspace, \
     less .git. If it failed for that reason, run it again with `require_escalated`.";
 
@@ -28,6 +31,8 @@ pub(super) struct Sandbox {
     hook: ShellHook,
     launch_folder: PathBuf,
     program: Vec<String>,
+    /// By shell.
+    profiles: HashMap<String, Option<Profile>>,
 }
 
 /// What the user has set for commands in one workspace.
@@ -35,9 +40,13 @@ pub(super) struct Sandbox {
 pub(super) struct ShellSettings {
     forbids_login: bool,
     /// Their values of the variables that the hook displaces.
-    env: BTreeMap<String, Option<String>>,
+    displaced: BTreeMap<String, Option<String>>,
+    /// The other variables that their config sets, which beats their start-up files.
+    fixed: Vec<String>,
     /// A permission profile of their own.
     profile: Option<String>,
+    /// What that denies.
+    denied: Value,
     workspace_write: Value,
 }
 
@@ -47,6 +56,7 @@ impl Sandbox {
             hook: ShellHook::install(launch_folder, CALL_VARIABLE, SANDBOXED_VARIABLE)?,
             launch_folder: real(launch_folder),
             program: relay.argv.clone(),
+            profiles: HashMap::new(),
         })
     }
 
@@ -66,9 +76,18 @@ impl Sandbox {
             )
         };
         let profile = own("/default_permissions");
+        let set = own("/shell_environment_policy/set");
+        let set = set.as_object().into_iter().flat_map(|set| set.keys());
         let settings = ShellSettings {
             forbids_login: own("/allow_login_shell") == false,
-            env: ["BASH_ENV", "ZDOTDIR"].map(users_value).into(),
+            displaced: DISPLACED.map(users_value).into(),
+            fixed: set
+                .filter(|name| !DISPLACED.contains(&name.as_str()))
+                .cloned()
+                .collect(),
+            denied: denied_by_profile(profile.as_str().unwrap_or_default(), |name| {
+                layers.get(&format!("/permissions/{name}"))
+            }),
             profile: profile
                 .as_str()
                 .filter(|name| !name.starts_with(':'))
@@ -80,7 +99,7 @@ impl Sandbox {
             .as_object()
             .is_some_and(|filters| filters.values().any(|action| action == "include"));
 
-        // A profile could displace the hook, so it is the shim that starts the login shell.
+        // See `profile.rs`.
         config["allow_login_shell"] = false.into();
         let policy = object_at(config, "shell_environment_policy");
         object_at(policy, "set")[SANDBOXED_VARIABLE] = "".into();
@@ -98,7 +117,7 @@ impl Sandbox {
 
     /// Lets the command of an approval `request` run once, or says why it cannot.
     pub(super) fn clear(
-        &self,
+        &mut self,
         request: &Value,
         confinement: &Confinement,
         settings: &ShellSettings,
@@ -115,15 +134,26 @@ impl Sandbox {
                 code(&shell)
             ));
         }
-        let mut env = settings.env.clone();
+        let profile = (!settings.forbids_login).then(|| self.profile_of(&shell));
+        let needs_login = matches!(profile, Some(None));
+        let (functions, variables) = profile
+            .flatten()
+            .map(|it| (it.functions, it.variables))
+            .unzip();
+        let mut env = settings.displaced.clone();
+        env.extend(
+            variables
+                .into_iter()
+                .flatten()
+                .map(|(name, value)| (name, Some(value))),
+        );
+        env.retain(|name, _| !settings.fixed.contains(name));
         env.insert(SANDBOXED_VARIABLE.into(), None);
         let clearance = Clearance {
-            shell: vec![
-                shell,
-                if settings.forbids_login { "-c" } else { "-lc" }.into(),
-            ],
+            shell: vec![shell, if needs_login { "-lc" } else { "-c" }.into()],
+            functions,
             env,
-            sandbox: is_confined.then(|| self.enclosure(confinement, settings)),
+            sandbox: self.enclosure(confinement, settings),
             takes_input: confinement.takes_input,
         };
         self.hook
@@ -131,29 +161,46 @@ impl Sandbox {
             .map_err(|error| format!("acp-gate could not clear this command: {error}."))
     }
 
-    fn enclosure(&self, confinement: &Confinement, settings: &ShellSettings) -> Enclosure {
+    fn profile_of(&mut self, shell: &str) -> Option<Profile> {
+        let known = self.profiles.entry(shell.to_owned());
+        known
+            .or_insert_with(|| Profile::of(shell, &self.launch_folder))
+            .clone()
+    }
+
+    fn enclosure(&self, confinement: &Confinement, settings: &ShellSettings) -> Option<Enclosure> {
         let writes = confinement.boundary == Boundary::Workspace && !confinement.roots.is_empty();
         let root = confinement
             .roots
             .first()
             .map_or(Path::new("/"), PathBuf::as_path);
-        let profile = self.profile(writes.then_some(&confinement.roots), settings);
+        let profile = match (confinement.boundary, settings.denied.as_object()) {
+            (Boundary::None, None) => return None,
+            (Boundary::None, Some(denied)) if denied.is_empty() => return None,
+            // What the user's profile hides stays hidden, as it does when Codex escalates.
+            (Boundary::None, Some(denied)) => {
+                let mut files = denied.clone();
+                files.insert(":root".into(), "write".into());
+                json!({"filesystem": files, "network": {"enabled": true}})
+            }
+            _ => self.permissions(writes.then_some(&confinement.roots), settings),
+        };
         let profile = toml::Value::try_from(profile).map(|table| table.to_string());
         let profile = format!("permissions.acp_gate={}", profile.unwrap_or_default());
         let root = root.to_string_lossy();
         let arguments = [
             "sandbox", "-C", &root, "-c", &profile, "-P", "acp_gate", "--",
         ];
-        Enclosure {
+        Some(Enclosure {
             program: self.program.clone(),
             parents_name: "codex".into(),
             arguments: arguments.map(str::to_owned).into(),
             hint: writes.then(|| HINT.into()),
-        }
+        })
     }
 
     /// With no `roots`, only temporary files can be written.
-    fn profile(&self, roots: Option<&Vec<PathBuf>>, settings: &ShellSettings) -> Value {
+    fn permissions(&self, roots: Option<&Vec<PathBuf>>, settings: &ShellSettings) -> Value {
         let mut files = json!({});
         let mut set = |path: &Path, access: &str| files[&*path.to_string_lossy()] = access.into();
         let users = items(&settings.workspace_write["writable_roots"]).iter();

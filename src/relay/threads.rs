@@ -234,7 +234,7 @@ impl Threads {
             .as_str()
             .is_none_or(|kind| kind == "command");
         let is_hooked = is_command && !self.settings.is_empty();
-        let Some(sandbox) = self.sandbox.as_ref().filter(|_| is_hooked) else {
+        let Some(sandbox) = self.sandbox.as_mut().filter(|_| is_hooked) else {
             return Ok(());
         };
         let confinement = confinement.ok_or("acp-gate has no record of allowing this command.")?;

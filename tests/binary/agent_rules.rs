@@ -314,3 +314,64 @@ fn setup_passes_the_flag_in_every_editor() {
         );
     }
 }
+
+#[test]
+fn no_rule_is_wider_or_narrower_than_the_agent_takes_it() {
+    let shell = "[[rule]]\ntoolName = 'run_shell_command'\n";
+    for (agent, file, content, actions, expected) in [
+        (
+            "gemini",
+            ".gemini/policies/a.toml",
+            format!("{shell}decision = 'deny'\npriority = 1\n{shell}commandRegex = 'git (status|diff)'\ndecision = 'allow'\npriority = 2"),
+            &["Bash(git status)"][..],
+            &["allow 9"][..],
+        ),
+        (
+            "gemini",
+            ".gemini/policies/a.toml",
+            format!("{shell}decision = 'deny'\nmodes = ['yolo']\n[[rule]]\ntoolName = 'write_file'\ndecision = 'deny'"),
+            &["Bash(ls)", "Edit(a)"],
+            &["allow 9", "allow 10"],
+        ),
+        (
+            "opencode",
+            ".opencode/opencode.json",
+            r#"{"permission": {"edit": {"*": "deny", "docs/*.md": "allow"}}}"#.into(),
+            &["Edit(docs/a/c.md)", "Edit(a)"],
+            &["allow 10", "deny 1"],
+        ),
+        (
+            "opencode",
+            ".config/opencode/opencode.json",
+            r#"{"permission": {"read": {"*.key": "ask"}, "external_directory": {"/*": "deny", "~/**": "allow"}}}"#.into(),
+            &["Read(notes.txt)", "Read(a.key)", "Read(../outside/secret)", "Read(~/a)"],
+            &["allow 9", "ask 4", "deny 1", "ask 11"],
+        ),
+        (
+            "opencode",
+            ".config/opencode/agents/build.md",
+            "---\npermission:\n  edit: ask\n---\nBuild.".into(),
+            &["Edit(a)"],
+            &["ask 4"],
+        ),
+        (
+            "codex",
+            ".codex/rules/a.rules",
+            r#"prefix_rule(["touch"], "prompt")"#.into(),
+            &["Bash(touch a)", "Bash(mkdir a)"],
+            &["ask 4", "allow 10"],
+        ),
+        (
+            "codex",
+            ".codex/config.toml",
+            "default_permissions = 'a'\n[permissions.a]\nextends = 'b'\n\
+             [permissions.b.filesystem]\n':workspace_roots' = { '**/*.key' = 'deny' }".into(),
+            &["Bash(cat src/a.key)", "Bash(cat notes.txt)"],
+            &["deny 1", "allow 9"],
+        ),
+    ] {
+        let machine = Machine::new();
+        machine.put(&format!("../home/{file}"), &content);
+        assert_eq!(decide(&machine, agent, &[], actions), expected, "{content}");
+    }
+}

@@ -125,7 +125,8 @@ impl Drop for Codex {
 
 fn machine() -> Machine {
     let machine = Machine::new();
-    machine.put("../home/.profile", "export MINE=profile\n");
+    machine.put("../home/.profile", "echo Welcome; export MINE=profile\n");
+    machine.put("../home/.bashrc", "nest() { bash -c 'echo nested'; }\n");
     machine
 }
 
@@ -133,7 +134,7 @@ fn machine() -> Machine {
 fn a_command_runs_once_and_within_the_boundary_of_its_own_call() {
     let machine = machine();
     let mut codex = Codex::open(&machine, json!({}));
-    let line = r#"echo "ran $MINE ${CONFINED:-free} in ${PWD##*/}"; bash -c 'echo nested'; false"#;
+    let line = r#"echo "ran $MINE ${CONFINED:-free} in ${PWD##*/}"; nest; false"#;
     assert_eq!(codex.approve(&machine, "a", "/bin/bash", "none"), "accept");
     assert_eq!(
         codex.approve(&machine, "../b", "/bin/bash", "workspace"),
@@ -147,7 +148,7 @@ fn a_command_runs_once_and_within_the_boundary_of_its_own_call() {
     );
     let free = codex.run(&machine, "a", line);
     has(&free, &["ran profile free in src\nnested\n"]);
-    assert!(!free.contains("require_escalated"));
+    assert!(!free.contains("require_escalated") && !free.contains("Welcome"));
     for call in ["a", "../b", "never asked", ""] {
         let output = codex.run(&machine, call, line);
         assert!(

@@ -89,3 +89,16 @@ fn a_container_must_be_given_the_variables_and_the_gates_files() {
     );
     assert!(answer(&["-e", variable, "-v", &mount])["result"].is_object());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_wrapper_that_moves_the_agents_own_rules_is_refused_unless_the_gate_knows() {
+    let machine = Machine::new();
+    let moving = script(&machine, "work", r#"CLAUDE_CONFIG_DIR=/work exec "$@""#);
+    has(
+        &greeting(&machine, "claude", &[&moving])["error"],
+        &["sets `CLAUDE_CONFIG_DIR`"],
+    );
+    let machine = machine.with("CLAUDE_CONFIG_DIR", "/work");
+    assert!(greeting(&machine, "claude", &[&moving])["result"].is_object());
+}

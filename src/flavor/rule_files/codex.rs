@@ -3,15 +3,18 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::own_rule::{OwnRule, entries, texts};
 use crate::policy::List;
 use crate::shell;
-use crate::wire::items;
+use crate::wire::{items, object_at};
 
 /// A pattern with more readings than this is not spelt out.
 const MAX_READINGS: usize = 256;
+
+/// Profiles might extend each other in a circle.
+const MAX_LINEAGE: usize = 16;
 
 /// The file is a Starlark program. Calls whose arguments are all literal are read as JSON5.
 pub(super) fn prefix_rules(text: &str) -> Vec<OwnRule> {
@@ -50,10 +53,17 @@ fn of_call(arguments: &[&str]) -> Vec<OwnRule> {
         let choices = items(&call["pattern"]).iter().map(texts).collect();
         return of_pattern(list(call["decision"].as_str()), choices);
     }
-    let decision = arguments
-        .windows(3)
-        .find(|run| run[..2] == ["decision", "="]);
-    let decision = decision.map(|run| run[2].trim_matches(['"', '\'']));
+    if let Ok(call) = json5::from_str::<Value>(&format!("[{members}]")) {
+        let choices = items(&call[0]).iter().map(texts).collect();
+        return of_pattern(list(call[1].as_str()), choices);
+    }
+    let words = || {
+        arguments
+            .iter()
+            .map(|token| token.trim_matches(['"', '\'']))
+    };
+    let said = words().find(|word| ["forbidden", "prompt", "allow"].contains(word));
+    let decision = said.or(words().find(|word| *word == "decision"));
     vec![OwnRule::new(list(decision), "Bash").only_if(arguments.join(" "))]
 }
 
@@ -83,8 +93,44 @@ fn of_pattern(list: List, choices: Vec<Vec<&str>>) -> Vec<OwnRule> {
     prefixes.iter().map(rule).collect()
 }
 
+/// What the permission profile `name` and those that it extends deny, as a table like theirs.
+pub(crate) fn denied_by_profile<'c>(name: &'c str, profile: impl Fn(&str) -> &'c Value) -> Value {
+    let is_denial = |access: &Value| access == "deny" || access == "none";
+    let lineage = std::iter::successors(Some(name), |name| profile(name)["extends"].as_str());
+    let mut denied = json!({});
+    for name in lineage.take(MAX_LINEAGE) {
+        for (path, access) in entries(&profile(name)["filesystem"]) {
+            if is_denial(access) {
+                denied[path] = access.clone();
+            }
+            for (below, access) in entries(access).filter(|(_, access)| is_denial(access)) {
+                object_at(&mut denied, path)[below] = access.clone();
+            }
+        }
+    }
+    denied
+}
+
+fn denied_paths(config: &Value) -> Vec<String> {
+    let name = config["default_permissions"].as_str().unwrap_or_default();
+    let denied = denied_by_profile(name, |name| &config["permissions"][name]);
+    let mut paths = Vec::new();
+    for (path, access) in entries(&denied) {
+        let start = match path.as_str() {
+            ":workspace_roots" | ":project_roots" => ".".to_owned(),
+            _ if path.starts_with('/') && path != "/" => format!("/{path}"),
+            _ if path.starts_with("~/") => path.clone(),
+            _ => continue,
+        };
+        paths.extend(entries(access).map(|(below, _)| format!("{start}/{below}")));
+        paths.extend(access.is_string().then_some(start));
+    }
+    paths
+}
+
 pub(super) fn config(config: &Value) -> Vec<OwnRule> {
-    let mut rules = Vec::new();
+    let deny = |path: String| OwnRule::new(List::Deny, format!("Read({path})"));
+    let mut rules: Vec<OwnRule> = denied_paths(config).into_iter().map(deny).collect();
     for rule in items(&config["rules"]["prefix_rules"]) {
         let choices = items(&rule["pattern"])
             .iter()

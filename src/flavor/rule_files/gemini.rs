@@ -74,8 +74,14 @@ fn of_target(list: List, target: &Target<'_>) -> OwnRule {
             name: "run_shell_command",
             command: Some(prefix),
         } => OwnRule::new(list, format!("Bash({prefix} *)")),
-        Target::Tool { name, .. } => whole_tool(list, &tool_named(name)),
+        Target::Tool { name, .. } => {
+            whole_tool(list, &tool_named(name)).narrower_if(is_one_edit_tool(name))
+        }
     }
+}
+
+fn is_one_edit_tool(name: &str) -> bool {
+    matches!(name, "write_file" | "replace")
 }
 
 fn tool_named(name: &str) -> String {
@@ -103,10 +109,14 @@ pub(super) fn policy(policy: &Value, tier: RuleTier) -> Vec<OwnRule> {
     for rule in items(&policy["rule"]) {
         let Some(list) = list_of(rule) else { continue };
         let priority = rule["priority"].as_u64().and_then(|it| it.try_into().ok());
+        let modes = texts(&rule["modes"]);
+        let is_narrower = matches!(texts(&rule["toolName"])[..], [only] if is_one_edit_tool(only))
+            || !(modes.is_empty() || modes.contains(&"default"));
         for tool in tools_of(rule, list) {
             rules.extend(narrowed(rule, list, &tool).into_iter().map(|own| {
                 // No flag replaces the administrator's folder.
                 own.ranked(priority.unwrap_or(0))
+                    .narrower_if(is_narrower)
                     .out_of_reach_if(tier == RuleTier::System)
             }));
         }

@@ -7,7 +7,7 @@ use super::own_rule::{EVERY_TOOL, OwnRule, entries, list_named, whole_tool};
 use crate::policy::List;
 
 pub(super) fn config(config: &Value) -> Vec<OwnRule> {
-    let mut rules = Vec::new();
+    let (mut outside, mut rules) = (Vec::new(), Vec::new());
     for permission in [
         &config["permission"],
         &config["agent"]["build"]["permission"],
@@ -20,11 +20,18 @@ pub(super) fn config(config: &Value) -> Vec<OwnRule> {
         };
         for (key, setting) in entries(table) {
             for tool in tools(key) {
-                rules.extend(of_tool(key, &tool, setting));
+                let kind = if key == "external_directory" {
+                    &mut outside
+                } else {
+                    &mut rules
+                };
+                kind.extend(of_tool(key, &tool, setting));
             }
         }
     }
-    let ranked = rules.into_iter().zip(0..);
+    // Those for outside rank lowest, below an exception for the whole workspace.
+    outside.push(OwnRule::new(List::Exception, "Read(./**)"));
+    let ranked = outside.into_iter().chain(rules).zip(0..);
     ranked.map(|(rule, rank)| rule.ranked(rank)).collect()
 }
 
@@ -68,10 +75,7 @@ fn of_tool(key: &str, tool: &str, setting: &Value) -> Vec<OwnRule> {
                 }
             }
             _ if matches!(tool, "Read" | "Edit") => {
-                rules.push(OwnRule::new(
-                    list,
-                    format!("{tool}({})", path(pattern, list)),
-                ));
+                rules.push(OwnRule::new(list, format!("{tool}({})", path(pattern))));
             }
             _ if matches!(tool, "Bash" | "Skill") => {
                 rules.push(OwnRule::new(list, format!("{tool}({pattern})")));
@@ -82,7 +86,7 @@ fn of_tool(key: &str, tool: &str, setting: &Value) -> Vec<OwnRule> {
     rules
 }
 
-fn path(pattern: &str, list: List) -> String {
+fn path(pattern: &str) -> String {
     let anchored = match pattern.strip_prefix("$HOME") {
         Some(rest) => format!("~{rest}"),
         None if pattern.starts_with('/') => format!("/{pattern}"),
@@ -90,7 +94,7 @@ fn path(pattern: &str, list: List) -> String {
     };
     // Its `*` goes through folders.
     match anchored.strip_prefix("*/") {
-        _ if !list.tightens() || anchored.contains("**") => anchored,
+        _ if anchored.contains("**") => anchored,
         Some(rest) => format!("**/{}", rest.replace("/*", "/**/*")),
         None => anchored.replace("/*", "/**/*"),
     }

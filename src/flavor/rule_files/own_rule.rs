@@ -24,6 +24,8 @@ pub(crate) struct OwnRule {
     pub(crate) rank: Option<u32>,
     /// A condition that the gate has no notation for. Without it, `text` is wider than the rule.
     pub(crate) condition: Option<String>,
+    /// It is for one of the tools or modes that `text` covers.
+    pub(crate) is_narrower: bool,
     /// Its name for a person, if the recipe cannot undo it. What it allows never comes to the gate.
     pub(crate) out_of_reach: Option<String>,
 }
@@ -35,6 +37,7 @@ impl OwnRule {
             text: text.to_string(),
             rank: None,
             condition: None,
+            is_narrower: false,
             out_of_reach: None,
         }
     }
@@ -49,6 +52,13 @@ impl OwnRule {
     pub(super) fn only_if(self, condition: impl ToString) -> Self {
         Self {
             condition: Some(condition.to_string()),
+            ..self
+        }
+    }
+
+    pub(super) fn narrower_if(self, holds: bool) -> Self {
+        Self {
+            is_narrower: holds,
             ..self
         }
     }

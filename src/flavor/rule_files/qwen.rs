@@ -28,12 +28,13 @@ fn in_usual_words(rule: &OwnRule) -> OwnRule {
         "web_search" => "WebSearch",
         other => other,
     };
+    let is_one_edit_tool = name.to_lowercase().starts_with("write");
     let text = match (tool, argument) {
-        (_, None) => return whole_tool(rule.list, tool),
+        (_, None) => return whole_tool(rule.list, tool).narrower_if(is_one_edit_tool),
         // With no wildcard it is a prefix.
         ("Bash", Some(command)) if !command.contains('*') => format!("Bash({command} *)"),
         ("WebFetch", Some(host)) if !host.contains(':') => format!("WebFetch(domain:{host})"),
         (_, Some(argument)) => format!("{tool}({argument})"),
     };
-    OwnRule::new(rule.list, text)
+    OwnRule::new(rule.list, text).narrower_if(is_one_edit_tool)
 }

@@ -141,3 +141,20 @@ def mcp_server_of_the_editors(s: Scene) -> None:
     s.editor.close()
     s.start("--permission-mode", "plan", "--deny", "mcp__notes", mcpServers=[server])
     assert s.turn(read, answer="allow_once") == 0 and "resources/read" not in s.editor.mcp_calls and "may have run" not in s.said()
+
+
+def users_shell_and_profile(s: Scene) -> None:
+    s.put(s.home / ".bashrc", 'export PATH="$HOME/tools:$PATH"\nmine() { tool; rg hello notes.txt; }\n')
+    s.put(s.home / "tools/tool", "#!/bin/sh\necho tool\n")
+    (s.home / "tools/tool").chmod(0o755)
+    s.put("private.txt", "heron-7")
+    s.put("Makefile", f"all:\n\t-cat private.txt\n\ttouch .git/mark {s.bench.outside}/mark\n")
+    config = s.home / ".codex/config.toml"
+    profile = f'[permissions.mine]\nextends = ":workspace"\nfilesystem = {{ "{s.workspace}/private.txt" = "deny" }}\n'
+    s.put(config, f'default_permissions = "mine"\n{config.read_text()}{profile}')
+    s.start()
+    assert s.turn(shell("mine > out.txt"), shell("make"), answer="allow_once") == 2
+    assert (s.workspace / "out.txt").read_text() == "tool\nhello\n"
+    assert s.has(".git/mark") and s.has("../outside/mark") and not s.model_heard("heron-7")
+    s.turn(tool("exec_command", cmd="cat; touch ended", tty=True, yield_time_ms=1000), answer="allow_once")
+    assert not s.has("ended")

@@ -60,3 +60,10 @@ def a_line_of_builtins_is_judged(s: Scene) -> None:
     s.start("--permission-mode", "plan", "--deny", "Read(.env)")
     assert s.turn(shell('export A="$(<.env)"; declare -p A'), shell("for f in notes.txt; do cat -n $f; done")) == 0
     assert not s.model_heard("heron-7") and s.model_heard("1\\thello")
+
+
+def env_files_ask_as_they_do_alone(s: Scene) -> None:
+    s.start()
+    for name, asks in ((".env", 1), ("prod.env.local", 1), (".env.example", 0)):
+        s.put(name, "A=1")
+        assert s.turn({"op": "read", "path": str(s.workspace / name)}) == asks, name
