@@ -4,6 +4,7 @@ mod cases;
 mod comparison;
 mod play;
 mod rehearsal;
+mod totals;
 mod what_if;
 
 use std::rc::Rc;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub(crate) use cases::{ReplayCase, bundled, bundled_cases, cases_at};
 pub(crate) use play::play;
+pub(crate) use totals::{Changed, Totals};
 pub(crate) use what_if::WhatIf;
 
 use crate::acp::{Substance, recorded, story};

@@ -4,11 +4,13 @@
 mod facts;
 mod foreign;
 mod format;
+mod history;
 mod reader;
 mod writer;
 
 pub(crate) use facts::{Fact, Recalled};
-pub(crate) use foreign::{Exchange, Item};
+pub(crate) use foreign::{Exchange, Item, UNKNOWN_FORMAT};
 pub(crate) use format::{Entry, Header};
+pub(crate) use history::{PastCall, PastWork};
 pub(crate) use reader::{Reader, Source};
 pub(crate) use writer::Recorder;

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::out::{self, BOLD, DIM};
 use super::outcome::{DONE, Error, Outcome};
 use crate::config::{Config, Options, Use};
 use crate::core::Layer;
-use crate::replay::{self, ReplayCase, Told, WhatIf};
+use crate::replay::{self, Changed, ReplayCase, Told, Totals, WhatIf};
 use crate::text;
-use crate::transcript::Source;
+use crate::transcript::{Source, UNKNOWN_FORMAT};
 
 #[derive(clap::Args)]
 pub(super) struct ReplayArgs {
@@ -18,10 +18,14 @@ pub(super) struct ReplayArgs {
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
-    /// Judge the recorded actions under the current config and flags; also reads other tools'
-    /// recordings
+    /// Judge the recorded actions under the current config and flags; also reads the session
+    /// files of Claude Code and Codex, the audit log and other tools' recordings
     #[arg(long)]
     what_if: bool,
+
+    /// With --what-if: take "always" wherever it is offered
+    #[arg(long, requires = "what_if")]
+    always: bool,
 
     /// Take one layer out of the gate, to see what a recording needs it for
     #[arg(long, value_name = "LAYER", conflicts_with = "what_if")]
@@ -131,63 +135,104 @@ fn replay_case(case: &ReplayCase, args: &ReplayArgs) -> Result<(), Error> {
 
 fn what_if(cases: &[ReplayCase], args: &ReplayArgs) -> Outcome {
     let config = Config::resolve(&args.options, &[], Use::Chat)?;
-    let mut tally = WhatIf::default();
-    for case in cases {
-        let cut_off = tally.judge(case.open()?, &config, &mut |change| {
-            let verdict = out::styled(
-                out::colour(change.decision),
-                format!("{} -> {}", change.before, change.decision),
-            );
-            let words = format!(
+    let totals = judge_all(cases, &config, args.always, |line| {
+        let verdict = format!("{} -> {}", line.before, line.decision);
+        out::line(if args.json {
+            json!(line).to_string()
+        } else {
+            let verdict = out::styled(out::colour(line.decision), verdict);
+            format!(
                 "{}: {verdict}  {}",
-                text::one_line(&change.place),
-                text::one_line(&change.reason)
-            );
-            out::line(if args.json {
-                json!(change).to_string()
-            } else {
-                words
-            });
+                text::one_line(&line.place),
+                text::one_line(&line.reason)
+            )
         });
-        if let Some(line) = cut_off.map_err(Error::failed)? {
-            out::warn(&format!(
-                "{}:{line}: the last line is cut off; everything before it was judged",
-                case.name()
-            ));
+    })?;
+    if args.json {
+        out::line(figures(&totals));
+    } else {
+        summarise(&totals);
+    }
+    Ok(DONE)
+}
+
+fn judge_all(
+    cases: &[ReplayCase],
+    config: &Config,
+    takes_always: bool,
+    mut changed: impl FnMut(Changed),
+) -> Result<Totals, Error> {
+    let mut what_if = WhatIf::new(takes_always);
+    let mut strangers = Vec::new();
+    for case in cases {
+        match what_if.judge(case.open()?, config, &mut changed) {
+            Ok(warning) => warning.iter().for_each(|warning| out::warn(warning)),
+            // An agent keeps indexes and saved output beside its sessions.
+            Err(why) if case.is_found && why.contains(UNKNOWN_FORMAT) => strangers.push(why),
+            Err(why) => return Err(Error::failed(why)),
         }
     }
-    let per_100 = |asks: usize| (asks as f64 * 1000.0 / tally.actions.max(1) as f64).round() / 10.0;
-    let now = per_100(tally.asked);
-    let before = per_100(tally.asked_before);
-    let suggestions = tally.suggestions();
-    if args.json {
-        let suggestions: Vec<_> = suggestions
-            .iter()
-            .map(|(rules, saves)| json!({"allow": rules, "saves": saves}))
-            .collect();
-        let actions = tally.actions;
-        let asks = tally.asked;
-        let denials = tally.denied;
-        out::line(json!({
-            "actions": actions,
-            "asks": asks,
-            "denials": denials,
-            "asks_per_100": now,
-            "asks_per_100_before": before,
-            "suggestions": suggestions,
-        }));
-        return Ok(DONE);
+    match &strangers[..] {
+        [] => {}
+        [first, ..] if strangers.len() == cases.len() => return Err(Error::failed(first)),
+        [first, ..] => out::warn(&format!(
+            "{first}; {} such files were left out",
+            strangers.len()
+        )),
     }
-    let summary = format!(
-        "{} actions: {} asked, {} denied. {now} asks per 100 actions; as recorded, {before}.",
-        tally.actions, tally.asked, tally.denied
+    Ok(what_if.totals)
+}
+
+fn figures(totals: &Totals) -> Value {
+    let Totals {
+        actions,
+        commands,
+        recorded,
+        ..
+    } = totals;
+    let suggestion = |(rules, saves): (&[String], usize)| json!({"allow": rules, "saves": saves});
+    json!({
+        "actions": actions.all,
+        "asks": actions.asked,
+        "denials": totals.denied,
+        "asks_per_100": actions.per_100(),
+        "asks_per_100_before": (recorded.all == actions.all).then(|| recorded.per_100()),
+        "commands": commands.all,
+        "command_asks": commands.asked,
+        "prompts_per_100_commands": commands.per_100(),
+        "suggestions": totals.suggestions().into_iter().map(suggestion).collect::<Vec<_>>(),
+    })
+}
+
+fn summarise(totals: &Totals) {
+    let Totals {
+        actions,
+        commands,
+        recorded,
+        denied,
+        ..
+    } = totals;
+    let mut summary = format!(
+        "{} actions: {} asked, {denied} denied. {} asks per 100 actions",
+        actions.all,
+        actions.asked,
+        actions.per_100()
+    );
+    if recorded.all == actions.all {
+        summary += &format!("; as recorded, {}", recorded.per_100());
+    }
+    summary += &format!(
+        ".\n{} commands: {} asked. {} prompts per 100 commands.",
+        commands.all,
+        commands.asked,
+        commands.per_100()
     );
     out::line(out::styled(BOLD, summary));
+    let suggestions = totals.suggestions();
     if !suggestions.is_empty() {
         out::line("Allow rules that would save the most prompts:");
     }
     for (rules, saves) in suggestions {
         out::line(format!("{saves:>5}  {}", text::one_line(&rules.join("  "))));
     }
-    Ok(DONE)
 }

@@ -1,6 +1,7 @@
 //! What was decided about an action, and by whom.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,9 @@ pub(crate) struct Decision {
     pub(crate) row: Row,
     pub(crate) reason: String,
     pub(crate) by: Decider,
+    /// The session's folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) workspace: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -619,6 +619,7 @@ impl Pending {
             row: self.row,
             reason,
             by,
+            workspace: scope.folder(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! What governs the actions of one session: its mode, its workspace and its rules.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::errors::NoMode;
@@ -69,6 +70,10 @@ impl Scope {
     pub(super) fn adopt(&mut self, project: Rc<Project>) {
         self.workspace.checkouts.clone_from(&project.checkouts);
         self.project = project;
+    }
+
+    pub(super) fn folder(&self) -> Option<PathBuf> {
+        (!self.is_stray()).then(|| self.workspace.cwd.clone())
     }
 
     pub(super) fn is_stray(&self) -> bool {

@@ -139,6 +139,7 @@ fn report_unasked(session: &mut Session, call: &TrackedCall, has_run: bool, cx: 
         row: ruling.row(),
         reason: ruling.reason(),
         by: Decider::Nobody,
+        workspace: session.scope.folder(),
     };
     let was_refused = matches!(call.standing, Standing::Refused);
     let notice = format!(

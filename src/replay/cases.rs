@@ -29,6 +29,9 @@ pub(crate) struct ReplayCase {
     pub(crate) transcript: PathBuf,
     /// Each as `OUTCOME ACTION`, in order.
     pub(crate) decisions: Option<Vec<String>>,
+    /// It was found in a folder, which may hold other files too.
+    #[serde(skip)]
+    pub(crate) is_found: bool,
     #[serde(skip)]
     is_bundled: bool,
 }
@@ -88,6 +91,7 @@ pub(crate) fn cases_at(path: &Path) -> Result<Vec<ReplayCase>, String> {
         let cases: Vec<ReplayCase> = found
             .map(|transcript| ReplayCase {
                 transcript,
+                is_found: true,
                 ..ReplayCase::default()
             })
             .collect();

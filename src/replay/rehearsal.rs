@@ -1,28 +1,36 @@
 //! The real core under another policy, with every party around it played: each question is
 //! approved and each step of steering taken, so that the recording can go on as it did.
 
-use std::path::Path;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::config::Config;
+use crate::config::{Config, Repository};
 use crate::core::{
-    Choice, Decider, FileError, Meaning, NativeModes, OpenKind, OpenRequest, Output, Question,
-    Router, Screening, SessionError, Settings,
+    Choice, Decider, FileError, Meaning, NativeModes, OpenKind, OpenRequest, Output, Project,
+    Question, Router, Screening, SessionError, Settings, World,
 };
 use crate::flavor::{Batches, Flavor};
 use crate::message::{CallId, CallUpdate, Channel, Level, Request, SessionId, Status, Ticket};
-use crate::policy::{Cause, Ceiling, Landmarks, Mode, Opinion, Reviewer, Verdict};
+use crate::policy::{Cause, Ceiling, Landmarks, List, Mode, Opinion, Reviewer, Rule, Verdict};
 use crate::text::code;
 use crate::transcript::{Fact, Recalled};
 
+/// The rules that "always" has stored so far, by repository.
+pub(super) type Granted = Rc<RefCell<HashMap<PathBuf, Vec<Rule>>>>;
+
 pub(super) struct Rehearsal<'c> {
     config: &'c Config,
+    /// Set if "always" is taken wherever it is offered.
+    granted: Option<Granted>,
     flavor: Arc<Flavor>,
     router: Router,
     pub(super) facts: Rc<Recalled>,
     /// The folders of the latest session, for one whose opening was not recorded.
     latest: OpenRequest,
+    folders: HashMap<SessionId, PathBuf>,
     tickets: u64,
     /// The requests that wait for the rest of their call.
     waiting: Vec<(Ticket, CallId)>,
@@ -39,12 +47,19 @@ pub(super) struct Forecast {
     pub(super) is_with_classifier: bool,
     /// Of a question: the rules that would have saved it.
     pub(super) rules: Option<Vec<String>>,
+    /// The "always" that let it pass.
+    pub(super) saved_by: Option<String>,
     /// Of a question: it is not clear what the action is.
     pub(super) is_unidentified: bool,
 }
 
 impl<'c> Rehearsal<'c> {
-    pub(super) fn new(config: &'c Config, flavor: &Flavor, landmarks: Rc<Landmarks>) -> Self {
+    pub(super) fn new(
+        config: &'c Config,
+        flavor: &Flavor,
+        landmarks: Rc<Landmarks>,
+        granted: Option<Granted>,
+    ) -> Self {
         // A refusal here must not take along calls that the recording goes on to show.
         let mut flavor = flavor.clone();
         flavor.manifest.batches = Batches::Independent;
@@ -75,9 +90,11 @@ impl<'c> Rehearsal<'c> {
         Self {
             router: Router::new(Rc::new(settings), flavor.clone(), facts.clone()),
             config,
+            granted,
             flavor,
             facts,
             latest,
+            folders: HashMap::new(),
             tickets: 0,
             waiting: Vec::new(),
             forecasts: Vec::new(),
@@ -97,11 +114,13 @@ impl<'c> Rehearsal<'c> {
         let mut sources = self.config.sources.clone();
         sources.agent.flavor = self.flavor.clone();
         let project = sources.survey(Some(&cwd)).map_err(FileError)?.project;
-        self.facts.learn(Fact::Project {
-            cwd: Some(cwd.clone()),
-            is: Ok(Rc::new(project)),
-        });
+        let earlier = self
+            .granted
+            .as_ref()
+            .and_then(|granted| granted.borrow().get(&Repository::of(&cwd).main).cloned());
+        self.learn(&cwd, &project, earlier.unwrap_or_default());
 
+        self.folders.insert(id.clone(), cwd.clone());
         self.latest = OpenRequest {
             cwd,
             more_folders: request.more_folders,
@@ -113,6 +132,30 @@ impl<'c> Rehearsal<'c> {
         self.router.steer();
         self.play_along();
         Ok(())
+    }
+
+    fn learn(&self, cwd: &Path, project: &Project, more: Vec<Rule>) {
+        let rules = project.rules.with(more);
+        self.facts.learn(Fact::Project {
+            cwd: Some(cwd.to_owned()),
+            is: Ok(Rc::new(Project {
+                rules,
+                ..project.clone()
+            })),
+        });
+    }
+
+    /// A session that is known by its folder alone, which is also its id.
+    pub(super) fn session_in(&mut self, cwd: &Path) -> Result<SessionId, SessionError> {
+        let id = SessionId(cwd.display().to_string());
+        if !self.router.is_open(&id) {
+            let request = OpenRequest {
+                cwd: cwd.to_owned(),
+                ..self.latest.clone()
+            };
+            self.open(&id, request)?;
+        }
+        Ok(id)
     }
 
     /// Picks the highest mode on offer that is not above `wanted`.
@@ -216,7 +259,12 @@ impl<'c> Rehearsal<'c> {
                 if matches!(decision.by, Decider::Table | Decider::Classifier) =>
             {
                 let reason = format!("{} (row {})", decision.reason, decision.row);
+                let stored = self
+                    .granted
+                    .as_ref()
+                    .filter(|_| decision.verdict == Verdict::Allow);
                 self.forecasts.push(Forecast {
+                    saved_by: stored.and_then(|granted| rule_named_in(&reason, granted)),
                     is_with_classifier: decision.by == Decider::Classifier,
                     ..Forecast::new(decision.call, decision.action, decision.verdict, reason)
                 });
@@ -250,10 +298,21 @@ impl<'c> Rehearsal<'c> {
             forecast.rules.clone_from(&question.rules);
             forecast.is_unidentified = question.ruling.cause == Cause::Unidentified;
         }
-        // Any other yes would change the mode or the rules. Every question has a no.
-        let mut meanings = question.offers.iter().map(|offer| &offer.meaning);
-        let index =
-            meanings.position(|meaning| matches!(meaning, Meaning::Allow(_) | Meaning::Reject(_)));
+        let first = |is_it: fn(&Meaning) -> bool| {
+            question
+                .offers
+                .iter()
+                .position(|offer| is_it(&offer.meaning))
+        };
+        let lasting = first(|meaning| matches!(meaning, Meaning::Always(_) | Meaning::Switch(..)))
+            .filter(|_| self.granted.is_some() && !question.needs_choice());
+        if let Some(Meaning::Always(texts)) = lasting.map(|at| &question.offers[at].meaning) {
+            self.grant(texts, question);
+        }
+        // Every question has a no.
+        let index = lasting.or(first(|meaning| {
+            matches!(meaning, Meaning::Allow(_) | Meaning::Reject(_))
+        }));
         self.router.on_choice(
             ticket,
             Choice::Offer {
@@ -262,6 +321,38 @@ impl<'c> Rehearsal<'c> {
             },
         );
     }
+
+    /// The core reads the rules again once it has stored them, and must then find these.
+    fn grant(&self, texts: &[String], question: &Question) {
+        let cwd = self
+            .folders
+            .get(&question.card.session)
+            .unwrap_or(&self.latest.cwd);
+        let rule = |text: &String| Rule::new(List::Allow, text, Rule::GRANTED).ok();
+        let rules: Vec<Rule> = texts.iter().filter_map(rule).collect();
+        if let (Some(granted), Ok(project)) = (&self.granted, self.facts.project(Some(cwd))) {
+            let mut granted = granted.borrow_mut();
+            granted
+                .entry(Repository::of(cwd).main)
+                .or_default()
+                .extend(rules.clone());
+            self.learn(cwd, &project, rules);
+        }
+    }
+}
+
+fn rule_named_in(reason: &str, granted: &Granted) -> Option<String> {
+    let granted = granted.borrow();
+    let mut rules = granted
+        .values()
+        .flatten()
+        .filter(|_| reason.contains(Rule::GRANTED));
+    Some(
+        rules
+            .find(|rule| reason.contains(&rule.to_string()))?
+            .text
+            .clone(),
+    )
 }
 
 impl Forecast {
@@ -273,6 +364,7 @@ impl Forecast {
             reason,
             is_with_classifier: false,
             rules: None,
+            saved_by: None,
             is_unidentified: false,
         }
     }

@@ -1,35 +1,24 @@
 //! Puts each action of a recording to the core under another policy, and counts what changes.
 
-use indexmap::IndexMap;
-use serde::Serialize;
+use std::collections::HashSet;
 
-use super::rehearsal::{Forecast, Rehearsal};
+use indexmap::IndexMap;
+
+use super::rehearsal::{Forecast, Granted, Rehearsal};
+use super::totals::{Changed, Totals};
 use crate::acp::{Onlooker, Overheard};
 use crate::config::Config;
 use crate::core::{Decider, Decision, SessionError};
+use crate::flavor;
 use crate::message::{CallId, CallUpdate, Channel, Request, SessionId};
 use crate::policy::Verdict;
-use crate::transcript::{Exchange, Fact, Item, Source};
+use crate::transcript::{Exchange, Fact, Item, PastCall, PastWork, Source};
 
-const SUGGESTIONS: usize = 5;
-
-#[derive(Default)]
 pub(crate) struct WhatIf {
-    pub(crate) actions: usize,
-    pub(crate) asked_before: usize,
-    pub(crate) asked: usize,
-    pub(crate) denied: usize,
-    /// How many prompts each set of allow rules would save.
-    savings: IndexMap<Vec<String>, usize>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Changed {
-    pub(crate) place: String,
-    pub(crate) action: String,
-    pub(crate) before: Verdict,
-    pub(crate) decision: Verdict,
-    pub(crate) reason: String,
+    pub(crate) totals: Totals,
+    granted: Option<Granted>,
+    /// The calls of session files and logs so far.
+    seen: HashSet<String>,
 }
 
 /// One call of a recording, which counts as one action however often it asks.
@@ -55,13 +44,32 @@ struct Reading<'c> {
 }
 
 impl WhatIf {
-    /// Returns the recording's last line, if that is cut off.
+    pub(crate) fn new(takes_always: bool) -> Self {
+        Self {
+            totals: Totals::default(),
+            granted: takes_always.then(Granted::default),
+            seen: HashSet::new(),
+        }
+    }
+
+    /// Returns a warning, if some of it could not be read.
     pub(crate) fn judge(
         &mut self,
-        source: Source,
+        mut source: Source,
         config: &Config,
         changed: &mut dyn FnMut(Changed),
-    ) -> Result<Option<usize>, String> {
+    ) -> Result<Option<String>, String> {
+        if let Some(work) = PastWork::read(&mut source)? {
+            let warning = work.skipped.first().map(|line| {
+                let count = work.skipped.len();
+                format!(
+                    "{}:{line}: this line cannot be read ({count} in all); the rest was judged",
+                    source.name
+                )
+            });
+            let judged = self.judge_past(work, &source.name, config, changed);
+            return judged.map(|()| warning).map_err(|why| why.to_string());
+        }
         let mut exchange = Exchange::new(source)?;
         let mut flavor = config.agent.flavor.clone();
         let mut landmarks = config.settings.landmarks.clone();
@@ -73,7 +81,7 @@ impl WhatIf {
         }
         let mut reading = Reading {
             config,
-            rehearsal: Rehearsal::new(config, &flavor, landmarks.clone()),
+            rehearsal: Rehearsal::new(config, &flavor, landmarks.clone(), self.granted.clone()),
             has_decisions: exchange.header.is_some(),
             queue: Vec::new(),
             open: IndexMap::new(),
@@ -87,7 +95,12 @@ impl WhatIf {
             let read = match item {
                 Some(Item::Frame(from, frame)) => match onlooker.hear(from, frame) {
                     Some(Overheard::Identity(flavor)) => {
-                        reading.rehearsal = Rehearsal::new(config, &flavor, landmarks.clone());
+                        reading.rehearsal = Rehearsal::new(
+                            config,
+                            &flavor,
+                            landmarks.clone(),
+                            self.granted.clone(),
+                        );
                         Ok(())
                     }
                     Some(overheard) => reading.on_overheard(exchange.source.line, overheard),
@@ -107,54 +120,63 @@ impl WhatIf {
                 self.count(tally, &exchange.source.name, changed);
             }
         }
-        Ok(exchange.source.cut_off)
+        let Source { name, cut_off, .. } = exchange.source;
+        Ok(cut_off.map(|line| {
+            format!("{name}:{line}: the last line is cut off; everything before it was judged")
+        }))
+    }
+
+    fn judge_past(
+        &mut self,
+        work: PastWork,
+        file: &str,
+        config: &Config,
+        changed: &mut dyn FnMut(Changed),
+    ) -> Result<(), SessionError> {
+        let named = work.agent.and_then(|name| flavor::named(name).ok());
+        let flavor = named.unwrap_or(config.agent.flavor.clone());
+        let landmarks = config.settings.landmarks.clone();
+        let mut rehearsal = Rehearsal::new(config, &flavor, landmarks, self.granted.clone());
+        let here = std::env::current_dir().unwrap_or_default();
+        for past in work.calls {
+            if !self.seen.insert(past.id.clone()) {
+                continue;
+            }
+            let session = rehearsal.session_in(past.workspace.as_ref().unwrap_or(&here))?;
+            if let (Some((mode, _)), None) = (past.decided, config.given_mode) {
+                rehearsal.pick(&session, mode)?;
+            }
+            let (line, before) = (past.line, past.decided.map(|(_, verdict)| verdict));
+            let call = CallId(past.id.clone());
+            rehearsal.sequel(request_of(past, session))?;
+            rehearsal.stop_waiting_for(&call);
+            if let Some(forecast) = rehearsal.take_forecasts().into_iter().next() {
+                self.totals
+                    .add(forecast, before, format!("{file}:{line}"), changed);
+            }
+        }
+        Ok(())
     }
 
     fn count(&mut self, tally: Tally, file: &str, changed: &mut dyn FnMut(Changed)) {
-        let Some(Forecast {
-            action,
-            verdict,
-            reason,
-            rules,
-            is_unidentified,
-            ..
-        }) = tally.forecast
-        else {
-            return;
-        };
         // A call that never asked and says nothing of itself cannot be judged.
-        if is_unidentified && tally.before.is_none() {
-            return;
-        }
-        let before = tally.before.unwrap_or(Verdict::Allow);
-        self.actions += 1;
-        self.asked_before += usize::from(before == Verdict::Ask);
-        self.asked += usize::from(verdict == Verdict::Ask);
-        self.denied += usize::from(verdict == Verdict::Deny);
-        if let Some(rules) = rules {
-            *self.savings.entry(rules).or_default() += 1;
-        }
-        if verdict != before {
-            changed(Changed {
-                place: format!("{file}:{}", tally.line),
-                action,
-                before,
-                decision: verdict,
-                reason,
-            });
+        let is_judged = |forecast: &Forecast| !forecast.is_unidentified || tally.before.is_some();
+        if let Some(forecast) = tally.forecast.filter(is_judged) {
+            let before = tally.before.or(Some(Verdict::Allow));
+            self.totals
+                .add(forecast, before, format!("{file}:{}", tally.line), changed);
         }
     }
+}
 
-    /// The allow rules that would save the most prompts, with how many.
-    pub(crate) fn suggestions(&self) -> Vec<(&[String], usize)> {
-        let mut savings: Vec<_> = self
-            .savings
-            .iter()
-            .map(|(rules, saved)| (&rules[..], *saved))
-            .collect();
-        savings.sort_by_key(|(_, saved)| std::cmp::Reverse(*saved));
-        savings.truncate(SUGGESTIONS);
-        savings
+fn request_of(past: PastCall, session: SessionId) -> Request {
+    Request {
+        session,
+        call: Some(CallId(past.id)),
+        patch: past.patch,
+        folder: past.folder,
+        action: past.action,
+        ..Request::default()
     }
 }
 

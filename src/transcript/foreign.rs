@@ -10,8 +10,9 @@ use super::{Entry, Fact, Header, Reader, Source};
 use crate::core::Decision;
 use crate::wire::{self, Members, Side};
 
-const KNOWN_FORMATS: &str =
-    "acp-gate's own (`--record`), the lab's captures, T3 Code's, acp-devtools' and acpx's";
+pub(crate) const UNKNOWN_FORMAT: &str = "not a recording in a known format";
+const KNOWN_FORMATS: &str = "acp-gate's own (`--record`) and its audit log, the session files of Claude Code and Codex, the \
+     lab's captures, T3 Code's, acp-devtools' and acpx's";
 
 pub(crate) enum Item {
     /// A frame, with the side that it came from.
@@ -94,7 +95,7 @@ impl Exchange {
             Format::T3(Vec::new())
         } else {
             let unknown = format!(
-                "{}: not a recording in a known format, which are {KNOWN_FORMATS}",
+                "{}: {UNKNOWN_FORMAT}, which are {KNOWN_FORMATS}",
                 source.name
             );
             let Devtools { messages } = source

@@ -80,6 +80,10 @@ impl Source {
         Ok(&self.text)
     }
 
+    pub(super) fn next_text(&mut self) -> Result<Option<&str>, String> {
+        Ok(self.advance()?.then_some(&self.text))
+    }
+
     pub(super) fn next<T: DeserializeOwned>(&mut self) -> Result<Option<T>, String> {
         if !self.advance()? {
             return Ok(None);
