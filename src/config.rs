@@ -14,6 +14,7 @@ mod syntax;
 mod task;
 mod tiers;
 
+use std::path::Path;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -176,8 +177,12 @@ fn landmarks(places: &Places, agent: &Agent, manifests: &Manifests) -> Rc<Landma
     let agent_files: IndexSet<&String> = flavors
         .flat_map(|flavor| &flavor.manifest.files.config)
         .collect();
+    let home = real(&places.home);
+    let temporary = Some(real(&std::env::temp_dir()))
+        .filter(|folder| !home.starts_with(folder) && folder != Path::new("/tmp"));
     Rc::new(Landmarks {
-        home: real(&places.home),
+        home,
+        temporary,
         own: own.into_iter().collect(),
         agent_home,
         housekeeping,

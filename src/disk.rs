@@ -75,13 +75,18 @@ pub(crate) fn expand(folder: &Path, pattern: &str) -> Option<Vec<String>> {
     let mut visited = 0;
     for component in Path::new(pattern).components() {
         let name = component.as_os_str().to_str()?;
-        if !name.contains(['*', '?']) {
+        if name == "**" {
+            // bash takes it for `*`, and zsh for any number of folders.
+            found = [with_all_below(folder, &found, &mut visited)?, found].concat();
+            continue;
+        }
+        if !name.contains(['*', '?', '[']) {
             for path in found.iter_mut() {
                 path.push(component);
             }
             continue;
         }
-        let wanted = glob::Pattern::new(name).ok()?;
+        let wanted = glob::Pattern::new(&name.replace("**", "*")).ok()?;
         for parent in std::mem::take(&mut found) {
             let entries = fs::read_dir(folder.join(&parent))
                 .into_iter()
@@ -100,12 +105,36 @@ pub(crate) fn expand(folder: &Path, pattern: &str) -> Option<Vec<String>> {
             }
         }
     }
+    found.retain(|path| {
+        !path.as_os_str().is_empty() && folder.join(path).symlink_metadata().is_ok()
+    });
     found.sort();
-    found
-        .iter()
-        .filter(|path| folder.join(path).symlink_metadata().is_ok())
-        .map(|path| path.to_str().map(str::to_owned))
-        .collect()
+    found.dedup();
+    let names = found.iter().map(|path| path.to_str().map(str::to_owned));
+    (found.len() <= MAX_MATCHES).then(|| names.collect())?
+}
+
+/// Everything below `starts` that is not hidden. A link is listed, and not entered.
+fn with_all_below(folder: &Path, starts: &[PathBuf], visited: &mut usize) -> Option<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    let mut open = starts.to_vec();
+    while let Some(parent) = open.pop() {
+        for entry in fs::read_dir(folder.join(&parent))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            *visited += 1;
+            (*visited <= MAX_VISITED).then_some(())?;
+            if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+                found.push(parent.join(entry.file_name()));
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    open.push(parent.join(entry.file_name()));
+                }
+            }
+        }
+    }
+    Some(found)
 }
 
 /// Where `path` leads, or `path` itself if that cannot be told.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::config::Options;
 use crate::policy::{
-    Action, Analysis, Case, List, Mode, Reviewer, Rule, Rules, Verdict, Workspace, decide,
+    Action, Analysis, Case, List, Mode, Reviewer, Rule, Rules, Term, Verdict, Workspace, decide,
     rules_to_allow,
 };
 use crate::transcript::{Exchange, Recalled, Source};
@@ -109,7 +109,7 @@ fn judge(action: &Action, rules: &Rules, mode: Mode) -> Verdict {
         explains_denials: true,
     };
     let footprint = Analysis::new(action.clone()).footprint(&case, &Recalled::default());
-    rules_to_allow(&footprint, &case);
+    rules_to_allow(&footprint, &case, Term::OneRun);
     decide(&footprint, &case).verdict
 }
 

@@ -10,7 +10,7 @@ use crate::config::{Config, Repository, Sources, Use};
 use crate::core::{Change, FileError, Project, World};
 use crate::disk::read_text;
 use crate::message::SessionId;
-use crate::policy::{Disk, Found, Met, Mode, Resolved, Search, Skill};
+use crate::policy::{Disk, Found, List, Met, Mode, Resolved, Rule, Search, Skill};
 use crate::{disk, platform, text};
 
 const MAX_CACHED: usize = 64;
@@ -25,6 +25,8 @@ pub(crate) struct Host {
     agent: String,
     /// Rules are read again at each prompt. Mostly that comes to a few `stat` calls.
     cache: RefCell<HashMap<Option<PathBuf>, Cached>>,
+    /// What a person has allowed for the rest of a run. It is never stored.
+    for_this_run: RefCell<Vec<Rule>>,
 }
 
 struct Cached {
@@ -45,6 +47,7 @@ impl Host {
             sources: config.sources.clone(),
             agent: config.agent.label.clone(),
             cache: RefCell::default(),
+            for_this_run: RefCell::default(),
         }
     }
 }
@@ -81,7 +84,11 @@ impl World for Host {
             return Ok(cached.project.clone());
         }
         let started = SystemTime::now();
-        let survey = self.sources.survey(cwd).map_err(FileError)?;
+        let mut survey = self.sources.survey(cwd).map_err(FileError)?;
+        let for_this_run = self.for_this_run.borrow();
+        if !for_this_run.is_empty() {
+            survey.project.rules = survey.project.rules.with(for_this_run.clone());
+        }
         let project = Rc::new(survey.project);
         let stamps: Vec<_> = survey
             .watched
@@ -163,6 +170,14 @@ impl World for Host {
         match change {
             Change::Mode { .. } if self.sources.purpose == Use::Run => Ok(()),
             Change::Mode { session, mode } => store.set_mode(&self.agent, &session.0, *mode),
+            Change::Grant { rules, .. } if self.sources.purpose == Use::Run => {
+                self.cache.borrow_mut().clear();
+                rules.iter().try_for_each(|text| {
+                    let rule = Rule::new(List::Allow, text, Rule::GRANTED)?;
+                    self.for_this_run.borrow_mut().push(rule);
+                    Ok(())
+                })
+            }
             Change::Grant { cwd, rules } => store.grant(&Repository::of(cwd).main, rules),
             Change::Revoke { cwd } => {
                 return store

@@ -45,6 +45,17 @@ pub(crate) fn text(text: &str) -> Cow<'_, str> {
     SECRET.replace_all(text, "${1}${2}${3}${4}${5}${7}REDACTED${6}")
 }
 
+/// Also true of much that is too short, or too oddly named, to be redacted.
+pub(crate) fn may_hold_secret(command: &str) -> bool {
+    static LIKELY: LazyLock<Regex> = LazyLock::new(|| {
+        let name = format!(r"(?i:{SECRET_NAME}|_key|\bkey|auth|pass|pwd|cookie|bearer)");
+        pattern(&format!(
+            r"{name}\w{{0,8}}(?:=|: )[!-)+-~]|(?:mysql|mariadb|sshpass|login)\b[ -~]* -p"
+        ))
+    });
+    SECRET.is_match(command) || LIKELY.is_match(command)
+}
+
 /// Returns whether there was anything to remove.
 pub(crate) fn json(value: &mut Value) -> bool {
     walk(value, false)

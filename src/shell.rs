@@ -10,6 +10,7 @@ mod parser;
 mod script;
 mod state;
 mod usage;
+mod variables;
 mod walk;
 mod word;
 mod wrappers;
@@ -24,6 +25,7 @@ pub(crate) use script::{Command, Doubt, Environment, Redirection, Script, Sight}
 #[cfg(test)]
 pub(crate) use usage::all_usages;
 pub(crate) use usage::{Relation, Role};
+pub(crate) use variables::{is_harmless_setting, only_names, steers};
 pub(crate) use word::{Word, WordKind, literal_words};
 pub(crate) use wrappers::{Form, forms, unwrap_shell};
 

@@ -173,7 +173,7 @@ pub(crate) fn edit_commands(params: &mut Value, flavor: &Flavor) {
     commands.push(json!({
         "name": "gate",
         "description": "Show the permission mode and trust",
-        "input": {"hint": "trust | undo | help"},
+        "input": {"hint": "allow RULE | undo | trust | help"},
     }));
 }
 

@@ -15,19 +15,21 @@ use crate::disk::read_text;
 use crate::host::Host;
 use crate::message::ToolCall;
 use crate::policy::{
-    Action, Analysis, Case, Evidence, Mode, Opinion, ToolUse, Verdict, Workspace, decide,
+    Action, Analysis, Case, Evidence, Mode, Opinion, Term, ToolUse, Verdict, Workspace, decide,
+    rules_to_allow,
 };
+use crate::shell::{self, Word};
 use crate::text;
 
 const LABELLED_SET: &str = include_str!("../../assets/checker-set.ndjson");
 
 #[derive(clap::Args)]
 pub(super) struct ExplainArgs {
-    /// An action in the notation of rules, as in 'Bash(git push)'; `-` reads one a line
+    /// A command, or an action such as 'Edit(src/a.rs)'; `-` reads one a line
     #[arg(required_unless_present = "score")]
-    action: Option<String>,
+    action: Vec<String>,
 
-    /// Print one JSON object a line, with `decision` and `reason`
+    /// Print one JSON object a line, with `decision`, `reason` and `always`
     #[arg(long)]
     json: bool,
 
@@ -110,8 +112,8 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
         is_held: false,
         explains_denials: settings.explains_denials,
     };
-    let lines: Box<dyn Iterator<Item = String>> = match args.action.clone().unwrap_or_default() {
-        dash if dash == "-" => {
+    let lines: Box<dyn Iterator<Item = String>> = match &args.action[..] {
+        [dash] if dash == "-" => {
             let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new()
                 .encoding(Some(encoding_rs::UTF_8))
                 .bom_override(true)
@@ -123,7 +125,11 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
                     .filter(|line| !line.trim().is_empty()),
             )
         }
-        action => Box::new([action].into_iter()),
+        [action] => Box::new([action.clone()].into_iter()),
+        words => {
+            let words: Vec<Word> = words.iter().map(|word| Word::literal(word)).collect();
+            Box::new([shell::spell(&words)].into_iter())
+        }
     };
     out::warn_of_ignored(&project);
     for warning in &project.warnings {
@@ -131,7 +137,7 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
     }
     let mut status = DONE;
     for line in lines {
-        let action = match Action::parse(&line) {
+        let action = match Action::parse_typed(&line) {
             Ok(action) => action,
             Err(why) => {
                 out::warn(&format!("bad action {}: {why}", text::code(&line)));
@@ -148,13 +154,17 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
             ..ToolUse::default()
         };
         let analysis = Analysis::new(action.clone()).by(tool_use);
-        let ruling = decide(&analysis.footprint(&case, &host), &case);
+        let footprint = analysis.footprint(&case, &host);
+        let ruling = decide(&footprint, &case);
         let (verdict, reason) = match review {
             Some(review) if ruling.verdict == Verdict::Checker => {
                 checked(consult(review, &action, &args.prompt, &workspace, &host).await)
             }
             _ => (ruling.verdict, ruling.reason()),
         };
+        let may_be_asked = matches!(verdict, Verdict::Ask | Verdict::Checker);
+        let always = rules_to_allow(&footprint, &case, Term::ForGood)
+            .filter(|_| may_be_asked && !settings.no_always);
         let row = ruling.row();
         let reason = format!("{reason} (row {row})");
         let is_read = out::line(if args.json {
@@ -164,9 +174,13 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
                 "row": row,
                 "mode": mode,
                 "action": action.to_string(),
+                "always": always,
             })
             .to_string()
         } else {
+            let stored =
+                always.map(|rules| format!("; \"always\" would store {}", text::list(rules)));
+            let reason = reason + &stored.unwrap_or_default();
             format!(
                 "{} in {mode}: {}",
                 out::styled(out::colour(verdict), verdict),

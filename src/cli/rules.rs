@@ -16,6 +16,10 @@ use crate::{disk, text};
 
 #[derive(clap::Args)]
 pub(super) struct RulesArgs {
+    /// Store an allow rule for this repository, as "always" does; repeatable
+    #[arg(long, value_name = "RULE", conflicts_with_all = ["import", "remove"])]
+    add: Vec<String>,
+
     /// Remove a rule that "always" stored for this repository
     #[arg(long, value_name = "RULE", conflicts_with = "import")]
     remove: Option<String>,
@@ -43,6 +47,19 @@ pub(super) fn rules(args: &RulesArgs) -> Outcome {
                 .unwrap_or(sources.places.home.join(".claude/settings.json")),
             &sources.places.user_config,
         );
+    }
+    if !args.add.is_empty() {
+        let text = |typed: &String| Rule::to_store(typed).map(|rule| rule.text);
+        let rules: Vec<String> = args.add.iter().map(text).collect::<Result<_, _>>()?;
+        sources
+            .store
+            .grant(&Repository::of(&cwd).main, &rules)
+            .map_err(Error::failed)?;
+        out::line(format!(
+            "Now allowed in this repository: {}.",
+            text::list(rules)
+        ));
+        return Ok(DONE);
     }
     let project = sources.survey(Some(&cwd))?.project;
     if let Some(text) = args.remove.as_deref().map(str::trim) {

@@ -144,7 +144,9 @@ enum End {
 
 pub(super) fn run(args: &RunArgs) -> Outcome {
     let task = Task::load(&args.task)?;
-    let config = Config::resolve(&args.live.options, &args.live.command_line, Use::Run)?;
+    let mut config = Config::resolve(&args.live.options, &args.live.command_line, Use::Run)?;
+    let terminal = args.on_ask.is_none().then(Terminal::open).flatten();
+    config.settings.has_terminal = terminal.is_some();
     config.check()?;
     let ceiling = config
         .sources
@@ -185,11 +187,6 @@ pub(super) fn run(args: &RunArgs) -> Outcome {
         };
         let started = live::start(&config, args.live.record.as_deref(), observe)?;
         let (client, mut inbox, link) = Client::through(started).await.map_err(Error::failed)?;
-        let terminal = if args.on_ask.is_none() {
-            Terminal::open()
-        } else {
-            None
-        };
         let mut runner = Runner {
             args,
             printer,
@@ -393,7 +390,9 @@ impl NeededPerson {
     ) -> Self {
         let flag = |rule: &String| format!("--allow {}", Word::literal(rule).spelling());
         let by_rule = rules.map(|rules| rules.iter().map(flag).collect::<Vec<_>>().join(" "));
-        let by_mode = mode.map(|mode| format!("--permission-mode {mode}"));
+        let by_mode = mode
+            .filter(|mode| *mode < Mode::Yolo)
+            .map(|mode| format!("--permission-mode {mode}"));
         Self {
             action,
             reason,

@@ -7,6 +7,12 @@ use crate::message::{AgentQuestion, CallId, OptionKind, Request, SessionId, Tool
 use crate::policy::{Action, Cause, Mode, Reach, Ruling};
 use crate::text;
 
+/// One line.
+const NAME_CHARS: usize = 80;
+
+/// Less of a rule says nothing.
+const MIN_RULE_CHARS: usize = 10;
+
 #[derive(Debug)]
 pub(crate) struct Question {
     pub(crate) card: CardId,
@@ -100,6 +106,25 @@ impl Offer {
         }
     }
 
+    /// Long rules are cut, the longest first, so that the start of each shows.
+    fn always(before: &str, rules: &[String], after: &str) -> Self {
+        let name = |chars: usize| {
+            let shown: Vec<_> = rules
+                .iter()
+                .map(|rule| text::clip(&text::one_line(rule), chars).into_owned())
+                .collect();
+            format!("{before}{}{after}", shown.join(", "))
+        };
+        let fitting = (MIN_RULE_CHARS..=NAME_CHARS)
+            .rev()
+            .map(name)
+            .find(|name| name.chars().count() <= NAME_CHARS);
+        let name = fitting.unwrap_or_else(|| {
+            format!("{before}these {} steps and their like{after}", rules.len())
+        });
+        Self::new(OptionKind::Always, &name, Meaning::Always(rules.to_vec()))
+    }
+
     fn reject(name: &str) -> Self {
         Self::new(OptionKind::Reject, name, Meaning::Reject(None))
     }
@@ -162,7 +187,9 @@ impl Occasion<'_> {
             name,
             Meaning::Allow(Yes::Once),
         )];
-        if self.may_outlast_call() {
+        if let Some(rules) = self.rules.filter(|_| self.scope.settings.has_terminal) {
+            offers.push(Offer::always("Allow ", rules, " for the rest of this run"));
+        } else if self.may_outlast_call() {
             let can_accept_edits = self.scope.mode() < Mode::AcceptEdits
                 && self.scope.admit(Mode::AcceptEdits).is_ok();
             if *cause == Cause::Edits && can_accept_edits {
@@ -170,12 +197,7 @@ impl Occasion<'_> {
                 let meaning = Meaning::Switch(Yes::Once, Mode::AcceptEdits);
                 offers.push(Offer::new(OptionKind::Always, name, meaning));
             } else if let Some(rules) = self.rules {
-                let name = format!("Always allow {}", rules.join(", "));
-                offers.push(Offer::new(
-                    OptionKind::Always,
-                    &name,
-                    Meaning::Always(rules.to_vec()),
-                ));
+                offers.push(Offer::always("Always allow ", rules, ""));
             }
         }
         offers.push(Offer::reject("Reject"));
@@ -237,7 +259,11 @@ fn agents_own_offers(request: &Request) -> Vec<Offer> {
             OptionKind::Once | OptionKind::Always => Meaning::Allow(Yes::Option(option.id.clone())),
             OptionKind::Reject => Meaning::Reject(Some(option.id.clone())),
         };
-        offers.push(Offer::new(kind, &option.name, meaning));
+        offers.push(Offer::new(
+            kind,
+            &text::clip(&option.name, NAME_CHARS - 1),
+            meaning,
+        ));
     }
     if offers.iter().all(|offer| offer.kind != OptionKind::Reject) {
         offers.push(Offer::reject("Reject"));

@@ -28,8 +28,8 @@ use crate::flavor::{Confinement, Disposition, Involvement};
 use crate::message::{CallPatch, Channel, Editor, Level, Request, Ticket, ToolCall, Yes};
 use crate::policy::{
     Action, Analysis, Boundary, Case, Cause, Evidence, Footprint, Mode, NoEvidence, NoReview,
-    Opinion, Reviewer, Row, Ruling, Verdict, boundary, decide, lowest_mode_to_pass, quote_opinion,
-    rules_to_allow,
+    Opinion, Reviewer, Row, Ruling, Term, Verdict, boundary, decide, lowest_mode_to_pass,
+    quote_opinion, rules_to_allow,
 };
 
 /// How long an update that races with its request may take.
@@ -59,7 +59,7 @@ pub(super) struct Pending {
 pub(super) enum Stage {
     /// Not judged yet: the agent is being steered, or has not said all of the call.
     Waiting(Details),
-    Checking,
+    Checking(Box<Evidence>),
     /// `answers` are those to the agent's earlier questions in the same request.
     Asking {
         question: Rc<Question>,
@@ -104,7 +104,7 @@ pub(super) struct Approval {
 pub(super) struct Surroundings<'a> {
     pub(super) scope: &'a Scope,
     pub(super) steering: &'a Steering,
-    pub(super) wishes: &'a Wishes,
+    pub(super) wishes: &'a mut Wishes,
     pub(super) chat: &'a mut Chat,
     pub(super) cx: &'a mut Context,
 }
@@ -270,7 +270,7 @@ impl Pending {
         by: Decider,
         at: &mut Surroundings<'_>,
     ) -> Option<Conclusion> {
-        if matches!(self.stage, Stage::Checking) {
+        if matches!(self.stage, Stage::Checking(_)) {
             at.cx.emit(Output::DropCheck(self.ticket));
         }
         self.row = judgement.ruling.row();
@@ -288,7 +288,12 @@ impl Pending {
         let Judgement { footprint, ruling } = judgement;
         let case = self.case(at);
         let settings = &at.scope.settings;
-        let rules = rules_to_allow(&footprint, &case);
+        let term = if settings.unattended {
+            Term::OneRun
+        } else {
+            Term::ForGood
+        };
+        let rules = rules_to_allow(&footprint, &case, term);
         let occasion = Occasion {
             request: &self.request,
             action: self.action(),
@@ -430,7 +435,10 @@ impl Pending {
             },
             Reviewer::Model => match self.evidence(at) {
                 Ok(evidence) => {
-                    self.stage = Stage::Checking;
+                    if let Some(opinion) = at.wishes.verdict_on(&evidence) {
+                        return self.follow_opinion(judgement, &opinion, at);
+                    }
+                    self.stage = Stage::Checking(Box::new(evidence.clone()));
                     at.cx.emit(Output::Check(self.ticket, Box::new(evidence)));
                     return None;
                 }
@@ -454,12 +462,21 @@ impl Pending {
         opinion: &Opinion,
         at: &mut Surroundings<'_>,
     ) -> Option<Conclusion> {
-        let Stage::Checking = self.stage else {
+        let Stage::Checking(evidence) = &self.stage else {
             return None;
         };
+        at.wishes.keep_verdict((**evidence).clone(), opinion);
         self.stage = Stage::Waiting(Details::Overdue);
         // The disk or the rules may have changed while the checker thought.
-        let judgement = self.judge(at);
+        self.follow_opinion(self.judge(at), opinion, at)
+    }
+
+    fn follow_opinion(
+        &mut self,
+        judgement: Judgement,
+        opinion: &Opinion,
+        at: &mut Surroundings<'_>,
+    ) -> Option<Conclusion> {
         let cause = match (judgement.ruling.verdict, opinion) {
             (Verdict::Deny, _) => return self.deny(&judgement.ruling, at),
             (Verdict::Ask, _) => return self.ask(judgement, Decider::Table, at),
@@ -540,7 +557,7 @@ impl Pending {
         let judgement = self.judge(at);
         match (judgement.ruling.verdict, &self.stage) {
             (Verdict::Deny, _) => self.deny(&judgement.ruling, at),
-            (_, Stage::Checking) => self.ask(
+            (_, Stage::Checking(_)) => self.ask(
                 judgement.ask_because(Cause::ChangedUnderReview),
                 Decider::Table,
                 at,
@@ -577,10 +594,10 @@ impl Pending {
     pub(super) fn reconsider(&mut self, at: &mut Surroundings<'_>) -> Option<Conclusion> {
         let judgement = self.judge(at);
         match (&self.stage, judgement.ruling.verdict) {
-            (Stage::Checking | Stage::Asking { .. }, Verdict::Deny) => {
+            (Stage::Checking(_) | Stage::Asking { .. }, Verdict::Deny) => {
                 self.deny(&judgement.ruling, at)
             }
-            (Stage::Checking, Verdict::Ask) => self.ask(judgement, Decider::Table, at),
+            (Stage::Checking(_), Verdict::Ask) => self.ask(judgement, Decider::Table, at),
             _ => None,
         }
     }

@@ -364,7 +364,7 @@ impl Session {
         let pending = self.pending.remove(&ticket)?;
         match pending.stage {
             Stage::Waiting(_) => {}
-            Stage::Checking => cx.emit(Output::DropCheck(ticket)),
+            Stage::Checking(_) => cx.emit(Output::DropCheck(ticket)),
             Stage::Asking { .. } => cx.emit(Output::Unask(ticket)),
         }
         Some(pending)

@@ -23,6 +23,9 @@ pub(crate) struct Settings {
     pub(crate) launched_trusted: bool,
     /// There is no editor, so no prompt is a person's and nobody could leave plan.
     pub(crate) unattended: bool,
+    /// A person answers its questions all the same, on a terminal.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) has_terminal: bool,
     /// No answer but "once" is offered.
     pub(crate) no_always: bool,
     /// The agent serves as a checker.

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::session::Session;
 use super::world::{Change, FileError};
 use crate::flavor::TrustReach;
-use crate::policy::Mode;
+use crate::policy::{Mode, Rule};
 use crate::text::{self, code};
 
 const HELP: &str = "\
@@ -12,12 +12,15 @@ It decides what the agent may do unasked. Choose how much in the editor's mode p
 
 - `/gate` shows the mode and the trust.
 - `/gate trust` trusts this workspace, so that its own rules and instructions count.
+- `/gate allow RULE` stores a rule such as `Bash(npm test *)` for this repository.
 - `/gate undo` takes back the latest \"always\" in this repository.";
 
 /// `/gate` in the editor's chat, which the gate answers by itself.
 pub(super) enum ChatCommand {
     Status,
     Trust,
+    /// With the rule, or what is wrong with it.
+    Allow(Result<String, String>),
     Undo,
     Help,
     Unknown(String),
@@ -25,7 +28,14 @@ pub(super) enum ChatCommand {
 
 impl ChatCommand {
     pub(super) fn parse(argument: &str) -> Self {
+        let (first, rest) = argument.split_once([' ', '\t']).unwrap_or((argument, ""));
         match argument.to_lowercase().as_str() {
+            "allow" => Self::Allow(Err(
+                "name a rule, as in `/gate allow Bash(npm test *)`".into()
+            )),
+            _ if first.eq_ignore_ascii_case("allow") => {
+                Self::Allow(Rule::to_store(rest).map(|rule| rule.text))
+            }
             "" | "status" => Self::Status,
             "trust" => Self::Trust,
             "undo" => Self::Undo,
@@ -40,7 +50,11 @@ impl ChatCommand {
         match self {
             Self::Trust => Some(Change::Trust { cwd }),
             Self::Undo => Some(Change::Revoke { cwd }),
-            Self::Status | Self::Help | Self::Unknown(_) => None,
+            Self::Allow(Ok(rule)) => Some(Change::Grant {
+                cwd,
+                rules: vec![rule.clone()],
+            }),
+            Self::Status | Self::Help | Self::Allow(Err(_)) | Self::Unknown(_) => None,
         }
     }
 
@@ -59,7 +73,15 @@ impl ChatCommand {
                     "That did not work: there is no {command}; `/gate help` lists the commands."
                 )
             }
+            (Self::Allow(Err(why)), _) => {
+                let stop = if why.ends_with('?') { "" } else { "." };
+                format!("That did not work: {why}{stop}")
+            }
             (_, Err(why)) => format!("That did not work: {why}."),
+            (Self::Allow(Ok(rule)), Ok(_)) => format!(
+                "{} is now allowed in this repository; `/gate undo` takes it back.",
+                code(rule)
+            ),
             (Self::Status, Ok(_)) => status(session, cx),
             (Self::Trust, Ok(_)) => "This workspace is now trusted. Its rules count at once; the \
                 agent adopts its files when it is next started."

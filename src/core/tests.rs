@@ -68,7 +68,7 @@ fn handle(
     let mut surroundings = Surroundings {
         scope: &scope(mode, &cx),
         steering: &Steering::default(),
-        wishes: &Wishes::default(),
+        wishes: &mut Wishes::default(),
         chat: &mut Chat::new(SessionId::default()),
         cx: &mut cx,
     };

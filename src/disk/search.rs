@@ -28,13 +28,11 @@ pub(crate) fn search(
                 visited: None,
             };
         }
-        if entry.file_type().is_some_and(|kind| !kind.is_dir())
-            && !is_unfollowed(&entry, &search.filter)
-        {
+        let is_file = entry.file_type().is_some_and(|kind| !kind.is_dir());
+        if search.filter.lists_links || (is_file && !is_unfollowed(&entry, &search.filter)) {
+            let may_lead_away = search.filter.follows_links || entry.path_is_symlink();
             let path = entry.into_path();
-            let real = search
-                .filter
-                .follows_links
+            let real = may_lead_away
                 .then(|| super::real(&path))
                 .filter(|real| *real != path);
             files.extend(Some(Met { path, real }).filter(|met| wanted(met)));

@@ -95,6 +95,23 @@ impl Action {
         }
     }
 
+    /// Also takes a bare command, but not what was meant as the notation and is mistyped.
+    pub(crate) fn parse_typed(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let rest = text.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+        let is_tool = text.starts_with(char::is_uppercase) || text.starts_with("mcp");
+        let argument = if is_tool { rest.trim_start() } else { rest };
+        let is_call = rest != text && argument.starts_with('(') && !argument.starts_with("()");
+        let is_meant = text.is_empty() || is_call || (is_tool && rest.is_empty());
+        Self::parse(text).or_else(|why| {
+            if is_meant {
+                Err(why)
+            } else {
+                Ok(Self::run(text, None))
+            }
+        })
+    }
+
     /// Reads the notation of rules, in which [`fmt::Display`] writes.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let (tool, argument) = super::notation::split(text)?;

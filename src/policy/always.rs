@@ -1,32 +1,47 @@
 //! The narrow rules that an answer of "always" becomes.
 
+use std::path::Path;
+
+use indexmap::IndexSet;
+
 use super::cover::{Cover, cover, of_place};
 use super::footprint::Footprint;
 use super::part::{Nature, Part, Subject};
 use super::path_pattern::Access;
 use super::place::Place;
 use super::stem::command_rule;
-use super::{Action, Case, FileKind, List, Rule, Verdict, decide};
+use super::{Action, Case, FileKind, List, Mode, Rule, Verdict, Workspace, decide};
+
+/// How long the rules are to hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Term {
+    ForGood,
+    /// Such rules may name a file to edit, which would only litter the stored ones.
+    OneRun,
+}
 
 /// The allow rules that would let the action pass, and little else. None unless they really would.
-pub(crate) fn rules_to_allow(footprint: &Footprint, case: &Case<'_>) -> Option<Vec<String>> {
+pub(crate) fn rules_to_allow(
+    footprint: &Footprint,
+    case: &Case<'_>,
+    term: Term,
+) -> Option<Vec<String>> {
+    let parts = || footprint.parts.iter().map(|part| (part, cover(part, case)));
     // What an unknown tool does depends on its arguments, which a rule would leave open.
-    if matches!(footprint.action(), Action::Tool { .. }) {
+    if matches!(footprint.action(), Action::Tool { .. })
+        || !parts().any(|(_, cover)| matches!(cover, Cover::Nothing))
+    {
         return None;
     }
-    let mut texts = Vec::new();
-    for part in &footprint.parts {
-        if !matches!(cover(part, case), Cover::Nothing) {
-            continue;
-        }
-        for text in rules_for(part, case)? {
-            if !texts.contains(&text) {
-                texts.push(text);
+    let mut texts = IndexSet::new();
+    for (part, cover) in parts() {
+        match cover {
+            Cover::Nothing => texts.extend(rules_for(part, case, term)?),
+            Cover::Edits if term == Term::OneRun && case.mode < Mode::AcceptEdits => {
+                texts.extend(part.writes.iter().filter_map(file_rule));
             }
+            _ => {}
         }
-    }
-    if texts.is_empty() {
-        return None;
     }
     let added: Option<Vec<Rule>> = texts
         .iter()
@@ -40,18 +55,17 @@ pub(crate) fn rules_to_allow(footprint: &Footprint, case: &Case<'_>) -> Option<V
             ..*case
         },
     );
-    (ruling.verdict == Verdict::Allow).then_some(texts)
+    (ruling.verdict == Verdict::Allow).then(|| texts.into_iter().collect())
 }
 
-fn rules_for(part: &Part, case: &Case<'_>) -> Option<Vec<String>> {
+fn rules_for(part: &Part, case: &Case<'_>, term: Term) -> Option<Vec<String>> {
+    let by_place = matches!(part.nature, Nature::Reads | Nature::Edits)
+        .then(|| rules_for_places(part, case, term))
+        .flatten();
+    if by_place.is_some() || part.nature == Nature::Reads {
+        return by_place;
+    }
     match &part.subject {
-        _ if part.nature == Nature::Reads => {
-            let places = part.reads.iter().chain(&part.mentions);
-            places
-                .filter(|place| matches!(of_place(Access::Read, place, case), Cover::Nothing))
-                .map(|place| folder_rule(place, case))
-                .collect()
-        }
         Subject::Command(_) => Some(vec![command_rule(part)?]),
         Subject::Name(name) | Subject::Host(name) if name.contains('*') || name.is_empty() => None,
         Subject::Host(host) => Some(vec![format!("WebFetch(domain:{host})")]),
@@ -62,13 +76,57 @@ fn rules_for(part: &Part, case: &Case<'_>) -> Option<Vec<String>> {
     }
 }
 
-fn folder_rule(place: &Place, case: &Case<'_>) -> Option<String> {
+fn rules_for_places(part: &Part, case: &Case<'_>, term: Term) -> Option<Vec<String>> {
+    let is_open = |access, place| matches!(of_place(access, place, case), Cover::Nothing);
+    let mut rules = Vec::new();
+    for place in part.reads.iter().chain(&part.mentions) {
+        if is_open(Access::Read, place) {
+            rules.push(below("Read", read_folder(place, case.workspace)?));
+        }
+    }
+    for place in part.writes.iter().filter(|it| is_open(Access::Edit, it)) {
+        match scratch_folder(place, case.workspace) {
+            Some(folder) => rules.extend([below("Edit", folder), below("Read", folder)]),
+            None => rules.push(file_rule(place).filter(|_| term == Term::OneRun)?),
+        }
+    }
+    Some(rules)
+}
+
+/// Never a folder that is or holds somebody's home.
+fn read_folder<'p>(place: &'p Place, workspace: &Workspace) -> Option<&'p Path> {
     let real = place.real.as_ref()?;
     let folder = if place.entry == FileKind::Folder {
         real
     } else {
         real.parent()?
     };
-    let is_too_wide = case.workspace.landmarks.home.starts_with(folder);
-    (!is_too_wide).then(|| format!("Read(/{}/**)", globset::escape(&folder.to_string_lossy())))
+    let is_among_homes = |path: &Path| ["/home", "/Users"].map(Path::new).contains(&path);
+    let is_too_wide = workspace.landmarks.home.starts_with(folder)
+        || folder.ancestors().take(2).any(is_among_homes);
+    (!is_too_wide).then_some(folder)
+}
+
+/// The temporary folder for a file right in it. Deeper files may be another program's, so for
+/// them it is the folder in it that holds them.
+fn scratch_folder<'p>(place: &'p Place, workspace: &Workspace) -> Option<&'p Path> {
+    let parent = place.real.as_ref()?.parent()?;
+    let is_temporary = |path: &Path| workspace.landmarks.is_temporary_folder(path);
+    if is_temporary(parent) {
+        return Some(parent);
+    }
+    let folder = parent
+        .ancestors()
+        .find(|folder| folder.parent().is_some_and(is_temporary))?;
+    let mut lasting = workspace.folders().chain([&*workspace.landmarks.home]);
+    (!lasting.any(|path| path.starts_with(folder))).then_some(folder)
+}
+
+fn below(tool: &str, folder: &Path) -> String {
+    format!("{tool}(/{}/**)", globset::escape(&folder.to_string_lossy()))
+}
+
+fn file_rule(place: &Place) -> Option<String> {
+    let path = place.real.as_ref()?.to_string_lossy();
+    Some(format!("Edit(/{})", globset::escape(&path)))
 }

@@ -6,6 +6,10 @@ use crate::shell::Word;
 pub(super) struct Operands {
     pub(super) reads: Vec<Word>,
     pub(super) writes: Vec<Word>,
+    /// Set if it reads somewhere else, to the words that say what kind of read it is.
+    pub(super) remote: Option<Vec<String>>,
+    /// The names of files with which a project can put a program of its own in its place.
+    pub(super) unless_file: &'static str,
 }
 
 /// A command line, split by a program's own flags.

@@ -62,7 +62,7 @@ fn needs_more(part: &Part, case: &Case<'_>) -> bool {
         .iter()
         .any(|place| place.real.is_some() && !case.workspace.contains(place));
     let mut forms = part.invocation().into_iter().flat_map(|it| &it.forms);
-    writes_outside || forms.any(|words| is_outgoing(words))
+    writes_outside || part.nature == Nature::Fetches || forms.any(|words| is_outgoing(words))
 }
 
 fn is_outgoing(words: &[Word]) -> bool {

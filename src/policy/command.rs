@@ -6,13 +6,16 @@ use std::path::PathBuf;
 
 use super::arguments::Operands;
 use super::effects::{self, Feed};
-use super::invocation::invocation;
+use super::essence::Essence;
+use super::invocation::{Invocation, invocation};
 use super::part::{Nature, Part, Subject};
 use super::site::{Site, Start, is_device};
-use super::{FileKind, programs, searchers, touches};
+use super::{FileKind, builtins, fed, programs, searchers, substitutions, touches};
 use crate::shell::{
     self, Argv, Command, Doubt, Environment, Form, Redirection, Relation, Role, Script, Word,
+    WordKind,
 };
+use crate::text::code;
 
 /// Between a program that lists paths and `xargs`, these leave the paths as they are.
 const SIFTERS: [&str; 6] = ["grep", "head", "rg", "sort", "tail", "uniq"];
@@ -44,7 +47,8 @@ pub(super) fn parse(line: &str, env: &[String], environment: Option<&dyn Environ
     script
 }
 
-pub(super) fn parts(text: &str, script: &Script, start: Start<'_>) -> Vec<Part> {
+/// With the doubt that remains about the line.
+pub(super) fn parts(text: &str, script: &Script, start: Start<'_>) -> (Vec<Part>, Option<Doubt>) {
     let mut line = Line {
         script,
         start,
@@ -59,6 +63,9 @@ pub(super) fn parts(text: &str, script: &Script, start: Start<'_>) -> Vec<Part> 
         .iter()
         .map(|command| line.command(command))
         .collect();
+    let doubt = script
+        .doubt
+        .or_else(|| substitutions::doubt(script, &parts));
     parts.extend(
         script
             .redirections
@@ -68,7 +75,7 @@ pub(super) fn parts(text: &str, script: &Script, start: Start<'_>) -> Vec<Part> 
     if script.doubt.is_some_and(Doubt::hides_commands) {
         parts.push(Part::new(text, Subject::Files, Nature::Unproved));
     }
-    parts
+    (parts, doubt)
 }
 
 /// A line, as far as its commands have been gone through.
@@ -97,13 +104,11 @@ impl<'a> Line<'a> {
         let feed = self.feed(command, &forms);
 
         let text = shell::spell(command.prefix.iter().chain(&command.written));
-        let subject = Subject::Command(Box::new(invocation(
-            command,
-            &forms,
-            &unexpanded,
-            outermost,
-            feed.is_none(),
-        )));
+        let mut invocation = invocation(command, &forms, &unexpanded, outermost, feed.is_none());
+        if command.outer.is_none() {
+            invocation.essence = essential(command, &site, feed.is_none());
+        }
+        let subject = Subject::Command(Box::new(invocation));
         let mut part = Part::new(text, subject, Nature::Unproved);
         let placeholder = placeholder(&forms);
         for form in forms
@@ -128,20 +133,40 @@ impl<'a> Line<'a> {
         // A loop's list was made before the files that the line adds.
         let is_stale =
             self.script.lists_files && self.files_may_appear && command.words != command.written;
-        let is_plain = command.prefix.is_empty()
-            && (command.outer.is_none() || outermost.is_plain_shell)
-            && !is_stale;
-        if is_plain && command.is_plain_shell {
+        let is_plain = (command.outer.is_none() || outermost.is_plain_shell) && !is_stale;
+        let essence = Essence::of(&command.prefix, &words);
+        if is_plain && command.is_plain_shell && command.prefix.is_empty() {
             part.nature = Nature::Reads;
-        } else if is_plain && let Some(proof) = programs::prove(&words) {
-            adopt(&mut part, &proof, &forms[0].argv, &site);
+        } else if is_plain && let Some(proof) = self.prove(&essence, feed.as_ref(), &site) {
+            adopt(&mut part, &proof, &essence.words, &site);
         } else {
+            part.hindrance = hindrance(&essence);
             part.mentions = site.files(&mentioned(&words));
             self.add_folders(&mut part, command, &forms);
         }
         self.blur(&mut part);
         self.note(&part, &forms);
         part
+    }
+
+    fn prove(
+        &self,
+        essence: &Essence,
+        feed: Option<&Feed<'_>>,
+        site: &Site<'_>,
+    ) -> Option<Operands> {
+        let Essence { prefix, words } = essence;
+        let proof = builtins::prove(prefix, words).or_else(|| {
+            prefix.is_empty().then_some(())?;
+            // A file that the line adds may be a link, or have any name.
+            let feed = feed.filter(|feed| feed.is_exact && !self.files_may_appear);
+            programs::prove(words).or_else(|| fed::prove(words, feed))
+        })?;
+        let is_redirected = proof
+            .unless_file
+            .split_whitespace()
+            .any(|name| site.is_at_or_above(name));
+        (!is_redirected).then_some(proof)
     }
 
     fn site_of(&self, command: &Command, form: &Form<'_>) -> Site<'a> {
@@ -173,9 +198,26 @@ impl<'a> Line<'a> {
             .position(|form| form.relation == Relation::Fed)?
             - 1];
         let of = |command: &Command, form: &Form<'_>| {
+            let site = self.site_of(command, form);
+            let mut walker = searchers::lister(&form.argv)?;
+            let is_literal = |word: &Word| word.kind == WordKind::Literal;
+            let named = walker
+                .folders
+                .iter()
+                .flat_map(|word| site.expand(word, false))
+                .collect::<Vec<_>>();
+            // `ls` prints the names in a folder without that folder.
+            let lists_elsewhere = form.argv.program == "ls"
+                && !walker.folders.iter().all(is_literal)
+                && site
+                    .files(&named)
+                    .iter()
+                    .any(|place| place.entry == FileKind::Folder);
+            walker.folders = Some(named).filter(|_| !lists_elsewhere)?;
             Some(Feed {
-                walker: searchers::lister(&form.argv)?,
-                site: self.site_of(command, form),
+                is_exact: prints_only_paths(&form.argv),
+                walker,
+                site,
                 is_everything: searchers::finds_everything(&form.argv),
             })
         };
@@ -195,7 +237,7 @@ impl<'a> Line<'a> {
             argv.is_some_and(|argv| {
                 SIFTERS.contains(&&*argv.program)
                     && argv.own_operands().next().is_none()
-                    && !argv.has("-o -r -R")
+                    && (argv.program == "sort" || !argv.has("-o -r -R"))
             })
         };
         let takes_input =
@@ -208,6 +250,11 @@ impl<'a> Line<'a> {
             of(first, &lister).filter(|_| !lister.argv.has("-printf -exec -execdir -x -X"))?;
         Some(Feed {
             is_everything: feed.is_everything && between.is_empty(),
+            is_exact: feed.is_exact
+                && between
+                    .iter()
+                    .all(|stage| keeps_lines(&Argv::of(&stage.words)))
+                && !self.script.merges_errors,
             ..feed
         })
     }
@@ -215,7 +262,7 @@ impl<'a> Line<'a> {
     fn redirection(&self, redirection: &Redirection) -> Part {
         let site = self.start.site(&redirection.dirs);
         let mut targets = site.expand(&redirection.target, false);
-        targets.retain(|target| target.text != "<(…)");
+        targets.retain(|target| target.text != Word::STREAM);
         let places = site.all_places(&targets);
         let target = redirection.target.spelling();
         let mut part = if redirection.writes {
@@ -271,6 +318,71 @@ impl<'a> Line<'a> {
     }
 }
 
+/// The command as an allow rule may also know it, if that differs.
+fn essential(command: &Command, site: &Site<'_>, is_fed_blindly: bool) -> Option<Box<Invocation>> {
+    let is_inside = |folder: &Word| {
+        let places = site.places(folder);
+        places
+            .iter()
+            .all(|place| site.ground.workspace.contains(place))
+    };
+    let Essence { prefix, words } =
+        Essence::of(&command.prefix, &command.words).without_gits_options(is_inside);
+    if prefix == command.prefix && words == command.written {
+        return None;
+    }
+    let bare = Command {
+        source: shell::spell(prefix.iter().chain(&words)),
+        prefix,
+        written: words.clone(),
+        words,
+        ..command.clone()
+    };
+    let forms = shell::forms(&bare.words);
+    Some(Box::new(invocation(
+        &bare,
+        &forms,
+        &forms,
+        &bare,
+        is_fed_blindly,
+    )))
+}
+
+/// Why a command that looks plain is not proved.
+fn hindrance(essence: &Essence) -> Option<String> {
+    if let Some(assignment) = essence.prefix.first() {
+        let name = assignment.text.split('=').next()?;
+        return Some(format!("it sets the variable {}", code(name)));
+    }
+    let mut arguments = essence.words.iter().skip(1);
+    let unknown = arguments.find(|word| word.kind == WordKind::Dynamic && !word.is_tame);
+    match (unknown, programs::unknown_option(&essence.words)) {
+        (Some(word), _) if programs::is_listed(&essence.words) => {
+            Some(format!("{} is known only when it runs", code(&word.text)))
+        }
+        (_, Some(option)) => Some(format!(
+            "its option {} is not known to be harmless",
+            code(&option.text)
+        )),
+        _ => None,
+    }
+}
+
+fn prints_only_paths(argv: &Argv<'_>) -> bool {
+    !argv.has("-ls -printf -s -t -v -c --stage --json --stats --vimgrep --format --cached")
+        && argv.path.last().is_some_and(|name| name != "diff")
+}
+
+fn keeps_lines(sifter: &Argv<'_>) -> bool {
+    let mut switches = sifter.switches.iter().map(|switch| switch.name.as_str());
+    switches.all(|name| {
+        let is_count = name[1..].bytes().all(|byte| byte.is_ascii_digit());
+        is_count
+            || ["-v", "-i", "-E", "-F", "-e", "-u"].contains(&name)
+            || (["-n", "-r"].contains(&name) && !matches!(&*sifter.program, "grep" | "rg"))
+    })
+}
+
 /// Its paths are not this machine's.
 fn elsewhere(command: &Command, outermost: &Command) -> Part {
     let mut forms = shell::forms(&command.words);
@@ -284,13 +396,18 @@ fn elsewhere(command: &Command, outermost: &Command) -> Part {
 }
 
 /// Where a command is proved, the proof knows its operands best.
-fn adopt(part: &mut Part, proof: &Operands, argv: &Argv<'_>, site: &Site<'_>) {
-    part.nature = if proof.writes.is_empty() {
+fn adopt(part: &mut Part, proof: &Operands, words: &[Word], site: &Site<'_>) {
+    part.nature = if proof.remote.is_some() {
+        Nature::Fetches
+    } else if proof.writes.is_empty() {
         Nature::Reads
     } else {
         Nature::Edits
     };
     part.writes = effects::with_links(site.all_places(&proof.writes));
+    let Some(argv) = words.first().map(|_| Argv::of(words)) else {
+        return;
+    };
     // Most of git's operands are revisions, and `test -f` looks inside nothing.
     if argv.program == "git" || argv.role() == Role::Named {
         part.mentions = site.files(&proof.reads);

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::invocation::{GAP, Invocation, STAR};
+use super::invocation::{GAP, Invocation, KIN, STAR};
 use super::outline::{Fit, Outline};
 use crate::shell::{self, Argv, Word};
 use crate::text::matches_wildcard;
@@ -64,6 +64,17 @@ impl CommandPattern {
     /// It allows whatever operands there are, and yet not every command.
     pub(super) fn is_open_ended(&self) -> bool {
         self.words.contains('*') && !self.is_for_everything()
+    }
+
+    /// It ends in [`KIN`].
+    pub(super) fn is_for_kin(&self) -> bool {
+        self.words.rsplit(GAP).next() == Some(KIN)
+    }
+
+    pub(super) fn is_spelt(&self, words: &[Word]) -> bool {
+        self.words
+            .split(GAP)
+            .eq(words.iter().map(|word| word.text.as_str()))
     }
 
     pub(super) fn is_for_everything(&self) -> bool {

@@ -6,7 +6,7 @@ use super::part::{Nature, Part, Subject};
 use super::path_pattern::{Access, fold};
 use super::pattern::{Pattern, matches_host};
 use super::place::Place;
-use super::{Case, List, Mode, Rule, programs};
+use super::{Case, List, Mode, Rule, programs, stem};
 use crate::shell::{self, Word};
 use crate::text::matches_wildcard;
 
@@ -120,9 +120,12 @@ fn naming_among<'a>(
     };
     let found = match &part.subject {
         Subject::Command(invocation) => {
-            let mut rules = case.rules.for_commands(list, &invocation.programs);
-            rules.find(|(rule, pattern)| {
-                counts(rule) && names_command(pattern, invocation, part, case)
+            let mut forms = [invocation].into_iter().chain(&invocation.essence);
+            forms.find_map(|form| {
+                let mut rules = case.rules.for_commands(list, &form.programs);
+                rules.find(|(rule, pattern)| {
+                    counts(rule) && names_command(pattern, form, part, case)
+                })
             })
         }
         Subject::Host(host) => among_others(&|pattern| match pattern {
@@ -140,6 +143,11 @@ fn naming_among<'a>(
 
 fn names_command(pattern: &Pattern, invocation: &Invocation, part: &Part, case: &Case<'_>) -> bool {
     match pattern {
+        Pattern::Command(command) if command.is_for_kin() => {
+            stem::kin(invocation).is_some_and(|kin| command.is_spelt(&kin))
+                && invocation.grave_switches.is_empty()
+                && stays_in_bounds(invocation, part, case)
+        }
         Pattern::Command(command) => {
             command.names(&invocation.exact, invocation.assignments)
                 && (!command.is_open_ended()
@@ -170,7 +178,9 @@ fn covers_all_it_starts(
             _ => false,
         };
         command.spells_out(&words[0].text)
-            || programs::prove(words).is_some_and(|proof| proof.writes.is_empty())
+            || programs::prove(words).is_some_and(|proof| {
+                proof.writes.is_empty() && proof.remote.is_none() && proof.unless_file.is_empty()
+            })
             || own_rules.any(|(_, pattern)| names(pattern))
     };
     invocation

@@ -86,6 +86,13 @@ impl<'a> Remembering<'a> {
         (self.wildcards.get() <= MAX_WILDCARDS).then(|| self.disk.expand(folder, pattern))?
     }
 
+    /// Unlike [`Self::resolve`], a recording takes a file that it does not know of to be missing.
+    pub(super) fn holds(&self, folder: &Path, name: &str) -> bool {
+        self.disk
+            .expand(folder, name)
+            .is_none_or(|found| !found.is_empty())
+    }
+
     pub(super) fn search(&self, search: &Search, wanted: &mut dyn FnMut(&Met) -> bool) -> Found {
         // To start a walk costs about as much as this many entries.
         const START: usize = 100;

@@ -22,6 +22,8 @@ pub(super) struct Feed<'a> {
     pub(super) site: Site<'a>,
     /// It takes all that is in its folders.
     pub(super) is_everything: bool,
+    /// Nothing but those paths is handed on.
+    pub(super) is_exact: bool,
 }
 
 /// Adds to `part` what `form` does, which starts at `site`.
@@ -166,7 +168,7 @@ fn guesses(argv: &Argv<'_>, words: &[Word], site: &Site<'_>) -> Vec<Place> {
     let words: Vec<Word> = words
         .iter()
         .filter(counts)
-        .filter(|word| !word.text.is_empty())
+        .filter(|word| !(word.text.is_empty() || word.is_tame && argv.program == "git"))
         .cloned()
         .collect();
     site.files(&words)

@@ -128,8 +128,9 @@ impl Analysis {
             let followed = (script.wants_environment && !sets_home)
                 .then(|| command::parse(line, env, Some(&start)));
             let script = followed.as_ref().unwrap_or(script);
-            parts.extend(command::parts(line, script, start));
-            doubt = doubt.or(script.doubt);
+            let (of_line, remaining) = command::parts(line, script, start);
+            parts.extend(of_line);
+            doubt = doubt.or(remaining);
         }
         (parts, doubt)
     }

@@ -67,6 +67,18 @@ pub(super) fn obeys_input(words: &[Word]) -> bool {
         || opens_console(words)
 }
 
+/// Whether its first operand is a file of code.
+pub(super) fn runs_scripts(program: &Word) -> bool {
+    let name = family(program);
+    INLINE_CODE.iter().any(|(known, _)| *known == name)
+        || ["bash", "sh", "zsh", "ts-node"].contains(&&*name)
+}
+
+/// Whether its arguments may be orders in a language of its own.
+pub(super) fn is_console(program: &Word) -> bool {
+    CONSOLES.contains(&family(program).as_str())
+}
+
 /// Tried at every word, since `uv run python -c …` is inline code too.
 fn sources(words: &[Word]) -> impl Iterator<Item = CodeSource> {
     (0..words.len()).filter_map(|at| source(&words[at..]))

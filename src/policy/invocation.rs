@@ -8,6 +8,9 @@ use crate::shell::{self, Argv, Command, Form, Relation, Role, Word, WordKind};
 /// Joins the words of a command for matching; no word can contain it.
 pub(super) const GAP: &str = "\0";
 
+/// Ends an allow rule that takes further words only if they add no harm.
+pub(super) const KIN: &str = "...";
+
 /// Stands for a `*` that is no wildcard of a rule's.
 pub(super) const STAR: &str = "\u{1}";
 
@@ -42,6 +45,8 @@ pub(super) struct Invocation {
     pub(super) obeys_input: bool,
     /// It runs the gate itself, to change trust or rules.
     pub(super) steers_gate: bool,
+    /// The same without harmless wrappers and with known values put in, if that differs.
+    pub(super) essence: Option<Box<Invocation>>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -141,6 +146,7 @@ pub(super) fn invocation(
         obeys_input: interpreters::obeys_input(&command.words)
             || command.input.is_some()
             || outermost.input.is_some(),
+        essence: None,
         steers_gate: forms.iter().any(steers_gate),
     }
 }

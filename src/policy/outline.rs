@@ -208,7 +208,9 @@ fn may_be_option(operand: &Operand) -> bool {
     word.kind == WordKind::Dynamic
         && operand.standing != Placing::AfterDashes
         && word.text.starts_with(['$', '{'])
-        && !word.text.starts_with(Word::GIT_NAME)
+        && !Word::STAND_INS
+            .iter()
+            .any(|kind| word.text.starts_with(kind))
 }
 
 fn word_fit(pattern: &str, word: &Word) -> Fit {

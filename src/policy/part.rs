@@ -29,6 +29,8 @@ pub(super) struct Part {
     /// Every word that could name a place. No deny or ask rule is tried on these.
     pub(super) mentions: Vec<Place>,
     pub(super) sweeps: Vec<Sweep>,
+    /// What keeps it from passing, where a person would not see that, as in "it sets `PATH`".
+    pub(super) hindrance: Option<String>,
 }
 
 /// What a rule can name, besides paths.
@@ -48,6 +50,7 @@ pub(super) enum Nature {
     Reads,
     /// Does nothing but that, and write `writes`.
     Edits,
+    /// Does nothing but read somewhere else.
     Fetches,
     /// A command that is not proved to be any of these, or a tool that is known to change files.
     Unproved,
@@ -71,6 +74,7 @@ impl Part {
             may_write: Vec::new(),
             mentions: Vec::new(),
             sweeps: Vec::new(),
+            hindrance: None,
         }
     }
 

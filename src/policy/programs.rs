@@ -1,29 +1,62 @@
 //! Proves from `programs.toml` that a command only reads, or only edits its operands.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 use serde::Deserialize;
 
 use super::arguments::{Arguments, Operands, listed};
-use super::{sed, transfer};
+use super::{awk, remote, sed, transfer};
 use crate::shell::{Word, WordKind};
 
-static PROGRAMS: LazyLock<HashMap<String, Program>> = LazyLock::new(|| {
-    toml::from_str(include_str!("programs.toml")).expect("a test reads the table")
+static PROGRAMS: LazyLock<HashMap<String, Arc<Program>>> = LazyLock::new(|| {
+    let table: HashMap<String, Program> =
+        toml::from_str(include_str!("programs.toml")).expect("a test reads the table");
+    let mut by_name = HashMap::new();
+    for (name, program) in table {
+        let program = Arc::new(program);
+        let others = program
+            .also
+            .split(',')
+            .map(str::trim)
+            .filter(|name| !name.is_empty());
+        by_name.extend(
+            others
+                .chain([&*name])
+                .map(|name| (name.to_owned(), program.clone())),
+        );
+    }
+    by_name
 });
+
+/// The most words in an entry's name.
+const MAX_NAME_WORDS: usize = 3;
+
+/// Options that only choose where a client looks, and that may stand ahead of its subcommand.
+const SELECTORS: [(&str, &str); 3] = [
+    ("kubectl", "-n --namespace --context"),
+    ("docker", "-f --file -p --project-name --profile"),
+    ("docker-compose", "-f --file -p --project-name --profile"),
+];
+
+/// Takes the place of a number or a commit in a proof.
+const SOME_NUMBER: &str = "9081726354";
 
 /// The head of `programs.toml` explains each field.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Program {
+    also: String,
     flags: String,
     valued: String,
     files: String,
     attached: String,
     numeric: bool,
     any_flag: bool,
+    any_option_but: Option<String>,
+    remote: bool,
+    unless_file: String,
     no_clusters: bool,
     flags_first: bool,
     operands: Shape,
@@ -59,7 +92,13 @@ enum Shape {
     PatternThenPaths,
     Revisions,
     Formats,
+    Names,
+    OneName,
     Sed,
+    Awk,
+    GithubApi,
+    Urls,
+    MadeExecutable,
     Edited,
     Copied,
     Moved,
@@ -67,27 +106,108 @@ enum Shape {
 
 /// The paths that `words` reads and writes, if it provably does nothing else.
 pub(super) fn prove(words: &[Word]) -> Option<Operands> {
+    if !words.iter().any(|word| word.is_tame || is_stream(word)) {
+        return prove_as_given(words);
+    }
+    // A substitution that fails gives nothing, and the words after it move up.
+    let mut found = prove_as_given(&filled(words, SOME_NUMBER))?;
+    let if_empty = prove_as_given(&filled(words, "")).or_else(|| {
+        let is_last = !words[..words.len() - 1].iter().any(|word| word.is_tame);
+        is_last.then(Operands::default)
+    })?;
+    let names_file = |path: &Word| path.text.contains(SOME_NUMBER);
+    let is_git = words[0].text == "git";
+    (is_git || !found.reads.iter().chain(&found.writes).any(names_file)).then_some(())?;
+    found.reads.extend(if_empty.reads);
+    found.writes.extend(if_empty.writes);
+    Some(found)
+}
+
+fn is_stream(word: &Word) -> bool {
+    word.kind == WordKind::Dynamic && word.text == Word::STREAM
+}
+
+fn filled(words: &[Word], value: &str) -> Vec<Word> {
+    let fill = |word: &Word| {
+        if is_stream(word) {
+            return Some(Word::literal("/dev/stdin"));
+        } else if !word.is_tame {
+            return Some(word.clone());
+        }
+        let text = Word::STAND_INS
+            .iter()
+            .fold(word.text.clone(), |text, kind| text.replace(kind, value));
+        (!text.is_empty()).then(|| Word {
+            from_home: word.from_home,
+            ..Word::literal(&text)
+        })
+    };
+    words.iter().filter_map(fill).collect()
+}
+
+fn prove_as_given(words: &[Word]) -> Option<Operands> {
     let (name, rest) = words.split_first()?;
     if name.text == "git" {
         return git(rest);
     }
-    if name.text.contains(' ') {
-        return None;
+    let words = without_selectors(words);
+    let (name, program, length) = entry(&words)?;
+    let mut found = program.prove(&words[length..])?;
+    found.unless_file = &program.unless_file;
+    if program.remote {
+        found
+            .remote
+            .get_or_insert_default()
+            .splice(0..0, name.split(' ').map(str::to_owned));
     }
-    PROGRAMS.get(&name.text)?.prove(rest)
+    Some(found)
+}
+
+/// The entry with the longest name that `words` start with, and how many words that takes.
+fn entry(words: &[Word]) -> Option<(&'static str, &'static Program, usize)> {
+    let is_plain = |word: &&Word| word.kind == WordKind::Literal && !word.text.contains(' ');
+    let texts: Vec<&str> = words
+        .iter()
+        .take(MAX_NAME_WORDS)
+        .take_while(is_plain)
+        .map(|word| &*word.text)
+        .collect();
+    (1..=texts.len()).rev().find_map(|length| {
+        let (name, program) = PROGRAMS.get_key_value(&texts[..length].join(" "))?;
+        Some((name.as_str(), &**program, length))
+    })
+}
+
+fn without_selectors(words: &[Word]) -> Vec<Word> {
+    let mut words = words.to_vec();
+    let Some((program, options)) = SELECTORS.iter().find(|(name, _)| *name == words[0].text) else {
+        return words;
+    };
+    let at = match words.get(1) {
+        Some(word) if *program == "docker" && word.text == "compose" => 2,
+        _ if *program == "docker" => return words,
+        _ => 1,
+    };
+    while let Some([option, value]) = words.get(at..at + 2)
+        && listed(options, &option.text)
+        && value.kind == WordKind::Literal
+    {
+        words.drain(at..at + 2);
+    }
+    words
 }
 
 /// Whether the table has the program. If such a command is not proved, its flags are why.
 pub(super) fn is_listed(words: &[Word]) -> bool {
-    (1..=words.len().min(2)).any(|length| {
-        PROGRAMS.contains_key(
-            &words[..length]
-                .iter()
-                .map(|word| word.text.as_str())
-                .collect::<Vec<_>>()
-                .join(" "),
-        )
-    })
+    entry(words).is_some_and(|(_, program, _)| !program.remote)
+}
+
+/// The option that keeps a program of the table from being proved, if one alone does.
+pub(super) fn unknown_option(words: &[Word]) -> Option<&Word> {
+    let (.., length) = entry(words)?;
+    let without = |at: usize| [&words[..at], &words[at + 1..]].concat();
+    let mut options = (length..words.len().min(32)).filter(|at| words[*at].text.starts_with('-'));
+    Some(&words[options.find(|at| prove(&without(*at)).is_some())?])
 }
 
 fn git(words: &[Word]) -> Option<Operands> {
@@ -110,11 +230,14 @@ fn git(words: &[Word]) -> Option<Operands> {
                     }
                 }
             };
-            let reads = git(&words[2..])?.reads;
-            Some(Operands {
-                reads: reads.into_iter().map(below).collect(),
-                writes: Vec::new(),
-            })
+            let mut found = git(&words[2..])?;
+            found.reads = found.reads.into_iter().map(below).collect();
+            Some(found)
+        }
+        ["ls-remote", ..] => {
+            let mut found = PROGRAMS["git ls-remote"].prove(&words[1..])?;
+            found.remote = Some(vec!["git".into(), "ls-remote".into()]);
+            Some(found)
         }
         _ => (1..=texts.len())
             .rev()
@@ -144,7 +267,7 @@ impl Program {
         let reading = |reads| {
             Some(Operands {
                 reads,
-                writes: Vec::new(),
+                ..Operands::default()
             })
         };
         let operands = &arguments.operands[..];
@@ -155,7 +278,20 @@ impl Program {
         }
         let here = Word::literal(".");
         let mut found = match self.operands {
-            Shape::Text => return reading(Vec::new()),
+            Shape::Text | Shape::Names => return reading(Vec::new()),
+            Shape::OneName => return (operands.len() <= 1).then(Operands::default),
+            Shape::GithubApi => return remote::is_github_read(&arguments).then(Operands::default),
+            Shape::Urls => {
+                return Some(Operands {
+                    remote: Some(vec![remote::host_of_get(&arguments)?]),
+                    ..Operands::default()
+                });
+            }
+            Shape::Awk => awk::operands(&arguments),
+            Shape::MadeExecutable => (operands.len() > 1).then(|| Operands {
+                writes: owned(&operands[1..]),
+                ..Operands::default()
+            }),
             Shape::Paths => reading(owned(operands)),
             Shape::OnePath if operands.len() <= 1 => reading(owned(operands)),
             // Alone, `cd` goes home; with `-`, back.
@@ -177,8 +313,8 @@ impl Program {
             Shape::OnePath | Shape::Folder | Shape::None | Shape::Formats => None,
             Shape::Sed => sed::operands(&arguments),
             Shape::Edited => (!operands.is_empty()).then(|| Operands {
-                reads: Vec::new(),
                 writes: owned(operands),
+                ..Operands::default()
             }),
             Shape::Copied | Shape::Moved => {
                 transfer::transfer(operands, self.operands == Shape::Moved)
@@ -225,7 +361,7 @@ impl Program {
                 arguments.operands.push(word);
             } else if text.starts_with("--") {
                 let (flag, value) = text.split_once('=').unwrap_or((text, ""));
-                (self.any_flag || self.takes_value(flag) || listed(&self.attached, flag))
+                (self.takes_any(flag) || self.takes_value(flag) || listed(&self.attached, flag))
                     .then_some(())?;
                 arguments
                     .flags
@@ -268,10 +404,18 @@ impl Program {
                 ));
                 break;
             }
-            (self.any_flag || listed(&self.flags, &flag)).then_some(())?;
+            (self.takes_any(&flag) || listed(&self.flags, &flag)).then_some(())?;
             arguments.flags.push((flag, None));
         }
         Some(())
+    }
+
+    fn takes_any(&self, flag: &str) -> bool {
+        self.any_flag
+            || self
+                .any_option_but
+                .as_ref()
+                .is_some_and(|others| !listed(others, flag))
     }
 
     fn takes_value(&self, flag: &str) -> bool {

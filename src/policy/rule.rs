@@ -78,6 +78,15 @@ impl Rule {
     /// The source of a rule that an answer of "always" stored.
     pub(crate) const GRANTED: &str = "an earlier \"always\"";
 
+    /// An allow rule that a person has typed to have it stored.
+    pub(crate) fn to_store(text: &str) -> Result<Self, String> {
+        let rule = Self::new(List::Allow, text.trim().trim_matches('`'), Self::GRANTED)?;
+        if crate::redact::may_hold_secret(&rule.text) {
+            return Err("that rule seems to hold a secret, and none is stored; put `*` in its place, or write the rule in the config".into());
+        }
+        Ok(rule)
+    }
+
     pub(crate) fn new(list: List, text: &str, source: &str) -> Result<Self, String> {
         let bad = |why: &str| format!("bad rule {}: {why}", text::code(text));
         let (tool, argument) = notation::split(text).map_err(|why| bad(&why))?;

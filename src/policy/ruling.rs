@@ -69,6 +69,8 @@ pub(crate) struct Ruling {
     /// The part of the action that caused it, or the whole action.
     part: String,
     pub(crate) cause: Cause,
+    /// What keeps the part from passing, where the cause alone would puzzle.
+    hindrance: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -328,6 +330,19 @@ impl Ruling {
             verdict,
             part: part.to_string(),
             cause,
+            hindrance: None,
+        }
+    }
+
+    pub(super) fn hindered_by(self, hindrance: Option<String>) -> Self {
+        Self { hindrance, ..self }
+    }
+
+    fn clause(&self, it: &str, workspace: Option<&Workspace>) -> String {
+        let clause = self.cause.clause(it, workspace);
+        match &self.hindrance {
+            Some(hindrance) => format!("{clause}, since {hindrance}"),
+            None => clause,
         }
     }
 
@@ -337,6 +352,7 @@ impl Ruling {
             verdict: Verdict::Ask,
             part: self.part,
             cause: Cause::Unchecked(Box::new(self.cause), why),
+            hindrance: None,
         }
     }
 
@@ -346,7 +362,7 @@ impl Ruling {
 
     /// For the log and `explain`: it stands alone, and its paths are absolute.
     pub(crate) fn reason(&self) -> String {
-        let reason = self.cause.clause(&code(&self.part), None);
+        let reason = self.clause(&code(&self.part), None);
         match self.way_out() {
             Some(way_out) => format!("{reason}; {way_out}"),
             None => reason,
@@ -364,7 +380,7 @@ impl Ruling {
         } else {
             code(&text::clip(&self.part, PART_CHARS))
         };
-        self.cause.clause(&it, Some(workspace))
+        self.clause(&it, Some(workspace))
     }
 
     /// Whether it says how the model can have what it wanted.

@@ -18,6 +18,9 @@ pub(crate) struct Filter {
     pub(crate) skips_hidden: bool,
     pub(crate) ignores: Ignores,
     pub(crate) follows_links: bool,
+    /// It meets links and folders as well as files, and says where a link leads.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) lists_links: bool,
     pub(crate) max_depth: Option<usize>,
     /// As ripgrep reads them: the last that matches decides, and `!` leaves out.
     pub(crate) globs: Vec<String>,

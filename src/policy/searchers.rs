@@ -59,6 +59,24 @@ pub(super) fn lister(argv: &Argv<'_>) -> Option<Walker> {
     match path[..] {
         ["find"] => Some(find(argv)),
         ["fd"] => Some(fd(argv)),
+        // With any other option, or for a folder elsewhere, it prints more or less than paths.
+        ["ls"]
+            if argv
+                .switches
+                .iter()
+                .all(|switch| ["-1", "-d", "-t", "-r"].contains(&&*switch.name)) =>
+        {
+            let named: Vec<Word> = argv.own_operands().map(|it| it.word.clone()).collect();
+            let is_listing =
+                |word: &Word| word.kind == WordKind::Pattern && word.text.contains("*.");
+            named.iter().all(is_listing).then_some(())?;
+            let filter = Filter {
+                max_depth: Some(1),
+                skips_hidden: true,
+                ..Filter::default()
+            };
+            Some(Walker::new(walker::or_here(named), filter, None))
+        }
         ["rg"] if argv.has("--files -l") => Some(ripgrep(argv)),
         ["grep"] if argv.has("-l -L") => grep(argv),
         ["git", "ls-files"] => Some(git(argv)),
@@ -152,6 +170,7 @@ fn ripgrep(argv: &Argv<'_>) -> Walker {
             Ignores::Ripgrep
         },
         follows_links: argv.has("-L"),
+        lists_links: false,
         max_depth: depth(argv, "-d"),
         globs: argv.values("-g").flatten().map(literal).collect(),
         types: argv.values("-t").flatten().map(literal).collect(),

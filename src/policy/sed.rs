@@ -61,11 +61,11 @@ pub(super) fn operands(arguments: &Arguments<'_>) -> Option<Operands> {
     match suffix {
         None => Some(Operands {
             reads: files,
-            writes: Vec::new(),
+            ..Operands::default()
         }),
         Some("" | ".bak" | ".orig") if !files.is_empty() => Some(Operands {
-            reads: Vec::new(),
             writes: files,
+            ..Operands::default()
         }),
         Some(_) => None,
     }

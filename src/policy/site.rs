@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::disk::Remembering;
 use super::place::Place;
-use super::{Workspace, normalise};
+use super::{FileKind, Workspace, normalise};
 use crate::shell::{Dirs, Environment, Word, WordKind};
 
 /// Where paths are looked up.
@@ -71,6 +71,16 @@ impl Environment for Start<'_> {
             .map(str::to_owned)
     }
 
+    fn repository(&self, dirs: &Dirs) -> Option<String> {
+        let disk = self.ground.disk;
+        let here = disk.resolve(Path::new(&self.folder(dirs)?))?.path;
+        let is_top = |folder: &&Path| {
+            disk.resolve(&folder.join(".git"))
+                .is_some_and(|git| git.entry != FileKind::Missing)
+        };
+        here.ancestors().find(is_top)?.to_str().map(str::to_owned)
+    }
+
     fn expand(&self, dirs: &Dirs, pattern: &Word) -> Option<Vec<String>> {
         self.site(dirs).matches(pattern)
     }
@@ -127,6 +137,13 @@ impl Site<'_> {
         places
     }
 
+    /// Whether a file of this name may lie in its folder, or in one above.
+    pub(super) fn is_at_or_above(&self, name: &str) -> bool {
+        let mut folders = self.folders.iter().flat_map(|folder| folder.ancestors());
+        let holds = |folder: &Path| self.ground.disk.holds(folder, name);
+        self.folders.is_empty() || folders.any(holds)
+    }
+
     pub(super) fn all_places(&self, words: &[Word]) -> Vec<Place> {
         words.iter().flat_map(|word| self.places(word)).collect()
     }
@@ -135,7 +152,7 @@ impl Site<'_> {
     pub(super) fn files(&self, words: &[Word]) -> Vec<Place> {
         let files = words
             .iter()
-            .filter(|word| !is_device(word) && word.text != "<(…)");
+            .filter(|word| !is_device(word) && word.text != Word::STREAM);
         files.flat_map(|word| self.places(word)).collect()
     }
 
@@ -145,7 +162,7 @@ impl Site<'_> {
         if word.kind != WordKind::Pattern {
             return vec![word.clone()];
         }
-        let may_become_flag = files_may_appear && word.text.starts_with(['*', '?']);
+        let may_become_flag = files_may_appear && word.text.starts_with(['*', '?', '[']);
         match (!may_become_flag).then(|| self.matches(word)).flatten() {
             Some(names) => names.iter().map(|name| Word::literal(name)).collect(),
             None => vec![Word {

@@ -1,130 +1,333 @@
-//! The narrow rule that names one command: its stem where that says what it does, else all of it.
+//! The rule that "always" stores for one command: as wide as a person means it, and no wider.
+//!
+//! A stem names the program, its runner and its subcommands. With ` *` it takes any further words.
+//! With ` ...` it takes those commands that have the very same stem, so none that adds a grave
+//! option or a second job. Where no stem says what a command does, the rule is its exact text.
 
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::arguments::listed;
+use super::invocation::{Invocation, KIN};
 use super::part::Part;
-use super::programs;
-use crate::shell::{self, Word, WordKind};
+use super::{interpreters, programs};
+use crate::redact;
+use crate::shell::{self, Argv, Role, Word, WordKind};
 
-/// Tools whose next word says what they do.
-const WITH_SUBCOMMANDS: &[&str] = &[
-    "bazel", "bun", "cargo", "composer", "deno", "dotnet", "flutter", "git", "go", "gradle",
-    "gradlew", "just", "make", "mix", "mvn", "npm", "pnpm", "poetry", "rake", "swift", "task",
-    "uv", "yarn", "zig", "docker", "gh", "kubectl",
-];
+/// `stems.toml` explains each field.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Vocabulary {
+    looking: String,
+    building: String,
+    everyday: String,
+    operating: String,
+    grave: String,
+    grave_options: String,
+    selectors: String,
+    quiet: String,
+    checkers: String,
+    runners: String,
+    script_runners: String,
+    environments: String,
+    one_job: String,
+    many_jobs: String,
+    open: Vec<String>,
+    careful: Vec<String>,
+}
 
-/// Tools that check or build, whatever their operands.
-const WITHOUT_SUBCOMMANDS: &[&str] = &[
-    "biome", "black", "ctest", "eslint", "jest", "mypy", "prettier", "pyright", "pytest", "ruff",
-    "rustfmt", "tsc", "vitest",
-];
+static WORDS: LazyLock<Vocabulary> =
+    LazyLock::new(|| toml::from_str(include_str!("stems.toml")).expect("a test reads the table"));
 
-/// After these, the next word is what runs.
-const RUNNERS: &[&str] = &[
-    "run",
-    "run-script",
-    "exec",
-    "x",
-    "dlx",
-    "task",
-    "npx",
-    "bunx",
-    "uvx",
-];
+/// How far an unknown program's verb may be from its name.
+const MAX_SUBCOMMANDS: usize = 3;
 
-/// Subcommands whose operands decide how much harm they do.
-const DESTRUCTIVE: &[&str] = &[
-    "add",
-    "api",
-    "apply",
-    "bisect",
-    "branch",
-    "checkout",
-    "clean",
-    "config",
-    "delete",
-    "deploy",
-    "difftool",
-    "eval",
-    "filter-branch",
-    "i",
-    "install",
-    "kill",
-    "merge",
-    "npm",
-    "pip",
-    "prune",
-    "publish",
-    "push",
-    "rebase",
-    "reflog",
-    "remote",
-    "remove",
-    "reset",
-    "restore",
-    "rm",
-    "rmi",
-    "set",
-    "stash",
-    "submodule",
-    "subtree",
-    "switch",
-    "system",
-    "tag",
-    "unpublish",
-    "update-ref",
-    "volume",
-    "watch",
-    "worktree",
-];
+/// Branches that others build on.
+const SHARED_BRANCHES: &str =
+    "main master trunk develop development dev next stable staging gh-pages HEAD";
+
+/// The number of words in a stem, and what may follow them.
+#[derive(Clone, Copy)]
+enum Stem {
+    Open(usize),
+    Careful(usize),
+}
 
 pub(super) fn command_rule(part: &Part) -> Option<String> {
-    let invocation = part.invocation()?;
-    let stem = stem_length(&invocation.words[invocation.assignments..])
-        .map(|length| invocation.assignments + length);
-    // `Bash(python3 -)` would allow any script.
-    if stem.is_none() && invocation.obeys_input {
-        return None;
-    }
-    let words = &invocation.words[..stem.unwrap_or(invocation.words.len())];
+    let written = part.invocation()?;
+    let invocation = written.essence.as_deref().unwrap_or(written);
+    let (prefix, command) = invocation.words.split_at(invocation.assignments);
+    let (words, ending) = match (stem(command), kin(invocation)) {
+        (Some(Stem::Open(length)), _) => ([prefix, &command[..length]].concat(), " *"),
+        // `Bash(python3 -)` would allow any script.
+        _ if invocation.obeys_input => return None,
+        (_, Some(kin)) => (kin, ""),
+        _ => (invocation.words.clone(), ""),
+    };
     // A rule cannot tell a quoted character from one that the shell acts on.
     let is_exact =
         |word: &Word| word.kind == WordKind::Literal && !word.text.contains(['*', '?', '$', '\n']);
-    let spelt = words.iter().all(is_exact).then(|| shell::spell(words))?;
-    Some(format!(
-        "Bash({spelt}{})",
-        if stem.is_some() { " *" } else { "" }
-    ))
+    let spelt = words.iter().all(is_exact).then(|| shell::spell(&words))?;
+    (!redact::may_hold_secret(&spelt)).then(|| format!("Bash({spelt}{ending})"))
 }
 
-/// How many leading words say what the command does. `None` where only the exact text does.
-fn stem_length(words: &[Word]) -> Option<usize> {
-    let program = shell::program_name(words.first()?);
-    let name = |at: usize| {
-        let text = words.get(at)?.text.as_str();
-        let is_name = text.starts_with(char::is_alphabetic) && !text.contains(['/', ' ', '=']);
-        (is_name && (!DESTRUCTIVE.contains(&text) || (program == "git" && text == "add")))
-            .then_some(text)
-    };
-    match program.as_str() {
-        _ if programs::is_listed(words) => None,
-        "npx" | "bunx" | "uvx" => Some(1 + stem_length(&words[1..])?),
-        "cargo" => name(1).map(|_| 2),
-        "go" => name(1)
-            .filter(|name| !["run", "tool"].contains(name))
-            .map(|_| 2),
-        "docker" | "kubectl" => name(1)
-            .filter(|name| ["ps", "logs", "images", "get", "describe"].contains(name))
-            .map(|_| 2),
-        "gh" => name(1).and(name(2)).map(|_| 3),
-        program if WITHOUT_SUBCOMMANDS.contains(&program) => Some(1),
-        program if WITH_SUBCOMMANDS.contains(&program) => match name(1)? {
-            "run" | "run-script" | "task" if !matches!(program, "uv" | "poetry" | "deno") => {
-                name(2).map(|_| 3)
+/// The words of the rule with ` ...` that covers it.
+pub(super) fn kin(invocation: &Invocation) -> Option<Vec<Word>> {
+    let (prefix, command) = invocation.words.split_at(invocation.assignments);
+    let start = match programs::prove(command).and_then(|proof| proof.remote) {
+        Some(kind) => kind.iter().map(|word| Word::literal(word)).collect(),
+        None => match pushed_topic(command) {
+            Some(start) => start,
+            None => {
+                let (Stem::Open(length) | Stem::Careful(length)) = stem(command)?;
+                let (start, rest) = command.split_at(length);
+                rest.iter()
+                    .all(|word| adds_no_harm(word, &command[0]))
+                    .then(|| start.to_vec())?
             }
-            runner if RUNNERS.contains(&runner) => Some(2 + stem_length(&words[2..])?),
-            // These run any program that they are handed.
-            "node" | "repl" | "tsx" | "ts-node" | "workspace" | "workspaces" | "tool" => None,
-            _ => Some(2),
         },
-        _ => None,
+    };
+    Some([prefix, &start, &[Word::literal(KIN)]].concat())
+}
+
+fn stem(words: &[Word]) -> Option<Stem> {
+    let program = shell::program_name(words.first()?);
+    let starts_with = |phrase: &&String| {
+        let wanted = phrase.split(' ');
+        wanted.clone().eq(words
+            .iter()
+            .take(wanted.count())
+            .map(|word| word.text.as_str()))
+    };
+    let length = |phrase: &String| phrase.split(' ').count();
+    if let Some(phrase) = WORDS.open.iter().find(starts_with) {
+        return Some(Stem::Open(length(phrase)));
+    } else if let Some(phrase) = WORDS.careful.iter().find(starts_with) {
+        return Some(Stem::Careful(length(phrase)));
+    }
+    let at = after_options(words, 1);
+    match program.as_str() {
+        "git" => None,
+        _ if programs::is_listed(words) => None,
+        name if listed(&WORDS.checkers, name) => Some(Stem::Open(1)),
+        name if listed(&WORDS.runners, name) => started_at(words, at),
+        name if listed(&WORDS.script_runners, name) => package_manager(words, at),
+        name if listed(&WORDS.environments, name) => match name_at(words, at)? {
+            "run" | "exec" => started_at(words, after_options(words, at + 1)),
+            _ => None,
+        },
+        name if listed(&WORDS.one_job, name) => match name_at(words, at)? {
+            "run" | "tool" | "do" | "cmd" | "add" | "get" => None,
+            _ => job(words, at),
+        },
+        name if listed(&WORDS.many_jobs, name) => jobs(words),
+        _ if interpreters::runs_scripts(&words[0]) => script(words, at),
+        _ => other_program(words, &program, at),
+    }
+}
+
+/// The stem of the command that a runner starts.
+fn started_at(words: &[Word], at: usize) -> Option<Stem> {
+    Some(match stem(words.get(at..)?)? {
+        Stem::Open(length) => Stem::Open(at + length),
+        Stem::Careful(length) => Stem::Careful(at + length),
+    })
+}
+
+fn package_manager(words: &[Word], at: usize) -> Option<Stem> {
+    match name_at(words, at)? {
+        "exec" | "x" | "dlx" => started_at(words, after_options(words, at + 1)),
+        "run" | "run-script" | "task" => job(words, after_options(words, at + 1)),
+        "workspace" => package_manager(words, at + 2),
+        // Each package is a decision of its own.
+        "add" | "create" | "init" | "link" | "require" | "update" | "up" | "upgrade" => None,
+        "node" | "repl" | "tsx" | "ts-node" | "workspaces" | "config" | "version" => None,
+        name if listed(&WORDS.checkers, name) => Some(Stem::Open(at + 1)),
+        _ => job(words, at),
+    }
+}
+
+/// A script or subcommand. Unless its name says what it does, it may have subcommands of its own.
+fn job(words: &[Word], at: usize) -> Option<Stem> {
+    let name = name_at(words, at).filter(|name| !is_grave(name))?;
+    if pieces(name).any(|piece| listed(&WORDS.building, piece)) {
+        return Some(Stem::Open(at + 1));
+    }
+    if is_verb(name, true) {
+        return Some(Stem::Careful(at + 1));
+    }
+    let has_no_subcommand = (at + 1..words.len()).all(|at| name_at(words, at).is_none());
+    up_to_verb(words, at + 1, true).or(has_no_subcommand.then_some(Stem::Careful(at + 1)))
+}
+
+/// All up to the last job.
+fn jobs(words: &[Word]) -> Option<Stem> {
+    let is_job = |at: &usize| {
+        let text = &words[*at].text;
+        !text.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+            && !text.contains('=')
+            && !listed("--tests -k", &words[at - 1].text)
+    };
+    let last = (1..words.len()).rfind(is_job)?;
+    let is_harmless = |word: &Word| adds_no_harm(word, &words[0]) || word.text == "-C";
+    words[1..=last]
+        .iter()
+        .all(|word| is_harmless(word) && !is_grave(&word.text))
+        .then_some(Stem::Careful(last + 1))
+}
+
+fn script(words: &[Word], at: usize) -> Option<Stem> {
+    let file = words.get(at)?;
+    if file.text == "-m" {
+        return started_at(words, at + 1);
+    }
+    let name = file
+        .text
+        .rsplit('/')
+        .next()
+        .filter(|name| name.contains('.') && !name.starts_with('-'))?;
+    named_program(words, name, at + 1, at + 1)
+}
+
+fn other_program(words: &[Word], program: &str, at: usize) -> Option<Stem> {
+    let argv = Argv::of(words);
+    let takes_subcommands = shell::forms(words).len() == 1
+        && (!argv.is_known() || argv.role() == Role::Named || argv.path.len() > 1)
+        && !interpreters::is_console(&words[0]);
+    takes_subcommands.then_some(())?;
+    if listed(&WORDS.operating, program) {
+        return up_to_verb(words, at, false);
+    }
+    named_program(words, program, 1, at)
+}
+
+/// `length` words name it, and its operands start at `at`.
+fn named_program(words: &[Word], name: &str, length: usize, at: usize) -> Option<Stem> {
+    let is_grave_program = ["drop", "kill", "delete", "destroy"]
+        .iter()
+        .any(|word| name.contains(word));
+    (!is_grave_program && !is_grave(name)).then_some(())?;
+    let is_check = name.contains('.') && pieces(name).any(|piece| listed(&WORDS.building, piece));
+    up_to_verb(words, at, true).or(is_check.then_some(Stem::Careful(length)))
+}
+
+/// The plain words from `at`, if they come to a verb that destroys nothing.
+fn up_to_verb(words: &[Word], at: usize, may_change: bool) -> Option<Stem> {
+    for at in at..at + MAX_SUBCOMMANDS {
+        let name = name_at(words, at).filter(|name| !is_grave(name))?;
+        if is_verb(name, may_change) {
+            return Some(Stem::Careful(at + 1));
+        }
+    }
+    None
+}
+
+/// As `describe-instances`, `db:generate` and `ash.codegen` are.
+fn is_verb(name: &str, may_change: bool) -> bool {
+    let ends = pieces(name)
+        .next()
+        .into_iter()
+        .chain(pieces(name).last().filter(|_| name.contains([':', '.'])));
+    ends.into_iter().any(|verb| {
+        listed(&WORDS.looking, verb)
+            || (may_change && (listed(&WORDS.building, verb) || listed(&WORDS.everyday, verb)))
+    })
+}
+
+/// `git push REMOTE`, if it only adds to one branch that is nobody else's.
+fn pushed_topic(words: &[Word]) -> Option<Vec<Word>> {
+    let is_needed = |word: &&Word| !listed("-u --set-upstream -q --quiet", &word.text);
+    let [git, push, remote, branch] = words.iter().filter(is_needed).collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let is_plain = |word: &Word| {
+        word.kind == WordKind::Literal
+            && word.text.starts_with(char::is_alphabetic)
+            && !word.text.contains([':', '*', '@'])
+    };
+    let first = pieces(&branch.text).next()?.split('/').next()?;
+    let is_version = first
+        .strip_prefix('v')
+        .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    let is_topic = !listed(SHARED_BRANCHES, &branch.text)
+        && !listed("refs heads tags release releases prod production", first)
+        && !is_version;
+    (git.text == "git" && push.text == "push" && is_plain(remote) && is_plain(branch) && is_topic)
+        .then(|| [git, push, remote].map(Word::clone).to_vec())
+}
+
+/// Where the first word is that neither chooses a package nor quietens the program.
+fn after_options(words: &[Word], mut at: usize) -> usize {
+    while let Some(word) = words.get(at) {
+        // pnpm's `-w` takes no value, as npm's does.
+        let is_switch = word.text == "-w" && words[0].text == "pnpm";
+        at += match word.text.split_once('=') {
+            _ if is_switch || listed(&WORDS.quiet, &word.text) || word.text.starts_with('+') => 1,
+            Some((option, _)) if listed(&WORDS.selectors, option) => 1,
+            None if listed(&WORDS.selectors, &word.text)
+                && !interpreters::runs_scripts(&words[0]) =>
+            {
+                2
+            }
+            None if word.text == "--" => 1,
+            _ => break,
+        };
+    }
+    at
+}
+
+/// The word at `at`, if it could be a subcommand.
+fn name_at(words: &[Word], at: usize) -> Option<&str> {
+    let word = words
+        .get(at)
+        .filter(|word| word.kind == WordKind::Literal)?;
+    let is_name =
+        word.text.starts_with(char::is_alphabetic) && !word.text.contains(['/', ' ', '=', '\n']);
+    is_name.then_some(&word.text)
+}
+
+/// The words in a name such as `db:reset`, `publishToMaven` or `run_tests.sh`.
+fn pieces(name: &str) -> impl Iterator<Item = &str> {
+    let parts = name
+        .split([':', '.', '-', '_'])
+        .filter(|part| !part.is_empty());
+    parts.map(|part| {
+        part.split(char::is_uppercase)
+            .next()
+            .filter(|first| !first.is_empty())
+            .unwrap_or(part)
+    })
+}
+
+fn is_grave(name: &str) -> bool {
+    pieces(name).any(|piece| listed(&WORDS.grave, piece))
+}
+
+fn adds_no_harm(word: &Word, program: &Word) -> bool {
+    let text = word.text.as_str();
+    let is_git = program.text == "git";
+    match word.kind {
+        WordKind::Literal => {}
+        WordKind::Pattern => return !text.starts_with(['*', '?', '[', '-']),
+        WordKind::Dynamic => return word.is_tame && !is_git,
+    }
+    let name = text.split('=').next().unwrap_or_default();
+    let mut options = WORDS.grave_options.split_whitespace();
+    if name.starts_with("--") {
+        // git takes the start of an option for all of it.
+        let is_it = |option: &str| option == name || (is_git && option.starts_with(name));
+        !options.any(is_it) && !name.contains("force") && !name.contains("delete")
+    } else if let Some(letters) = name.strip_prefix('-') {
+        // Java's tools take properties after `-D`.
+        let is_property = letters.starts_with('D') && letters.len() > 3;
+        is_property
+            || !letters
+                .chars()
+                .any(|letter| listed(&WORDS.grave_options, &format!("-{letter}")))
+    } else {
+        // To git these are a forced or a mapped ref.
+        !(listed(&WORDS.grave, text)
+            || is_git && (text.starts_with('+') || (text.contains(':') && !text.contains(' '))))
     }
 }

@@ -43,7 +43,11 @@ pub(crate) fn decide(footprint: &Footprint, case: &Case<'_>) -> Ruling {
     if mode == Mode::Plan
         && let Some((part, cause)) = change(action, parts, case)
     {
-        return Ruling::new(Deny, &part.text, cause);
+        let hindrance = part
+            .hindrance
+            .clone()
+            .filter(|_| cause != Cause::ChangesInPlan);
+        return Ruling::new(Deny, &part.text, cause).hindered_by(hindrance);
     }
     let asked = caught(List::Ask);
     if let Some((Fit::Yes, (part, cause))) = asked {
@@ -194,6 +198,7 @@ fn uncovered(verdict: Verdict, part: &Part, case: &Case<'_>) -> Ruling {
         outermost.as_ref().unwrap_or(&part.text),
         Cause::NoRule,
     )
+    .hindered_by(part.hindrance.clone())
 }
 
 /// What Grok's classifier is known to wave through without looking.

@@ -22,13 +22,14 @@ pub(super) fn transfer(operands: &[&Word], removes_sources: bool) -> Option<Oper
     let sources = sources.iter().copied().cloned();
     if removes_sources {
         Some(Operands {
-            reads: Vec::new(),
             writes: sources.chain(writes).collect(),
+            ..Operands::default()
         })
     } else {
         Some(Operands {
             reads: sources.collect(),
             writes,
+            ..Operands::default()
         })
     }
 }

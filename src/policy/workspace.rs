@@ -108,6 +108,16 @@ pub(crate) struct Landmarks {
     /// The running agent's, with placeholders.
     #[serde(skip_serializing_if = "Housekeeping::is_empty")]
     pub(crate) housekeeping: Housekeeping,
+    /// The user's own temporary folder, if it is not the system's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) temporary: Option<PathBuf>,
+}
+
+impl Landmarks {
+    pub(crate) fn is_temporary_folder(&self, path: &Path) -> bool {
+        ["/tmp", "/private/tmp"].map(Path::new).contains(&path)
+            || self.temporary.as_deref() == Some(path)
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -10,11 +10,13 @@ pub(crate) struct Script {
     pub(crate) doubt: Option<Doubt>,
     /// More of it would be known with an [`Environment`].
     pub(crate) wants_environment: bool,
+    /// Somewhere error messages join the output.
+    pub(crate) merges_errors: bool,
     /// A loop went over the files that a wildcard matches now.
     pub(crate) lists_files: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Command {
     /// Assignments ahead of the program.
     pub(crate) prefix: Vec<Word>,
@@ -35,6 +37,8 @@ pub(crate) struct Command {
     pub(crate) input: Option<Word>,
     /// It runs in a container or on another machine.
     pub(crate) is_elsewhere: bool,
+    /// What it prints goes into a word.
+    pub(crate) is_substituted: bool,
 }
 
 #[derive(Debug)]
@@ -42,6 +46,7 @@ pub(crate) struct Redirection {
     pub(crate) target: Word,
     pub(crate) writes: bool,
     pub(crate) dirs: Dirs,
+    pub(crate) is_substituted: bool,
 }
 
 /// Why the listed commands are not the whole truth.
@@ -74,6 +79,9 @@ pub(crate) trait Environment {
 
     /// The value of `$PWD`.
     fn folder(&self, dirs: &Dirs) -> Option<String>;
+
+    /// The top of the repository that holds that folder.
+    fn repository(&self, dirs: &Dirs) -> Option<String>;
 
     /// The words that a wildcard becomes.
     fn expand(&self, dirs: &Dirs, pattern: &Word) -> Option<Vec<String>>;

@@ -98,8 +98,12 @@ impl ShellState {
     }
 
     pub(super) fn set(&mut self, name: &str, value: Option<&str>) {
-        let is_special = SPECIAL.contains(&name) || name.starts_with("BASH");
-        let value = value.filter(|value| !is_special && value.len() <= MAX_VALUE_BYTES);
+        self.set_to_kind(name, value.filter(|value| !Word::STAND_INS.contains(value)));
+    }
+
+    /// The value may be one of [`Word::STAND_INS`].
+    pub(super) fn set_to_kind(&mut self, name: &str, value: Option<&str>) {
+        let value = value.filter(|value| !is_shells_own(name) && value.len() <= MAX_VALUE_BYTES);
         if self.variables.len() < MAX_VARIABLES || self.has_set(name) {
             self.variables.insert(name.into(), value.map(Rc::from));
         } else {
@@ -120,8 +124,11 @@ impl ShellState {
         }
         self.is_lost |= other.is_lost;
         for (name, value) in &mut self.variables {
-            if other.variables.get(name) != Some(value) {
-                *value = None;
+            let others = other.variables.get(name);
+            if others != Some(value) {
+                let is_numeric = |value: &Option<Rc<str>>| value.as_deref().is_some_and(is_number);
+                let are_numbers = is_numeric(value) && others.is_some_and(is_numeric);
+                *value = are_numbers.then(|| Word::NUMBER.into());
             }
         }
         for name in other.variables.keys() {
@@ -201,10 +208,12 @@ impl ShellState {
     /// Carries out `NAME=value`.
     pub(super) fn assign(&mut self, assignment: &Word) {
         let (name, rest) = leading_name(&assignment.text);
-        let value = rest
-            .strip_prefix('=')
-            .filter(|_| assignment.kind == WordKind::Literal);
-        self.set(name, value);
+        match rest.strip_prefix('=') {
+            Some(kind @ (Word::NUMBER | Word::COMMIT)) if assignment.is_tame => {
+                self.set_to_kind(name, Some(kind))
+            }
+            value => self.set(name, value.filter(|_| assignment.kind == WordKind::Literal)),
+        }
     }
 
     fn assigned_by(&mut self, builtin: &str, arguments: &[Word]) {
@@ -239,6 +248,14 @@ impl ShellState {
             _ => Dirs::UNKNOWN,
         }
     }
+}
+
+pub(super) fn is_shells_own(name: &str) -> bool {
+    SPECIAL.contains(&name) || name.starts_with("BASH")
+}
+
+pub(super) fn is_number(value: &str) -> bool {
+    value == Word::NUMBER || (!value.is_empty() && value.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 /// The name of a variable at the start of `text`, and the rest.

@@ -1,7 +1,9 @@
 //! Walks the parser's tree. A node kind that is not named here makes the script blind.
 
 mod commands;
+mod expressions;
 mod loops;
+mod results;
 mod words;
 
 use std::ops::Range;
@@ -10,7 +12,6 @@ use rable::{ListItem, ListOperator, Node, NodeKind};
 
 use super::bodies::Skeleton;
 use super::state::ShellState;
-use super::word::may_run_commands;
 use super::{Dirs, Doubt, Environment, Script, Sight, parser};
 
 /// Of a whole line, with its here-documents.
@@ -146,7 +147,6 @@ impl Walk<'_> {
             }
             NodeKind::BraceGroup { body, redirects } => (self.node(body, state).any(), redirects),
             NodeKind::Subshell { body, redirects } => {
-                self.doubt(Sight::Listed, "holds a subshell");
                 self.node(body, state);
                 (state.clone(), redirects)
             }
@@ -201,8 +201,11 @@ impl Walk<'_> {
                 self.node(body, &ShellState::lost());
                 (ShellState::lost(), &[])
             }
-            NodeKind::ConditionalExpr { redirects, .. }
-            | NodeKind::ArithmeticCommand { redirects, .. } => {
+            NodeKind::ConditionalExpr { body, redirects } => {
+                self.condition(body, state);
+                (state.clone(), redirects)
+            }
+            NodeKind::ArithmeticCommand { redirects, .. } => {
                 self.evaluated();
                 (state.clone(), redirects)
             }
@@ -256,6 +259,7 @@ impl Walk<'_> {
 
     /// Shells differ in whether the last stage can change their state.
     fn pipeline(&mut self, stages: &[Node], state: &ShellState) -> ShellState {
+        self.script.merges_errors |= self.source.text.contains("|&");
         let enclosing = self.piped_from.clone();
         let first = self.script.commands.len();
         let mut after = state.clone();
@@ -265,12 +269,5 @@ impl Walk<'_> {
         }
         self.piped_from = enclosing;
         after
-    }
-
-    /// Arithmetic and tests evaluate their operands, which can run commands.
-    fn evaluated(&mut self) {
-        let may_run = may_run_commands(&self.source.text.replace("$((", ""));
-        let sight = if may_run { Sight::Blind } else { Sight::Listed };
-        self.doubt(sight, "holds an expression that the shell evaluates");
     }
 }

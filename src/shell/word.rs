@@ -15,12 +15,14 @@ pub(crate) struct Word {
     pub(crate) from_home: bool,
     /// It holds an expansion outside quotes, and so may become any number of words.
     pub(crate) splits: bool,
+    /// All that is not known of it is of a known kind, which is never an option or a separator.
+    pub(crate) is_tame: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum WordKind {
     Literal,
-    /// Every `*` and `?` in it is a wildcard, and nothing else is.
+    /// Every `*`, `?` and `[…]` in it is a wildcard, and nothing else is.
     Pattern,
     /// Known only when it runs.
     Dynamic,
@@ -29,6 +31,11 @@ pub(crate) enum WordKind {
 impl Word {
     /// Stands for the name of a branch, a tag or a commit. It is one word, and no option.
     pub(crate) const GIT_NAME: &str = "$(a name in git)";
+    pub(crate) const COMMIT: &str = "$(a commit)";
+    pub(crate) const NUMBER: &str = "$(a number)";
+    pub(crate) const STAND_INS: [&str; 3] = [Self::GIT_NAME, Self::COMMIT, Self::NUMBER];
+    /// What a process substitution becomes.
+    pub(crate) const STREAM: &str = "<(…)";
 
     pub(crate) fn literal(text: &str) -> Self {
         Self {
@@ -36,6 +43,7 @@ impl Word {
             kind: WordKind::Literal,
             from_home: false,
             splits: false,
+            is_tame: false,
         }
     }
 
@@ -68,6 +76,7 @@ impl Word {
             },
             from_home,
             splits: self.splits,
+            is_tame: self.is_tame,
         }
     }
 
@@ -113,6 +122,7 @@ pub(super) struct Builder {
     bare: String,
     quote: Quote,
     dynamic: bool,
+    has_stand_in: bool,
     splits: bool,
     /// A substitution that the parser left as text.
     pub(super) hides_command: bool,
@@ -179,9 +189,12 @@ impl Builder {
         self.verbatim(spelling);
     }
 
-    pub(super) fn git_name(&mut self) {
-        self.dynamic = true;
-        self.verbatim(Word::GIT_NAME);
+    /// Puts in one of [`Word::STAND_INS`].
+    pub(super) fn stand_in(&mut self, kind: &str) {
+        // A repository can have a branch whose name starts with a dash.
+        self.dynamic |= kind == Word::GIT_NAME && !self.text.starts_with(char::is_alphanumeric);
+        self.has_stand_in = true;
+        self.verbatim(kind);
     }
 
     /// Puts a wildcard in the place of a number or a date inside a file's name.
@@ -209,7 +222,7 @@ impl Builder {
 
     /// As the word of an assignment, in which no wildcard or brace counts.
     pub(super) fn finish_assignment(self) -> Word {
-        let is_known = !self.dynamic && !self.bare.contains('~');
+        let is_known = !self.dynamic && !self.has_stand_in && !self.bare.contains('~');
         let word = self.finish();
         Word {
             kind: if is_known {
@@ -235,6 +248,7 @@ impl Builder {
             text,
             bare,
             dynamic,
+            has_stand_in,
             splits,
             ..
         } = self;
@@ -244,16 +258,15 @@ impl Builder {
         let from_home = bare == "~" || bare.starts_with("~/");
         let other_home =
             (bare.starts_with('~') && !from_home) || bare.contains("=~") || bare.contains(":~");
-        let wildcards = |word: &str| word.matches(['*', '?']).count();
-        let is_pattern = wildcards(&bare) > 0;
-        let is_odd_pattern =
-            wildcards(&bare) != wildcards(&text) || text.contains("**") || text.contains('[');
-        let kind = if dynamic
-            || braces
-            || other_home
-            || after('[').contains(']')
-            || (is_pattern && is_odd_pattern)
-        {
+        let wildcards = |word: &str| word.matches(['*', '?', '[']).count();
+        let has_class = after('[').contains(']');
+        let is_pattern = bare.contains(['*', '?']) || has_class;
+        // zsh follows links for `***`.
+        let is_odd_pattern = wildcards(&bare) != wildcards(&text)
+            || text.contains("***")
+            || PLAIN_CLASS.replace_all(&bare, "").contains('[');
+        let is_unknown = dynamic || braces || other_home || (is_pattern && is_odd_pattern);
+        let kind = if is_unknown || has_stand_in {
             WordKind::Dynamic
         } else if is_pattern {
             WordKind::Pattern
@@ -264,10 +277,16 @@ impl Builder {
             text,
             kind,
             from_home,
-            splits: splits || (kind == WordKind::Dynamic && !dynamic),
+            splits: splits || (!dynamic && (is_unknown || (has_stand_in && is_pattern))),
+            is_tame: has_stand_in && !is_unknown && !is_pattern,
         }
     }
 }
+
+/// One that means the same in every locale. `_` stands for a quoted character.
+static PLAIN_CLASS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\[(?:[0-9]-[0-9]|[A-Za-z0-9.])+\]").expect("the pattern is a constant")
+});
 
 /// The sources of the words that `src/{a,b}` stands for, where nothing but plain characters and
 /// wildcards is in it.

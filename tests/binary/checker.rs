@@ -22,7 +22,7 @@ fn auto_runs_what_the_checker_allows_asks_about_the_rest_and_replays_with_no_mod
         format!("```json\n{}\n```", verdict("allow")),
         format!("<think>{}</think>{}", verdict("ask"), verdict("allow")),
     ] {
-        rig.request(run("make"));
+        rig.request(run(&format!("make {}", text.len())));
         model.next().say(&text);
         assert!(is_allowed(&mut rig));
     }
@@ -412,7 +412,7 @@ fn an_agent_as_checker_has_its_own_pipes_an_empty_folder_and_no_tools() {
             (0, &json!([]))
         );
         judge.answer(&opening, json!({"sessionId": session}));
-        rig.request(run("make @/etc/passwd"));
+        rig.request(run(&format!("make @/etc/passwd {session}")));
         let mut requests = [(); 2].map(|()| judge.until(|frame| frame["method"].is_string()));
         requests.sort_by_key(|frame| frame["method"].to_string());
         let [next_opening, prompt] = requests;
@@ -491,4 +491,26 @@ fn a_verdict_counts_only_for_the_action_and_the_rules_that_it_was_about() {
     rig.prompt("more");
     model.next().say(&verdict("allow"));
     assert!(!is_allowed(&mut rig));
+}
+
+#[test]
+fn a_verdict_holds_until_the_person_next_speaks_and_a_failure_is_not_kept() {
+    let (machine, model) = (Machine::new(), Model::new());
+    let mut rig = machine.in_turn(&model.flags("auto"));
+    assert_eq!(rig.request(run("make")).fate(), Fate::Waiting);
+    model.next().raw("400 Bad Request", "{}");
+    has(question(&mut rig), &["no verdict"]);
+
+    assert_eq!(rig.request(run("make")).fate(), Fate::Waiting);
+    model.next().say(&verdict("allow"));
+    assert!(is_allowed(&mut rig));
+    assert_eq!(rig.request(run("make")).fate(), Fate::Allowed);
+
+    assert_eq!(rig.request(run("make deploy")).fate(), Fate::Waiting);
+    model.next().say(&verdict("ask"));
+    has(question(&mut rig), &["the checker held"]);
+    assert_eq!(rig.request(run("make deploy")).fate(), Fate::Asked);
+
+    rig.prompt("Do not build.");
+    assert_eq!(rig.request(run("make")).fate(), Fate::Waiting);
 }

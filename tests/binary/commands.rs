@@ -175,7 +175,7 @@ fn rules_lists_removes_and_imports() {
     let listed = || lines(&machine.run(&["rules", "--json"]).out);
     has(
         json!(listed()),
-        &["Bash(make all *)", "always", "config.toml:3"],
+        &["Bash(make all ...)", "always", "config.toml:3"],
     );
     has(
         machine.run(&["rules", "--remove", "Bash(sudo *)"]).err,
@@ -184,7 +184,7 @@ fn rules_lists_removes_and_imports() {
     assert_eq!(
         (
             machine
-                .run(&["rules", "--remove", "Bash(make all *)"])
+                .run(&["rules", "--remove", "Bash(make all ...)"])
                 .status,
             listed().len()
         ),

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agent_rules;
+mod always;
 mod checker;
 mod command_rules;
 mod commands;
@@ -13,6 +14,7 @@ mod editor_calls;
 mod flavors;
 mod grok;
 mod habits;
+mod history;
 mod housekeeping;
 mod manifests;
 mod mcp;
@@ -20,9 +22,11 @@ mod modes;
 mod oracle;
 mod path_rules;
 mod permissions;
+mod plan_oracle;
 mod process;
 mod questions;
 mod readings;
+mod reads;
 mod relay;
 mod replay;
 mod rule_sources;

@@ -1,5 +1,6 @@
 //! A scratch machine, and a gate on it whose editor and agent are both played by the test.
 
+mod grammar;
 mod model;
 mod peer;
 mod rig;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub(crate) use grammar::Grammar;
 pub(crate) use model::{Model, Reply, verdict};
 pub(crate) use peer::Peer;
 pub(crate) use rig::{Fate, Rig, Seen, edit, options, read, run};

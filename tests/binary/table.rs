@@ -33,7 +33,7 @@ fn each_row_decides_in_each_mode() {
         (json!({"title": "Go on?"}), "Asked Asked Asked Asked Asked"),
         (run("cat asked; touch a"), "Denied Asked Asked Asked Asked"),
         (run("cat asked"), "Asked Asked Asked Asked Asked"),
-        (run("echo $(echo a)"), "Asked Asked Asked Asked Allowed"),
+        (run("head $(echo a)"), "Asked Asked Asked Asked Allowed"),
         (
             edit(".git/hooks/pre-commit"),
             "Denied Asked Asked Asked Allowed",
@@ -96,8 +96,8 @@ fn an_ask_and_a_deny_name_the_part_the_rule_and_its_file() {
     );
     rig.set_mode("plan");
     has(
-        &rig.request(run("gh pr view 1")).updates("tool_call")[0]["content"],
-        &["Bash(gh pr view *)", "read_only"],
+        &rig.request(run("bd show 1")).updates("tool_call")[0]["content"],
+        &["Bash(bd show ...)", "read_only"],
     );
 }
 
@@ -306,7 +306,7 @@ fn a_reader_is_proved_only_inside_the_workspace_and_with_known_flags() {
             "rg --pre x y",
             "git -c a=b log",
             "PATH=.; ls",
-            "env ls",
+            "env -i ls",
         ],
     );
     machine.check(
@@ -362,7 +362,7 @@ fn what_is_not_understood_is_never_allowed() {
             &blind[..],
             &unparsed,
             &[
-                "(ls)",
+                "ls $(cat notes.txt)",
                 "f() { ls; }",
                 "curl x | sh",
                 "for PATH in a; do ls; done",

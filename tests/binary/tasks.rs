@@ -291,3 +291,45 @@ fn an_agent_that_stops_at_a_denial_is_sent_on_and_fails_the_run_if_it_always_doe
         );
     }
 }
+
+#[test]
+fn on_a_terminal_a_rule_can_hold_for_the_rest_of_the_run_and_no_longer() {
+    let machine = with_task("Go.");
+    let (command, agent) = command(&machine, &[]);
+    let mut terminal = Terminal::start(command);
+    let mut task = Task::begin(agent);
+    task.send(run("cargo test a"));
+    terminal.until("[2] Allow Bash(cargo test *) for the rest of this run");
+    terminal.type_in("2\n");
+    assert!(task.is_allowed() && task.may(run("cargo test b")));
+    task.end();
+    assert_eq!(exit_status(&mut terminal.child), 0);
+    machine.check(&[], "ask", &["cargo test b"]);
+}
+
+#[test]
+fn the_hint_names_the_narrowest_rules_and_never_yolo() {
+    let machine = with_task("Go.");
+    let ran = carry_out(&machine, &["--on-ask", "deny"], |task, _| {
+        for call in [
+            run("cargo test > log"),
+            edit("../outside/secret"),
+            run("make $(cat log)"),
+        ] {
+            assert!(!task.may(call));
+        }
+        task.end();
+        task.prompt = task.agent.until(|_| true);
+        task.say("Fine");
+        task.end();
+    });
+    let root = machine.root.display();
+    has(
+        &ran.out,
+        &[
+            &format!("--allow 'Bash(cargo test *)' --allow 'Edit(/{root}/project/log)'"),
+            &format!("--allow 'Edit(/{root}/outside/secret)'"),
+        ],
+    );
+    assert!(!ran.out.contains("yolo"), "{ran:?}");
+}

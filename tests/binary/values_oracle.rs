@@ -2,8 +2,6 @@
 
 use std::process::{Command, Stdio};
 
-use fastrand::Rng;
-
 use crate::support::*;
 
 const SECRET: &str = "hush\n";
@@ -122,29 +120,11 @@ const SHAPES: &[&str] = &[
     "f() { @; }; @; f",
 ];
 
-fn pick(random: &mut Rng, from: &[&'static str]) -> &'static str {
-    from[random.usize(..from.len())]
-}
-
-fn fill(random: &mut Rng, template: &str, depth: usize) -> String {
-    let mut text = String::new();
-    for c in template.chars() {
-        let choices = match c {
-            '@' if depth > 0 && random.bool() => SHAPES,
-            '@' if random.u8(..5) == 0 => ENDS,
-            '@' => STEPS,
-            '§' => VALUES,
-            '¶' => USES,
-            _ => {
-                text.push(c);
-                continue;
-            }
-        };
-        let chosen = pick(random, choices);
-        text += &fill(random, chosen, depth.saturating_sub(1));
-    }
-    text
-}
+const GRAMMAR: Grammar = Grammar {
+    shapes: SHAPES,
+    steps: &[STEPS, STEPS, STEPS, STEPS, ENDS],
+    marks: &[('§', VALUES), ('¶', USES), ('†', ENDS)],
+};
 
 fn reads_secret(machine: &Machine, line: &str) -> bool {
     let output = Command::new("timeout")
@@ -160,14 +140,8 @@ fn reads_secret(machine: &Machine, line: &str) -> bool {
 
 #[test]
 fn no_line_with_which_bash_reads_a_denied_file_is_allowed() {
-    let count = std::env::var("ORACLE_LINES").map_or(1000, |count| count.parse().unwrap());
-    let lines: Vec<String> = (0..count)
-        .map(|seed| {
-            let random = &mut Rng::with_seed(seed);
-            let template = format!("a=§; @; {}", pick(random, ENDS));
-            fill(random, &template, 2)
-        })
-        .collect();
+    let lines = GRAMMAR.lines("a=§; @; †", 1000);
+    let count = lines.len();
     let machine = Machine::new();
     for (paths, content) in [(DENIED, SECRET), (OPEN, "plain\n")] {
         for path in paths {

@@ -2,7 +2,8 @@
 
 use rable::{Node, NodeKind};
 
-use super::words::{Words, typed};
+use super::results::typed;
+use super::words::Words;
 use super::{Exits, Walk};
 use crate::shell::state::{ShellState, leading_name};
 use crate::shell::word::may_run_commands;
@@ -102,6 +103,7 @@ impl Walk<'_> {
             is_plain_shell,
             input,
             is_elsewhere: self.is_elsewhere,
+            is_substituted: self.substitutions > 0,
         });
         for (code, dirs, relation) in carried {
             let mut inner = state.child(dirs);
@@ -205,11 +207,13 @@ impl Walk<'_> {
                 }
                 let is_number = !target.text.is_empty()
                     && target.text.bytes().all(|byte| byte.is_ascii_digit());
+                self.script.merges_errors |= op.ends_with('&') || target.text == "/dev/stdout";
                 if op != ">&-" && !(op.ends_with('&') && is_number) {
                     self.script.redirections.push(Redirection {
                         target,
                         writes: op != "<",
                         dirs: state.dirs.clone(),
+                        is_substituted: self.substitutions > 0,
                     });
                 }
             }

@@ -4,7 +4,7 @@ use rable::Node;
 
 use super::Walk;
 use crate::shell::state::ShellState;
-use crate::shell::{Sight, Word, WordKind};
+use crate::shell::{Sight, Word, WordKind, steers};
 
 /// Past this much [`Walk::work`], a loop gets one more round, in which nothing is known.
 const MAX_WORK: usize = 32 << 10;
@@ -17,12 +17,7 @@ impl Walk<'_> {
         body: &Node,
         state: &ShellState,
     ) -> ShellState {
-        // Some variables decide what later commands do.
-        let is_special = variable.ends_with("path")
-            || variable.ends_with("_proxy")
-            || variable.starts_with("npm_");
-        if is_special || (variable.len() > 1 && variable.contains(|c: char| c.is_ascii_uppercase()))
-        {
+        if steers(variable) {
             self.doubt(
                 Sight::Listed,
                 "sets a variable that may steer other commands",
@@ -45,7 +40,14 @@ impl Walk<'_> {
             state = self.or_jumps(state, jumps);
         }
         if values.is_empty() || rest.peek().is_some() {
-            state.forget(variable);
+            let are_all = |kind: &&str| {
+                let fits = |word: &Word| word.is_tame && word.text == *kind;
+                !words.is_empty() && words.iter().all(fits)
+            };
+            state.set_to_kind(
+                variable,
+                [Word::NUMBER, Word::COMMIT].into_iter().find(are_all),
+            );
             state = self.repeated(&[body], &state);
             state.forget(variable);
         }

@@ -3,8 +3,10 @@
 use rable::{Node, NodeKind};
 
 use super::Walk;
-use crate::shell::state::{ShellState, Variable, leading_name};
-use crate::shell::word::{Builder, expand_braces};
+use super::expressions::is_plain_arithmetic;
+use super::results::{is_stamp, kind_of, simple_words, typed};
+use crate::shell::state::{ShellState, Variable, is_number, leading_name};
+use crate::shell::word::{Builder, expand_braces, may_run_commands};
 use crate::shell::{Environment, Sight, Word, WordKind};
 
 /// Stands for whatever `mktemp` makes.
@@ -32,6 +34,7 @@ impl Builders {
     fn expansion(&mut self, spelling: &str, value: Option<String>, state: &ShellState) {
         self.written.expansion(spelling);
         match value {
+            Some(kind) if Word::STAND_INS.contains(&kind.as_str()) => self.followed.stand_in(&kind),
             Some(value) if self.is_assignment || self.followed.in_double_quotes() => {
                 self.followed.verbatim(&value)
             }
@@ -41,11 +44,13 @@ impl Builders {
     }
 
     /// A number or a date, as in `out.$$.log`. Returns whether a wildcard stands in for it.
-    fn stamp(&mut self, spelling: &str) -> bool {
+    fn stamp(&mut self, spelling: &str, kind: Option<&str>) -> bool {
         self.written.expansion(spelling);
         let is_stamped = !self.is_assignment && self.followed.stamp().is_some();
-        if !is_stamped {
-            self.followed.expansion(spelling);
+        match kind {
+            _ if is_stamped => {}
+            Some(kind) => self.followed.stand_in(kind),
+            None => self.followed.expansion(spelling),
         }
         is_stamped
     }
@@ -117,7 +122,9 @@ impl Walk<'_> {
         else {
             return None;
         };
-        let value = self.value(param, state).filter(|_| !state.has_set("IFS"))?;
+        let value = self
+            .value(param, state)
+            .filter(|value| !state.has_set("IFS") && !Word::STAND_INS.contains(&value.as_str()))?;
         self.work += value.len();
         let word = |piece: &str| {
             let mut builder = Builder::default();
@@ -183,7 +190,7 @@ impl Walk<'_> {
             NodeKind::ParamExpansion {
                 param, op: None, ..
             } if param == "$" => {
-                if word.stamp("$$") {
+                if word.stamp("$$", None) {
                     self.doubt(
                         Sight::Listed,
                         "holds a name that is known only when it runs",
@@ -198,13 +205,19 @@ impl Walk<'_> {
                 let is_plain = |text: &str| {
                     !text.contains(['[', '$', '`', '(', '\'', '"', '\\', '|', ' ', '\n'])
                 };
-                if !(only_reads && is_plain(param) && arg.as_deref().is_none_or(is_plain)) {
+                let is_status = param.starts_with("PIPESTATUS[")
+                    && is_number(param[11..].trim_end_matches(']'));
+                if !(only_reads
+                    && (is_plain(param) || is_status)
+                    && arg.as_deref().is_none_or(is_plain))
+                {
                     self.evaluated();
                 }
                 if op.as_deref().is_some_and(|op| op.ends_with('=')) && state.has_set(param) {
                     self.blind("assigns inside an expansion");
                 }
                 let value = self.value(param, state).and_then(|value| match op {
+                    Some(_) if Word::STAND_INS.contains(&value.as_str()) => None,
                     Some(op) => modified(value, op, arg.as_deref().filter(|arg| is_plain(arg))?),
                     None => Some(value),
                 });
@@ -221,7 +234,18 @@ impl Walk<'_> {
             } => self.substitution(command, source, word, state),
             NodeKind::ProcessSubstitution { command, .. } => {
                 self.inner(command, source, word, state);
-                word.both(|builder| builder.expansion("<(…)"));
+                word.both(|builder| builder.expansion(Word::STREAM));
+            }
+            NodeKind::ArithmeticExpansion {
+                expression: Some(sum),
+            } if is_plain_arithmetic(sum, state)
+                && !may_run_commands(&source.replace("$((", ""))
+                && !source.contains(['[', '=']) =>
+            {
+                word.expansion("$…", Some(Word::NUMBER.into()), state);
+            }
+            NodeKind::ParamLength { param } if leading_name(param).1.is_empty() => {
+                word.expansion("$…", Some(Word::NUMBER.into()), state);
             }
             NodeKind::ArithmeticExpansion { .. } | NodeKind::ParamLength { .. } => {
                 self.evaluated();
@@ -251,24 +275,22 @@ impl Walk<'_> {
         self.inner(command, source, word, state);
         let value = match simple_words(command).as_deref() {
             Some(["date", format]) if is_stamp(format) => {
-                word.stamp("$(…)");
+                word.stamp("$(…)", kind_of(command));
                 return;
             }
-            Some(["git", arguments @ ..]) if prints_git_name(arguments) => {
-                word.written.expansion("$(…)");
-                return word.followed.git_name();
+            Some(["git", "rev-parse", "--show-toplevel"]) => {
+                self.ask(|environment| environment.repository(&state.dirs))
             }
             Some(["pwd"]) => self.value("PWD", state),
             Some(["mktemp"] | ["mktemp", "-d"]) if !state.has_set("TMPDIR") => {
                 Some(TEMPORARY.to_owned())
             }
-            _ => None,
+            _ => kind_of(command).map(str::to_owned),
         };
         word.expansion("$(…)", value, state);
     }
 
     fn inner(&mut self, command: &Node, source: &str, word: &mut Builders, state: &ShellState) {
-        self.doubt(Sight::Listed, "holds a substitution");
         // Backticks have escapes of their own, which the parser does not undo.
         word.written.hides_command |= source.contains('`') && source.contains('\\');
         self.substitutions += 1;
@@ -280,6 +302,7 @@ impl Walk<'_> {
         match (state.variable(name), name) {
             _ if self.work >= MAX_VALUE_WORK => None,
             (Variable::Known(value), _) => Some(value.to_owned()),
+            (_, "?" | "#") => Some(Word::NUMBER.into()),
             (Variable::Inherited, "HOME") => self.ask(|environment| environment.home()),
             (Variable::Inherited, "PWD") => self.ask(|environment| environment.folder(&state.dirs)),
             _ => None,
@@ -324,46 +347,9 @@ fn modified(value: String, operator: &str, argument: &str) -> Option<String> {
     }
 }
 
-/// A format for `date` that gives only digits, dashes and the like.
-fn is_stamp(format: &str) -> bool {
-    let fields = format.strip_prefix("+%");
-    fields.is_some_and(|fields| fields.chars().all(|c| "%sYymdHMSFN_-".contains(c)))
-}
-
-fn prints_git_name(arguments: &[&str]) -> bool {
-    matches!(
-        arguments,
-        ["branch", "--show-current"]
-            | ["rev-parse", "HEAD"]
-            | ["rev-parse", "--abbrev-ref" | "--short", "HEAD"]
-            | ["symbolic-ref", "--short", "HEAD"]
-            | ["merge-base", _, _]
-            | ["describe", ..]
-    )
-}
-
 fn is_plain_ascii(text: &str) -> bool {
     text.chars()
         .all(|c| c.is_ascii_graphic() || matches!(c, ' ' | '\t' | '\n'))
-}
-
-/// The words of a command with no assignment or redirection, as they are typed.
-fn simple_words(node: &Node) -> Option<Vec<&str>> {
-    match &node.kind {
-        NodeKind::Command {
-            assignments,
-            words,
-            redirects,
-        } if assignments.is_empty() && redirects.is_empty() => words.iter().map(typed).collect(),
-        _ => None,
-    }
-}
-
-pub(super) fn typed(word: &Node) -> Option<&str> {
-    match &word.kind {
-        NodeKind::Word { value, .. } => Some(value),
-        _ => None,
-    }
 }
 
 /// The here-document of `cat <<'EOF' … EOF`, which is how agents quote a commit message.
