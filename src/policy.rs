@@ -4,6 +4,7 @@
 mod action;
 mod always;
 mod arguments;
+mod asides;
 mod awk;
 mod boundary;
 mod builtins;

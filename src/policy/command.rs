@@ -10,7 +10,7 @@ use super::essence::Essence;
 use super::invocation::{Invocation, invocation};
 use super::part::{Nature, Part, Subject};
 use super::site::{Site, Start, is_device};
-use super::{FileKind, builtins, fed, programs, searchers, substitutions, touches};
+use super::{FileKind, asides, builtins, fed, programs, searchers, substitutions, touches};
 use crate::shell::{
     self, Argv, Command, Doubt, Environment, Form, Redirection, Relation, Role, Script, Word,
     WordKind,
@@ -72,6 +72,15 @@ pub(super) fn parts(text: &str, script: &Script, start: Start<'_>) -> (Vec<Part>
             .iter()
             .map(|redirection| line.redirection(redirection)),
     );
+    for (dirs, pattern) in &script.listings {
+        let mentions = asides::listed_folders(std::slice::from_ref(pattern), &start.site(dirs));
+        if !mentions.is_empty() {
+            parts.push(Part {
+                mentions,
+                ..Part::new(&pattern.text, Subject::Files, Nature::Reads)
+            });
+        }
+    }
     if script.doubt.is_some_and(Doubt::hides_commands) {
         parts.push(Part::new(text, Subject::Files, Nature::Unproved));
     }
@@ -131,14 +140,25 @@ impl<'a> Line<'a> {
         }
 
         // A loop's list was made before the files that the line adds.
-        let is_stale =
-            self.script.lists_files && self.files_may_appear && command.words != command.written;
+        let is_stale = !self.script.listings.is_empty()
+            && self.files_may_appear
+            && command.words != command.written;
         let is_plain = (command.outer.is_none() || outermost.is_plain_shell) && !is_stale;
         let essence = Essence::of(&command.prefix, &words);
         if is_plain && command.is_plain_shell && command.prefix.is_empty() {
             part.nature = Nature::Reads;
         } else if is_plain && let Some(proof) = self.prove(&essence, feed.as_ref(), &site) {
             adopt(&mut part, &proof, &essence.words, &site);
+            if let Some(program) = essence
+                .words
+                .first()
+                .filter(|_| part.nature == Nature::Reads)
+            {
+                let links = asides::followed_links(&part, &program.text, &site);
+                part.mentions.extend(links);
+                part.mentions
+                    .extend(asides::listed_folders(&command.words, &site));
+            }
         } else {
             part.hindrance = hindrance(&essence);
             part.mentions = site.files(&mentioned(&words));

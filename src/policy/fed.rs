@@ -6,7 +6,7 @@ use super::arguments::{Operands, listed};
 use super::effects::Feed;
 use super::search::{Met, Search};
 use super::{FileKind, programs};
-use crate::shell::{Word, WordKind};
+use crate::shell::{Argv, Word, WordKind};
 
 /// Stands for each path that is handed on.
 const PATH: &str = "./a-path-that-is-handed-on";
@@ -20,6 +20,10 @@ pub(super) fn prove(words: &[Word], feed: Option<&Feed<'_>>) -> Option<Operands>
     };
     let mut found =
         programs::prove(&reader).filter(|it| it.writes.is_empty() && it.remote.is_none())?;
+    // With no path, or with a folder, such a reader goes where no walk was checked.
+    let argv = Argv::of(&reader);
+    let follows_links = argv.program == "diff" || (argv.program == "grep" && argv.has("-R"));
+    (!follows_links).then_some(())?;
     // These take nothing for a file, nor for an option that acts.
     let only_prints = ["echo", "basename", "dirname"].contains(&&*reader[0].text);
     (only_prints || hands_on_plain_paths(feed?, is_split)).then_some(())?;

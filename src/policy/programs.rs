@@ -411,11 +411,8 @@ impl Program {
     }
 
     fn takes_any(&self, flag: &str) -> bool {
-        self.any_flag
-            || self
-                .any_option_but
-                .as_ref()
-                .is_some_and(|others| !listed(others, flag))
+        let others = self.any_option_but.as_ref();
+        others.map_or(self.any_flag, |others| !listed(others, flag))
     }
 
     fn takes_value(&self, flag: &str) -> bool {

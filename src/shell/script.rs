@@ -12,8 +12,8 @@ pub(crate) struct Script {
     pub(crate) wants_environment: bool,
     /// Somewhere error messages join the output.
     pub(crate) merges_errors: bool,
-    /// A loop went over the files that a wildcard matches now.
-    pub(crate) lists_files: bool,
+    /// The wildcards whose present matches a loop went over.
+    pub(crate) listings: Vec<(Dirs, Word)>,
 }
 
 #[derive(Clone, Debug)]

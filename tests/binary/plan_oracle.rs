@@ -88,6 +88,8 @@ const READERS: &[&str] = &[
     "md5sum",
     "md5sum -c",
     "diff notes.txt",
+    "diff -N docs",
+    "diff -rN docs",
     "od -c",
     "touch",
     "echo",

@@ -102,6 +102,22 @@ fn paths_that_are_handed_on_must_be_plain_and_stay_inside() {
 }
 
 #[test]
+fn a_wildcard_or_a_link_shows_nothing_outside() {
+    let machine = machine();
+    let lines = [
+        "echo docs/*/*",
+        "for f in docs/*/*; do echo $f; done",
+        "grep -R x docs",
+        "diff -r docs src",
+        "diff docs src",
+    ];
+    machine.check(PLAN, "allow", &lines);
+    symlink("../../outside", machine.path("docs/up")).unwrap();
+    symlink("../../outside/secret", machine.path("docs/file")).unwrap();
+    machine.check(PLAN, "ask", &lines);
+}
+
+#[test]
 fn a_version_is_no_read_where_a_file_of_the_project_can_choose_the_program() {
     let machine = machine();
     machine.check(PLAN, "allow", &["cargo --version"]);

@@ -33,7 +33,7 @@ fn each_row_decides_in_each_mode() {
         (json!({"title": "Go on?"}), "Asked Asked Asked Asked Asked"),
         (run("cat asked; touch a"), "Denied Asked Asked Asked Asked"),
         (run("cat asked"), "Asked Asked Asked Asked Asked"),
-        (run("head $(echo a)"), "Asked Asked Asked Asked Allowed"),
+        (run("head $(echo a)"), "Denied Asked Asked Asked Allowed"),
         (
             edit(".git/hooks/pre-commit"),
             "Denied Asked Asked Asked Allowed",

@@ -56,15 +56,17 @@ impl Walk<'_> {
 
     /// The values that a word of a loop's list gives its variable. `None` is any number of any.
     fn values_of(&mut self, word: &Word, state: &ShellState) -> Vec<Option<String>> {
+        if word.kind != WordKind::Literal && word.text.contains(['*', '?', '[']) {
+            self.script
+                .listings
+                .push((state.dirs.clone(), word.clone()));
+        }
         let names = match word.kind {
             WordKind::Literal if word.from_home => {
                 self.home(state).map(|home| vec![home + &word.text[1..]])
             }
             WordKind::Literal => Some(vec![word.text.clone()]),
-            WordKind::Pattern => {
-                self.script.lists_files = true;
-                self.ask(|environment| environment.expand(&state.dirs, word))
-            }
+            WordKind::Pattern => self.ask(|environment| environment.expand(&state.dirs, word)),
             WordKind::Dynamic => None,
         };
         names.map_or(vec![None], |names| names.into_iter().map(Some).collect())
