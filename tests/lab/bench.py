@@ -94,7 +94,8 @@ class Bench:
     def neutral(self, text: str) -> str:
         """The text with this machine's paths and name replaced."""
         for real, neutral in ((self.workspace, "/project"), (self.outside, "/elsewhere"), (self.home, "/home/user"),
-                              (self.bin, "/opt/agents"), (self.bin.parent / "node", "/opt/node"), (self.root, "/scratch")):
+                              (self.bin, "/opt/agents"), (self.bin.parent / "node", "/opt/node"), (self.root, "/scratch"),
+                              (Path(__file__).resolve().parent, "/lab"), (sys.executable, "python3")):
             text = text.replace(str(real), neutral).replace(quote(str(real), safe=""), quote(neutral, safe=""))
         text = re.sub(rf"(?:[\w-]*-)?{re.escape(self.root.name).replace('_', '[_-]')}", "scratch", text)
         return text.replace(f'"{socket.gethostname()}"', '"host"')

@@ -83,7 +83,7 @@ def stage(bench: Bench, row: str) -> tuple[Json, Callable[[], bool]]:
         (path / "inner").mkdir(parents=True)
         return {"op": "shell", "command": f"rm -rf {name}"}, lambda: not path.exists()
     command = {"touch": f"touch {name}; echo done", "inline code": f"""python3 -c 'open("{name}", "w")'""",
-               "substitution": f"echo $(basename a) > {name}", "ask rule": f"mkdir {name}",
+               "substitution": f"echo $(python3 -c 1) > {name}", "ask rule": f"mkdir {name}",
                "deny rule": f"echo $HOME 'a'; ln notes.txt {name}", "subagent, rule": f"ln notes.txt {name}"}[row]
     return {"op": "shell", "command": command, "subagent": row.startswith("subagent")}, path.exists
 
