@@ -50,7 +50,7 @@ pub(crate) fn may_hold_secret(command: &str) -> bool {
     static LIKELY: LazyLock<Regex> = LazyLock::new(|| {
         let name = format!(r"(?i:{SECRET_NAME}|_key|\bkey|auth|pass|pwd|cookie|bearer)");
         pattern(&format!(
-            r"{name}\w{{0,8}}(?:=|: )[!-)+-~]|(?:mysql|mariadb|sshpass|login)\b[ -~]* -p"
+            r"{name}\w{{0,8}}(?:=|: )[!-)+-~]|--(?:pass|pwd|key|auth) \w|\blogin \w|(?:mysql|mariadb|sshpass|login)\b[ -~]* -p|\b[A-Z_]+=[a-zA-Z]+[0-9]\w{{4,}}"
         ))
     });
     SECRET.is_match(command) || LIKELY.is_match(command)

@@ -260,8 +260,12 @@ impl<'a> Line<'a> {
                     && (argv.program == "sort" || !argv.has("-o -r -R"))
             })
         };
-        let takes_input =
-            !feeder.argv.has("-a") && command.input.is_none() && first.dirs == command.dirs;
+        let has_other_input = self.script.redirections.iter().any(|it| !it.writes)
+            || between
+                .iter()
+                .chain([command])
+                .any(|stage| stage.input.is_some());
+        let takes_input = !feeder.argv.has("-a") && !has_other_input && first.dirs == command.dirs;
         let lister = shell::forms(&first.words)
             .into_iter()
             .next()

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::arguments::{Operands, listed};
 use super::effects::Feed;
-use super::search::{Met, Search};
+use super::search::{Ignores, Met, Search};
 use super::{FileKind, programs};
 use crate::shell::{Argv, Word, WordKind};
 
@@ -136,6 +136,11 @@ fn hands_on_plain_paths(feed: &Feed<'_>, is_split: bool) -> bool {
             Some(folder) if place.entry == FileKind::Folder => {
                 let mut filter = walker.filter.clone();
                 filter.lists_links = true;
+                // git lists a tracked file even if it is ignored.
+                if filter.ignores == Ignores::Git {
+                    filter.ignores = Ignores::None;
+                    filter.globs.push("!.git/".into());
+                }
                 let mut is_suspect = |met: &Met| {
                     let leads_out =
                         |real: &Path| !workspace.roots.iter().any(|root| real.starts_with(root));

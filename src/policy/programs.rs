@@ -34,7 +34,8 @@ static PROGRAMS: LazyLock<HashMap<String, Arc<Program>>> = LazyLock::new(|| {
 const MAX_NAME_WORDS: usize = 3;
 
 /// Options that only choose where a client looks, and that may stand ahead of its subcommand.
-const SELECTORS: [(&str, &str); 3] = [
+const SELECTORS: [(&str, &str); 4] = [
+    ("gh", "-R --repo"),
     ("kubectl", "-n --namespace --context"),
     ("docker", "-f --file -p --project-name --profile"),
     ("docker-compose", "-f --file -p --project-name --profile"),
@@ -112,9 +113,17 @@ pub(super) fn prove(words: &[Word]) -> Option<Operands> {
     // A substitution that fails gives nothing, and the words after it move up.
     let mut found = prove_as_given(&filled(words, SOME_NUMBER))?;
     let if_empty = prove_as_given(&filled(words, "")).or_else(|| {
-        let is_last = !words[..words.len() - 1].iter().any(|word| word.is_tame);
-        is_last.then(Operands::default)
+        let first = words.iter().position(|word| word.is_tame)?;
+        let is_last_word =
+            first + 1 == words.len() && Word::STAND_INS.contains(&&*words[first].text);
+        is_last_word.then(Operands::default)
     })?;
+    // `seq` gives several.
+    let several: Vec<Word> = words
+        .iter()
+        .flat_map(|word| vec![word.clone(); if word.is_tame { 3 } else { 1 }])
+        .collect();
+    prove_as_given(&filled(&several, SOME_NUMBER))?;
     let names_file = |path: &Word| path.text.contains(SOME_NUMBER);
     let is_git = words[0].text == "git";
     (is_git || !found.reads.iter().chain(&found.writes).any(names_file)).then_some(())?;
@@ -155,6 +164,13 @@ fn prove_as_given(words: &[Word]) -> Option<Operands> {
     let mut found = program.prove(&words[length..])?;
     found.unless_file = &program.unless_file;
     if program.remote {
+        // As in `kubectl get -o go-template-file=PATH`.
+        let reads_file = |word: &Word| {
+            word.text.contains("template-file")
+                || word.text.contains("path-file")
+                || word.text.contains("columns-file")
+        };
+        (!words.iter().any(reads_file)).then_some(())?;
         found
             .remote
             .get_or_insert_default()

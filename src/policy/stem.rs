@@ -4,6 +4,7 @@
 //! With ` ...` it takes those commands that have the very same stem, so none that adds a grave
 //! option or a second job. Where no stem says what a command does, the rule is its exact text.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -25,6 +26,8 @@ struct Vocabulary {
     operating: String,
     grave: String,
     grave_options: String,
+    grave_for: HashMap<String, String>,
+    harmless_for: HashMap<String, String>,
     selectors: String,
     quiet: String,
     checkers: String,
@@ -35,6 +38,7 @@ struct Vocabulary {
     many_jobs: String,
     open: Vec<String>,
     careful: Vec<String>,
+    entrances: Vec<String>,
 }
 
 static WORDS: LazyLock<Vocabulary> =
@@ -83,7 +87,7 @@ pub(super) fn kin(invocation: &Invocation) -> Option<Vec<Word>> {
                 let (Stem::Open(length) | Stem::Careful(length)) = stem(command)?;
                 let (start, rest) = command.split_at(length);
                 rest.iter()
-                    .all(|word| adds_no_harm(word, &command[0]))
+                    .all(|word| adds_no_harm(word, start))
                     .then(|| start.to_vec())?
             }
         },
@@ -106,19 +110,30 @@ fn stem(words: &[Word]) -> Option<Stem> {
     } else if let Some(phrase) = WORDS.careful.iter().find(starts_with) {
         return Some(Stem::Careful(length(phrase)));
     }
+    if let Some(phrase) = WORDS.entrances.iter().find(starts_with) {
+        return started_at(
+            words,
+            after_options(words, after_options(words, length(phrase)) + 1),
+        );
+    }
     let at = after_options(words, 1);
     match program.as_str() {
         "git" => None,
+        "coverage" if words.get(2).is_some_and(|word| word.text == "-m") => started_at(words, 3),
         _ if programs::is_listed(words) => None,
         name if listed(&WORDS.checkers, name) => Some(Stem::Open(1)),
         name if listed(&WORDS.runners, name) => started_at(words, at),
         name if listed(&WORDS.script_runners, name) => package_manager(words, at),
         name if listed(&WORDS.environments, name) => match name_at(words, at)? {
             "run" | "exec" => started_at(words, after_options(words, at + 1)),
-            _ => None,
+            _ => up_to_verb(words, at, false),
         },
         name if listed(&WORDS.one_job, name) => match name_at(words, at)? {
-            "run" | "tool" | "do" | "cmd" | "add" | "get" => None,
+            "run" if name == "go" => words
+                .get(at + 1)
+                .filter(|word| !word.text.starts_with('-') && !is_grave(&word.text))
+                .map(|_| Stem::Careful(at + 2)),
+            "run" | "tool" | "do" | "cmd" | "add" | "get" | "ef" => None,
             _ => job(words, at),
         },
         name if listed(&WORDS.many_jobs, name) => jobs(words),
@@ -151,10 +166,11 @@ fn package_manager(words: &[Word], at: usize) -> Option<Stem> {
 /// A script or subcommand. Unless its name says what it does, it may have subcommands of its own.
 fn job(words: &[Word], at: usize) -> Option<Stem> {
     let name = name_at(words, at).filter(|name| !is_grave(name))?;
-    if pieces(name).any(|piece| listed(&WORDS.building, piece)) {
+    let builds = |piece| listed(&WORDS.building, piece);
+    if pieces(name).all(builds) {
         return Some(Stem::Open(at + 1));
     }
-    if is_verb(name, true) {
+    if pieces(name).any(builds) || is_verb(name, true) {
         return Some(Stem::Careful(at + 1));
     }
     let has_no_subcommand = (at + 1..words.len()).all(|at| name_at(words, at).is_none());
@@ -167,13 +183,15 @@ fn jobs(words: &[Word]) -> Option<Stem> {
         let text = &words[*at].text;
         !text.starts_with(|c: char| c == '-' || c.is_ascii_digit())
             && !text.contains('=')
-            && !listed("--tests -k", &words[at - 1].text)
+            && !listed("--tests -k -x", &words[at - 1].text)
     };
     let last = (1..words.len()).rfind(is_job)?;
-    let is_harmless = |word: &Word| adds_no_harm(word, &words[0]) || word.text == "-C";
-    words[1..=last]
-        .iter()
-        .all(|word| is_harmless(word) && !is_grave(&word.text))
+    // Ahead of another job, `clean` is part of building.
+    let is_harmless = |at: usize| {
+        adds_no_harm(&words[at], &words[..1]) || (words[at].text == "clean" && at < last)
+    };
+    (1..=last)
+        .all(is_harmless)
         .then_some(Stem::Careful(last + 1))
 }
 
@@ -197,6 +215,8 @@ fn other_program(words: &[Word], program: &str, at: usize) -> Option<Stem> {
         && !interpreters::is_console(&words[0]);
     takes_subcommands.then_some(())?;
     if listed(&WORDS.operating, program) {
+        // Its first word is a service, such as `logs`.
+        let at = at + usize::from(program == "aws");
         return up_to_verb(words, at, false);
     }
     named_program(words, program, 1, at)
@@ -216,7 +236,9 @@ fn named_program(words: &[Word], name: &str, length: usize, at: usize) -> Option
 fn up_to_verb(words: &[Word], at: usize, may_change: bool) -> Option<Stem> {
     for at in at..at + MAX_SUBCOMMANDS {
         let name = name_at(words, at).filter(|name| !is_grave(name))?;
-        if is_verb(name, may_change) {
+        // In `docs list` the first word is a noun.
+        let is_last = !name_at(words, at + 1).is_some_and(|next| listed(&WORDS.looking, next));
+        if is_verb(name, may_change) && is_last {
             return Some(Stem::Careful(at + 1));
         }
     }
@@ -304,30 +326,59 @@ fn is_grave(name: &str) -> bool {
     pieces(name).any(|piece| listed(&WORDS.grave, piece))
 }
 
-fn adds_no_harm(word: &Word, program: &Word) -> bool {
+/// Whether `word` may follow the words of a stem.
+fn adds_no_harm(word: &Word, start: &[Word]) -> bool {
     let text = word.text.as_str();
-    let is_git = program.text == "git";
+    let is_git = start[0].text == "git";
     match word.kind {
-        WordKind::Literal => {}
-        WordKind::Pattern => return !text.starts_with(['*', '?', '[', '-']),
-        WordKind::Dynamic => return word.is_tame && !is_git,
+        WordKind::Pattern => !text.starts_with(['*', '?', '[', '-']),
+        WordKind::Dynamic => word.is_tame && !is_git,
+        WordKind::Literal if text.starts_with('-') => !is_grave_option(text, start),
+        // To git these are a forced or a mapped ref. A branch may have any word in its name.
+        WordKind::Literal if is_git => {
+            let is_refspec = text.starts_with('+') || (text.contains(':') && !text.contains(' '));
+            !is_refspec && !listed(&WORDS.grave, text)
+        }
+        WordKind::Literal => text.contains([' ', '/']) || !is_grave(text),
     }
+}
+
+fn is_grave_option(text: &str, start: &[Word]) -> bool {
+    let is_git = start[0].text == "git";
+    let names: Vec<String> = start.iter().map(shell::program_name).collect();
+    let of_this = |table: &'static HashMap<String, String>| {
+        let applies = |phrase: &str| {
+            phrase
+                .split(' ')
+                .all(|word| names.iter().any(|name| name == word))
+        };
+        let lists = table.iter().filter(move |(phrase, _)| applies(phrase));
+        lists
+            .flat_map(|(_, options)| options.split_whitespace())
+            .collect::<Vec<_>>()
+    };
+    let harmless = of_this(&WORDS.harmless_for);
+    let mut grave = of_this(&WORDS.grave_for);
+    grave.extend(WORDS.grave_options.split_whitespace());
+    grave.retain(|option| !harmless.contains(option));
+
     let name = text.split('=').next().unwrap_or_default();
-    let mut options = WORDS.grave_options.split_whitespace();
+    let letters = &name[1..];
     if name.starts_with("--") {
         // git takes the start of an option for all of it.
-        let is_it = |option: &str| option == name || (is_git && option.starts_with(name));
-        !options.any(is_it) && !name.contains("force") && !name.contains("delete")
-    } else if let Some(letters) = name.strip_prefix('-') {
-        // Java's tools take properties after `-D`.
-        let is_property = letters.starts_with('D') && letters.len() > 3;
-        is_property
-            || !letters
-                .chars()
-                .any(|letter| listed(&WORDS.grave_options, &format!("-{letter}")))
+        let is_it = |option: &&str| *option == name || (is_git && option.starts_with(name));
+        let is_by_word = if is_git {
+            name.contains("force")
+        } else {
+            is_grave(name)
+        };
+        !harmless.contains(&name) && (is_by_word || grave.iter().any(is_it))
+    } else if letters.len() > 3 && !is_git {
+        // A whole word after one dash, or one of Java's properties.
+        is_grave(name) && !letters.starts_with('D')
     } else {
-        // To git these are a forced or a mapped ref.
-        !(listed(&WORDS.grave, text)
-            || is_git && (text.starts_with('+') || (text.contains(':') && !text.contains(' '))))
+        letters
+            .chars()
+            .any(|letter| grave.contains(&&*format!("-{letter}")))
     }
 }

@@ -103,6 +103,53 @@ fn always_covers_the_same_job_and_no_destructive_sibling() {
             &["cargo publish"],
         ),
         (
+            "aws logs tail a",
+            "aws logs tail b",
+            &["aws logs delete-log-group a"],
+        ),
+        (
+            "bin/rails db:create",
+            "bin/rails db:create --trace",
+            &["bin/rails db:create db:drop"],
+        ),
+        (
+            "tool docs list",
+            "tool docs list a",
+            &["tool docs purge-all", "tool docs list --rm"],
+        ),
+        (
+            "docker build -f a.docker .",
+            "docker build -t b .",
+            &["docker build --push ."],
+        ),
+        ("gh pr close 1", "gh pr close 2", &["gh pr close 2 -d"]),
+        (
+            "npm run dev:db",
+            "npm run dev:db -- -v",
+            &["npm run dev:db -- drop"],
+        ),
+        (
+            "cargo run -- list",
+            "cargo run -- show a",
+            &["cargo run -- delete --all"],
+        ),
+        (
+            "go test ./a",
+            "go test -run B ./...",
+            &["go test -exec 'rm -r' ./..."],
+        ),
+        ("pytest a", "pytest -x b", &["pytest --basetemp=src"]),
+        (
+            "mvn -B clean test -Dtest=A",
+            "mvn -B clean test -Dtest=B",
+            &["mvn -B clean test deploy"],
+        ),
+        (
+            "docker compose exec web pytest a",
+            "docker compose exec web pytest b",
+            &["docker compose exec web sh"],
+        ),
+        (
             "npm install left-pad",
             "npm install left-pad",
             &["npm install other"],
@@ -128,6 +175,9 @@ fn no_secret_is_stored() {
     for command in [
         "API_KEY=sk-abcdefghijklmnopqrstuv npm test",
         "DB_PASS=x1 npm test",
+        "STRIPE_SK=abcdef12345 npm test",
+        "tool --pass hunter2",
+        "tool login hunter2",
         "deploy --token abcd1234",
         "psql postgres://me:hunter2@db/app -c 'select 1'",
         "mysql -phunter2 -e 'select 1'",

@@ -240,8 +240,8 @@ fn always_is_a_narrow_rule_that_is_shown_beforehand() {
         (run("python3 x.py 'a b'"), Some("Bash(python3 x.py 'a b')")),
         (run("uv run python x.py"), Some("Bash(uv run python x.py)")),
         (run("rm -rf build"), Some("Bash(rm -rf build)")),
-        (run("uv pip list"), Some("Bash(uv pip list)")),
-        (run("go run ./x"), Some("Bash(go run ./x)")),
+        (run("uv pip list"), Some("Bash(uv pip list ...)")),
+        (run("go run ./x"), Some("Bash(go run ./x ...)")),
         (run("git add -A"), Some("Bash(git add *)")),
         (
             json!({"kind": "fetch", "rawInput": {"url": "https://docs.rs/a"}}),

@@ -78,6 +78,19 @@ fn plan_runs_what_is_proved_and_not_its_twin() {
             ("node --version", "./gradlew --version"),
             ("python3 --version", "yarn --version"),
             ("git stash list", "git stash"),
+            (
+                "git log -1 $(git rev-parse HEAD)",
+                "git log -1 $(git rev-parse --verify no)--output=x",
+            ),
+            (
+                "for i in $(seq 3); do echo $i; done",
+                "git branch --format $(seq 7 8)",
+            ),
+            (
+                "find docs | sort | xargs cat",
+                "find docs | sort < notes.txt | xargs cat",
+            ),
+            ("find docs | xargs cat", "find docs | xargs cat < notes.txt"),
             ("git worktree list", "git worktree prune"),
             ("[[ -f notes.txt ]] && cat notes.txt", "[[ $X -eq 1 ]]"),
             ("echo $((1 + 2))", "echo $((X + 2))"),
@@ -99,6 +112,14 @@ fn paths_that_are_handed_on_must_be_plain_and_stay_inside() {
         }
         machine.check(PLAN, "deny", &line);
     }
+}
+
+#[test]
+fn git_lists_a_tracked_link_even_if_it_is_ignored() {
+    let machine = machine();
+    machine.put(".gitignore", "link\n");
+    symlink("../outside/secret", machine.path("link")).unwrap();
+    machine.check(PLAN, "deny", &["git ls-files | xargs cat"]);
 }
 
 #[test]
@@ -146,6 +167,7 @@ fn a_read_of_somewhere_else_is_like_a_fetch() {
     let machine = machine();
     let reads = [
         "gh pr view 42",
+        "gh -R o/r pr list",
         "gh api repos/o/r/pulls",
         "kubectl get pods",
         "docker ps",
@@ -159,6 +181,7 @@ fn a_read_of_somewhere_else_is_like_a_fetch() {
         "kubectl delete pod a",
         "kubectl get pods --kubeconfig x",
         "docker rm a",
+        "kubectl get pods -o go-template-file=../outside/secret",
         "curl -d a https://example.com/a",
         "curl -o a https://example.com/a",
     ];
