@@ -143,6 +143,7 @@ impl Running {
             review: None,
             observer: Box::new(|_| Ok(())),
             record: None,
+            checker_port: None,
             cwd: Some(folder.path().to_owned()),
         };
         let started = assembly

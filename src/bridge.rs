@@ -85,7 +85,10 @@ pub(crate) async fn run(
             .flatten()
             .min();
         let Pump {
-            outboxes, checks, ..
+            outboxes,
+            checks,
+            sandbox,
+            ..
         } = &mut pump;
         tokio::select! {
             biased;
@@ -109,6 +112,8 @@ pub(crate) async fn run(
                 pump.fire_timers();
             }
             Some(checked) = checks.join_next_with_id(), if !checks.is_empty() => pump.on_checked(checked),
+            // Ahead of the agent's output, so that a failure is known before the command comes again.
+            Some(report) = async { Some(sandbox.as_mut()?.next_report().await) } => pump.feed(&Event::Shell(report)),
             () = Process::pass_errors(&mut errors, &mut agent.last_errors), if errors.is_some() => {}
             status = process::exit(&mut agent.child), if agent.status.is_none() => agent.status = Some(status),
             read = agent.output.read_buf(lines.agent.space()), if reads_agent => {
@@ -170,6 +175,7 @@ pub(crate) async fn run(
         None => pump.endless.take().unwrap_or_else(|| agent.obituary()),
     };
     tracing::debug!(status = agent.status, "the agent is gone");
+    pump.sandbox = None;
     agent.kill().await;
     pump.outboxes.agent.close();
     pump.feed(&Event::Gone(Side::Agent, cause.clone()));

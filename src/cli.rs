@@ -17,13 +17,14 @@ mod setup;
 mod trust;
 
 use std::ffi::OsString;
+use std::io::Write;
 
 use clap::{CommandFactory, Parser};
 
 use crate::acp::handshake::LOGIN_VARIABLE;
 use crate::flavor::RELAY_VARIABLE;
 use crate::platform::{self, stderr, variable};
-use crate::{relay, shim};
+use crate::{relay, sandbox, shim};
 use args::{Cli, CliCommand};
 use outcome::{DONE, Error, Outcome};
 
@@ -77,6 +78,11 @@ fn dispatch(words: Vec<OsString>) -> Outcome {
             Ok(DONE)
         }
         CliCommand::Shim { folder, call, line } => Ok(shim::run(&folder, &call, &line)),
+        CliCommand::Sandbox(helper) => Ok(sandbox::help(&helper).unwrap_or_else(|why| {
+            // `stderr::write` needs a thread, which a shim cannot start.
+            let _ = writeln!(std::io::stderr(), "acp-gate: {why}");
+            shim::CANNOT_RUN
+        })),
         CliCommand::Sweep {
             group,
             mark,

@@ -27,7 +27,7 @@ pub(crate) use project::Sources;
 pub(crate) use repository::Repository;
 pub(crate) use task::Task;
 
-use crate::core::Settings;
+use crate::core::{SandboxState, Settings};
 use crate::disk::real;
 use crate::flavor;
 use crate::platform::Places;
@@ -82,6 +82,11 @@ impl Config {
             flavor_given: agent.flavor_given,
             no_always: options.no_always || tiers.both().iter().any(|file| file.no_always),
             unattended: purpose == Use::Run,
+            sandbox: if options.sandbox || tiers.both().iter().any(|file| file.sandbox) {
+                SandboxState::Assumed
+            } else {
+                SandboxState::Off
+            },
             explains_denials: agent.flavor.explains_denials(),
             additional_directories,
             landmarks: landmarks(&places, &agent, &manifests),

@@ -6,6 +6,7 @@
 // Values.
 mod decision;
 mod description;
+mod errands;
 mod errors;
 mod evidence;
 mod output;
@@ -18,16 +19,19 @@ mod world;
 mod calls;
 mod chat;
 mod context;
+mod proof;
 mod request;
 mod scope;
 mod steering;
 mod turn;
 mod wishes;
 
+mod passes;
 mod session;
 
 // What else happens to a session.
 mod covers;
+mod findings;
 mod opening;
 mod prompts;
 mod status;
@@ -43,6 +47,7 @@ mod tests;
 pub(crate) use covers::Screening;
 pub(crate) use decision::{Decider, Decision};
 pub(crate) use description::Description;
+pub(crate) use errands::{Errand, Finding, Pass, ShellReport};
 pub(crate) use errors::SessionError;
 pub(crate) use evidence::evidence;
 pub(crate) use opening::{OpenKind, OpenRequest, Opened, Opening};
@@ -52,7 +57,7 @@ pub(crate) use question::{CardId, Choice, Meaning, Offer, Question};
 pub(crate) use refusal::Unanswered;
 pub(crate) use router::Router;
 pub(crate) use scope::Picker;
-pub(crate) use settings::{Layer, Settings, SubagentReview};
+pub(crate) use settings::{Layer, SandboxState, Settings, SubagentReview};
 pub(crate) use steering::NativeModes;
 pub(crate) use turn::Notes;
 pub(crate) use world::{Change, FileError, Project, World};

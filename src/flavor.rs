@@ -13,13 +13,14 @@ mod manifest;
 mod reading;
 mod recipe;
 mod rule_files;
+mod shell;
 mod tools;
 
 pub(crate) use agent::Flavor;
 pub(crate) use catalog::{built_in, detect, generic, named};
 pub(crate) use code::{
     CONFINEMENTS_FILE, Classifier, Confinement, Disposition, EXPLANATIONS_FILE, Explanation,
-    Extension, Involvement, Order, RELAY_VARIABLE, Relay,
+    Extension, Involvement, Order, PROFILES_FOLDER, RELAY_VARIABLE, Relay, SANDBOX_FOLDER,
 };
 pub(crate) use files::{Installation, RuleFiles};
 pub(crate) use launch::Launch;
@@ -28,3 +29,4 @@ pub(crate) use manifest::{
 };
 pub(crate) use reading::{by_protocol, questions};
 pub(crate) use rule_files::{OwnRule, RuleFormat, RuleTier, denied_by_profile};
+pub(crate) use shell::{ShellCall, ShellRecipe};

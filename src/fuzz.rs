@@ -106,6 +106,7 @@ fn judge(action: &Action, rules: &Rules, mode: Mode) -> Verdict {
         workspace: &workspace,
         reviewer: Reviewer::Native,
         is_held: false,
+        sandbox: crate::policy::Sandboxing::Holds,
         explains_denials: true,
     };
     let footprint = Analysis::new(action.clone()).footprint(&case, &Recalled::default());

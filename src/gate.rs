@@ -47,6 +47,7 @@ impl Gate {
             Event::Refused(from, refusal) => on_refusal(gate, *from, refusal),
             Event::Opinion(ticket, opinion) => gate.core(|core| core.on_opinion(*ticket, opinion)),
             Event::Timer(timer) => on_timer(gate, *timer),
+            Event::Shell(report) => gate.core(|core| core.on_shell_report(report)),
             Event::Trouble(notice) => gate.core(|core| core.announce(notice.clone())),
             Event::Gone(side, cause) => on_gone(gate, *side, cause),
         }

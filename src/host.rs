@@ -10,7 +10,7 @@ use crate::config::{Config, Repository, Sources, Use};
 use crate::core::{Change, FileError, Project, World};
 use crate::disk::read_text;
 use crate::message::SessionId;
-use crate::policy::{Disk, Found, List, Met, Mode, Resolved, Rule, Search, Skill};
+use crate::policy::{Disk, Found, Met, Mode, Resolved, Rule, Search, Skill};
 use crate::{disk, platform, text};
 
 const MAX_CACHED: usize = 64;
@@ -170,15 +170,17 @@ impl World for Host {
         match change {
             Change::Mode { .. } if self.sources.purpose == Use::Run => Ok(()),
             Change::Mode { session, mode } => store.set_mode(&self.agent, &session.0, *mode),
-            Change::Grant { rules, .. } if self.sources.purpose == Use::Run => {
+            Change::Grant { list, rules, .. } if self.sources.purpose == Use::Run => {
                 self.cache.borrow_mut().clear();
                 rules.iter().try_for_each(|text| {
-                    let rule = Rule::new(List::Allow, text, Rule::GRANTED)?;
+                    let rule = Rule::new(*list, text, Rule::GRANTED)?;
                     self.for_this_run.borrow_mut().push(rule);
                     Ok(())
                 })
             }
-            Change::Grant { cwd, rules } => store.grant(&Repository::of(cwd).main, rules),
+            Change::Grant { cwd, list, rules } => {
+                store.grant(&Repository::of(cwd).main, *list, rules)
+            }
             Change::Revoke { cwd } => {
                 return store
                     .revoke_latest(&Repository::of(cwd).main)

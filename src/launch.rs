@@ -9,10 +9,12 @@ use std::rc::Rc;
 use crate::bridge::{Observer, Plan, Process, Provisions, Pump};
 use crate::checker::Review;
 use crate::config::Agent;
-use crate::core::{Settings, World};
+use crate::core::{SandboxState, Settings, World};
 use crate::flavor::{Installation, Launch};
 use crate::gate::Gate;
 use crate::platform::Places;
+use crate::policy::{Fence, Rules, Workspace};
+use crate::sandbox::{Premises, Sandbox};
 use crate::transcript::Recorder;
 use crate::{platform, text};
 
@@ -26,6 +28,7 @@ pub(crate) struct Assembly<'a> {
     pub(crate) record: Option<&'a Path>,
     /// Where the agent starts, if not in the gate's own folder.
     pub(crate) cwd: Option<PathBuf>,
+    pub(crate) checker_port: Option<u16>,
 }
 
 pub(crate) struct Started {
@@ -52,7 +55,26 @@ impl Assembly<'_> {
             .world
             .project(Some(&cwd))
             .is_ok_and(|project| project.trusted);
-        let (plan, dropped) = self.plan(cwd).map_err(Failure::Setting)?;
+        let folder = launch_folder(self.places);
+        let mut sandbox = None;
+        if !self.settings.sandbox.is_off() {
+            let rules = self
+                .world
+                .project(Some(&cwd))
+                .map(|project| project.rules.clone());
+            let fence = Fence::new(
+                &rules.unwrap_or_default(),
+                &self.settings.workspace(&cwd, &[], &*self.world),
+            );
+            self.settings.sandbox =
+                match open_sandbox(self.agent, self.places, &folder, fence, self.checker_port) {
+                    Ok(opened) => {
+                        SandboxState::Ready(sandbox.insert(opened).shell().display().to_string())
+                    }
+                    Err(why) => SandboxState::Unavailable(why),
+                };
+        }
+        let (plan, dropped) = self.plan(cwd, folder).map_err(Failure::Setting)?;
         if !plan.files.is_empty() && !plan.folder.starts_with(&self.places.state) {
             Rc::make_mut(&mut self.settings.landmarks)
                 .own
@@ -87,6 +109,7 @@ impl Assembly<'_> {
             recorder,
             plan.folder.clone(),
             self.observer,
+            sandbox,
         );
         let warn = |flag: &String| {
             format!(
@@ -102,33 +125,25 @@ impl Assembly<'_> {
     }
 
     /// Also returns the user's flags that the flavor took out.
-    fn plan(&self, cwd: PathBuf) -> Result<(Plan, Vec<String>), String> {
+    fn plan(&self, cwd: PathBuf, folder: PathBuf) -> Result<(Plan, Vec<String>), String> {
         let agent = self.agent;
         if agent.command.is_empty() {
             return Err("name an agent: `--agent NAME`, or its command after `--`".into());
         }
-        let runs = self.places.state.join("run");
-        let is_usable = platform::create_private_folder(&runs)
-            .and_then(|()| tempfile::tempfile_in(&runs))
-            .is_ok();
         let installed = agent.installed_for(&self.places.home);
         let mut launch = Launch {
             argv: agent.command.clone(),
             env: BTreeMap::new(),
             files: Vec::new(),
             dropped: Vec::new(),
-            folder: if is_usable {
-                runs
-            } else {
-                std::env::temp_dir()
-            }
-            .join(format!("acp-gate-{}", uuid::Uuid::new_v4())),
+            folder,
             cwd,
             gate_program: std::env::current_exe()
                 .map_err(|error| format!("cannot find this program: {error}"))?,
             system_config: platform::SYSTEM_CONFIG,
             secret: uuid::Uuid::new_v4().to_string(),
             is_trusted: self.settings.launched_trusted,
+            shim: self.settings.sandbox.shell().map(PathBuf::from),
             agent_files: &agent.flavor.manifest.files,
             on: &installed,
         };
@@ -152,7 +167,8 @@ impl Assembly<'_> {
             assumed: assumed
                 .map(|name| (name.clone(), installed.variable(&name)))
                 .collect(),
-            folder: (!files.is_empty()).then(|| folder.clone()),
+            folder: (!files.is_empty() || self.settings.sandbox.shell().is_some())
+                .then(|| folder.clone()),
         };
         provisions.check_command(&argv)?;
         let configured = agent.env.clone().into_iter();
@@ -173,4 +189,57 @@ impl Assembly<'_> {
             dropped,
         ))
     }
+}
+
+fn launch_folder(places: &Places) -> PathBuf {
+    let runs = places.state.join("run");
+    let is_usable = platform::create_private_folder(&runs)
+        .and_then(|()| tempfile::tempfile_in(&runs))
+        .is_ok();
+    let parent = if is_usable {
+        runs
+    } else {
+        std::env::temp_dir()
+    };
+    parent.join(format!("acp-gate-{}", uuid::Uuid::new_v4()))
+}
+
+/// Whether there would be a sandbox for `agent`, or why not. With no agent, for one that takes it.
+pub(crate) fn try_sandbox(
+    agent: &Agent,
+    places: &Places,
+    settings: &Settings,
+) -> Result<(), String> {
+    let workspace = Workspace {
+        landmarks: settings.landmarks.clone(),
+        ..Workspace::default()
+    };
+    let fence = Fence::new(&Rules::default(), &workspace);
+    open_sandbox(agent, places, &launch_folder(places), fence, None).map(drop)
+}
+
+fn open_sandbox(
+    agent: &Agent,
+    places: &Places,
+    folder: &Path,
+    fence: Fence,
+    reserved_port: Option<u16>,
+) -> Result<Sandbox, String> {
+    let recipe = agent
+        .flavor
+        .manifest
+        .shell
+        .clone()
+        .or(agent.command.is_empty().then(Default::default));
+    if !folder.starts_with(&places.state) {
+        return Err(format!("{} cannot be written", places.state.display()));
+    }
+    Sandbox::open(Premises {
+        recipe: recipe.ok_or("the gate knows no way to give this agent another shell; its manifest would need a `[shell]` table")?,
+        folder: folder.to_owned(),
+        state: places.state.clone(),
+        fence,
+        path: agent.installed_for(&places.home).variable("PATH"),
+        reserved_port,
+    })
 }

@@ -33,6 +33,7 @@ mod acp;
 mod gate;
 
 mod config;
+mod sandbox;
 mod transcript;
 
 // Its two drivers, and the world that the live one gives it.

@@ -16,7 +16,7 @@ use crate::platform::{self, stderr};
 use crate::shell::quote;
 
 /// A shell's status for a command that it cannot run.
-const CANNOT_RUN: u8 = 126;
+pub(crate) const CANNOT_RUN: u8 = 126;
 
 /// The call with which the hook is tried, and how the shim answers that.
 const CANARY: (&str, u8) = ("acp-gate-canary", 77);
@@ -40,6 +40,8 @@ pub(crate) struct Clearance {
     pub(crate) functions: Option<PathBuf>,
     /// Changes to the environment. The folders in `PATH` are kept, behind the new ones.
     pub(crate) env: BTreeMap<String, Option<String>>,
+    /// The gate's own sandbox, as the words ahead of all others.
+    pub(crate) through: Vec<String>,
     pub(crate) sandbox: Option<Enclosure>,
     /// The model may type into it.
     pub(crate) takes_input: bool,
@@ -148,10 +150,10 @@ fn take_clearance(file: &Path) -> io::Result<Clearance> {
 
 impl Clearance {
     fn run(self, line: &str) -> io::Result<u8> {
-        let mut argv = match &self.sandbox {
-            Some(sandbox) => sandbox.start()?,
-            None => Vec::new(),
-        };
+        let mut argv = self.through;
+        if let Some(sandbox) = &self.sandbox {
+            argv.extend(sandbox.start()?);
+        }
         argv.extend(self.shell);
         let mut command = Command::new(&argv[0]);
         let source = self

@@ -17,7 +17,7 @@ use sha2::{Digest, Sha256};
 pub(crate) use audit::{AuditLog, Record};
 
 use crate::platform::create_private_folder;
-use crate::policy::Mode;
+use crate::policy::{List, Mode};
 
 const VERSION: u32 = 1;
 
@@ -52,6 +52,9 @@ struct Trusted {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Grant {
     pub(crate) rule: String,
+    /// It belongs to `unconfined`, and not to `allow`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) unconfined: bool,
     pub(crate) repository: PathBuf,
     pub(crate) time: String,
 }
@@ -135,11 +138,17 @@ impl Store {
         (grants, problems)
     }
 
-    pub(crate) fn grant(&self, repository: &Path, rules: &[String]) -> Result<(), String> {
+    pub(crate) fn grant(
+        &self,
+        repository: &Path,
+        list: List,
+        rules: &[String],
+    ) -> Result<(), String> {
         let time = humantime::format_rfc3339_micros(SystemTime::now()).to_string();
         rules.iter().try_for_each(|rule| {
             let grant = Grant {
                 rule: rule.clone(),
+                unconfined: list == List::Unconfined,
                 repository: repository.to_owned(),
                 time: time.clone(),
             };

@@ -9,7 +9,8 @@ use crate::flavor::Manifest;
 use crate::message::{
     CallPatch, Channel, Content, Diff, Matter, Request, SessionId, ToolKind, UNREADABLE_PATH,
 };
-use crate::wire::{Frame, Refusal};
+use crate::shell;
+use crate::wire::{Frame, Refusal, items};
 
 /// A read or a write of one file.
 pub(crate) struct FileAccess {
@@ -31,8 +32,10 @@ pub(crate) fn read(
     method: Method,
     frame: &Frame<'_>,
     manifest: &Manifest,
+    shim: Option<&str>,
 ) -> Result<(Request, Option<FileAccess>), Refusal> {
-    let params = frame.read()?;
+    let mut params = frame.read()?;
+    let names_shim = shim.is_some_and(|shim| take_out_shim(&mut params, shim));
     // An editor that ignores case in keys would act on what the gate took for an unknown one.
     let is_misspelt = |key: &String| {
         ["args", "cwd", "env"]
@@ -88,10 +91,33 @@ pub(crate) fn read(
         session,
         channel: Channel::EditorCall,
         patch,
+        names_shim,
         can_allow: true,
         ..Request::default()
     };
     Ok((request, access))
+}
+
+/// Puts the plain shell in the place of the gate's own, if the command is that and its line alone.
+fn take_out_shim(params: &mut Value, shim: &str) -> bool {
+    let command = params["command"].as_str().unwrap_or_default();
+    let arguments = items(&params["args"])
+        .iter()
+        .map(|word| word.as_str().map(str::to_owned));
+    let words = shell::literal_words(command).zip(arguments.collect::<Option<Vec<_>>>());
+    let Some(mut argv) = words.map(|(own, more)| [own, more].concat()) else {
+        return false;
+    };
+    if argv.first().is_none_or(|program| program != shim) {
+        return false;
+    }
+    argv[0] = "/bin/bash".into();
+    let is_plain = shell::unwrap_shell(&argv).is_some();
+    if is_plain {
+        params["command"] = argv.into();
+        params["args"] = Value::Null;
+    }
+    is_plain
 }
 
 /// The command, less the variables that the agent sets on every one.

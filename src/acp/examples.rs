@@ -84,6 +84,7 @@ fn verdict_in_plan(action: Action) -> Verdict {
         workspace: &workspace,
         reviewer: Reviewer::Missing,
         is_held: false,
+        sandbox: crate::policy::Sandboxing::Off,
         explains_denials: false,
     };
     decide(&Analysis::new(action).footprint(&case, &NoLinks), &case).verdict

@@ -175,7 +175,7 @@ impl Layout<'_> {
     /// What an answer does besides letting this call go on.
     fn consequence(&self, offer: &Offer) -> Option<String> {
         match (&offer.meaning, offer.kind) {
-            (Meaning::Always(rules), _) => {
+            (Meaning::Always(_, rules), _) => {
                 let rules: Vec<String> = rules.iter().map(|rule| text::span(rule)).collect();
                 Some(format!(
                     "\"Always\" allows {} in this repository.",

@@ -30,7 +30,7 @@ pub(crate) fn read(kind: OpenKind, params: &Value) -> OpenRequest {
 }
 
 /// Makes the editor's params those for the agent.
-pub(crate) fn edit(params: &mut Value, manifest: &Manifest, is_trusted: bool) {
+pub(crate) fn edit(params: &mut Value, manifest: &Manifest, is_trusted: bool, shim: Option<&str>) {
     if let Some(Value::Array(options)) = params.get_mut("configOptions") {
         options.retain(|option| {
             let id = option["configId"].as_str().unwrap_or_default();
@@ -38,6 +38,9 @@ pub(crate) fn edit(params: &mut Value, manifest: &Manifest, is_trusted: bool) {
         });
     }
     manifest.open.params.apply(params, is_trusted);
+    if let Some((shell, shim)) = manifest.shell.as_ref().zip(shim) {
+        shell.edit_opening(params, shim);
+    }
 }
 
 /// The session that params or a result name.

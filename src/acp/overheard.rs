@@ -91,7 +91,7 @@ impl Onlooker {
             (Method::Update, _) => return self.on_update(&Update::parse(frame).ok()?),
             (Method::RequestPermission, _) => permission::read(frame, manifest).ok()?.0,
             (method, _) if method.is_editor_call() => {
-                editor_call::read(method, frame, manifest).ok()?.0
+                editor_call::read(method, frame, manifest, None).ok()?.0
             }
             (_, Some(extension)) if extension.is_request(name) => {
                 extension.request(name, &frame.read().ok()?)

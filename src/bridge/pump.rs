@@ -21,6 +21,7 @@ use crate::gate::{Effect, Event, Gate, Timer};
 use crate::message::Ticket;
 use crate::platform::stderr;
 use crate::policy::{Evidence, Opinion};
+use crate::sandbox::Sandbox;
 use crate::text;
 use crate::transcript::Recorder;
 use crate::wire::{self, Batch, Both, Lines, Piece, Refusal, Shortcut, Side};
@@ -54,6 +55,7 @@ pub(crate) struct Pump {
     timers: BTreeSet<(Instant, Timer)>,
     running_checks: HashMap<Ticket, AbortHandle>,
     pub(super) checks: JoinSet<Opinion>,
+    pub(super) sandbox: Option<Sandbox>,
     pub(super) outboxes: Both<Outbox>,
     pub(super) abort: Option<String>,
     pub(super) endless: Option<String>,
@@ -67,6 +69,7 @@ impl Pump {
         recorder: Option<Rc<Recorder>>,
         folder: PathBuf,
         observer: Observer,
+        sandbox: Option<Sandbox>,
     ) -> Self {
         Self {
             gate,
@@ -74,6 +77,7 @@ impl Pump {
             recorder,
             folder,
             observer,
+            sandbox,
             observer_has_failed: false,
             shortcut: Shortcut::default(),
             backed_up: None,
@@ -229,6 +233,11 @@ impl Pump {
                     // Without it the command does not run.
                     if let Err(error) = self.append(CONFINEMENTS_FILE, &confinement) {
                         trouble = Some(format!("An allowed command cannot be cleared: {error}."));
+                    }
+                }
+                (Effect::Sandbox(errand), _) => {
+                    if let Some(sandbox) = &self.sandbox {
+                        sandbox.carry_out(errand);
                     }
                 }
                 (Effect::Abort(why), _) => self.abort = Some(why),

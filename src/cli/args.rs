@@ -99,6 +99,9 @@ pub(super) enum CliCommand {
         line: String,
     },
 
+    #[command(flatten)]
+    Sandbox(crate::sandbox::Helper),
+
     /// Ends an agent whose gate was killed.
     #[command(hide = true)]
     Sweep {

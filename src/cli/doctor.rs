@@ -16,7 +16,7 @@ use crate::core::{Settings, SubagentReview};
 use crate::disk::{read_text, real};
 use crate::flavor::{self, Flavor};
 use crate::policy::{Ceiling, Mode};
-use crate::text;
+use crate::{launch, text};
 
 const AGENT_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -117,6 +117,16 @@ fn examine(args: &DoctorArgs, report: &mut Report) -> Outcome {
         report.add("trust", format!("ignored: {ignored}"));
     }
     report.add("checker", &config.checker);
+    let tried = launch::try_sandbox(&config.agent, places, &config.settings);
+    report.add(
+        "sandbox",
+        match (config.settings.sandbox.is_off(), tried) {
+            (false, Ok(())) => "on: a trial command stayed inside it".into(),
+            (true, Ok(())) => "off; `--sandbox` would work here".into(),
+            (false, Err(why)) => format!("not available, so the gate asks as without it: {why}"),
+            (true, Err(why)) => format!("off, and not available: {why}"),
+        },
+    );
     let subagents = match config.settings.subagent_review(&config.agent.flavor) {
         SubagentReview::On => "on: in auto, the checker reviews what subagents do",
         SubagentReview::Inert => "inert: there is a checker, but no subagent's action can reach it",

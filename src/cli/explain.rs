@@ -15,8 +15,8 @@ use crate::disk::read_text;
 use crate::host::Host;
 use crate::message::ToolCall;
 use crate::policy::{
-    Action, Analysis, Case, Evidence, Mode, Opinion, Term, ToolUse, Verdict, Workspace, decide,
-    rules_to_allow,
+    Action, Analysis, Boundary, Case, Evidence, Mode, Opinion, Sandboxing, Term, ToolUse, Verdict,
+    Workspace, boundary, decide, rules_to_allow,
 };
 use crate::shell::{self, Word};
 use crate::text;
@@ -111,6 +111,11 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
         reviewer: settings.admission.reviewer,
         is_held: false,
         explains_denials: settings.explains_denials,
+        sandbox: if settings.sandbox.is_off() {
+            Sandboxing::Off
+        } else {
+            Sandboxing::Holds
+        },
     };
     let lines: Box<dyn Iterator<Item = String>> = match &args.action[..] {
         [dash] if dash == "-" => {
@@ -165,6 +170,14 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
         let may_be_asked = matches!(verdict, Verdict::Ask | Verdict::Checker);
         let always = rules_to_allow(&footprint, &case, Term::ForGood)
             .filter(|_| may_be_asked && !settings.no_always);
+        let is_confined = ruling.verdict == Verdict::Allow
+            && case.sandbox == Sandboxing::Holds
+            && matches!(action, Action::Run { .. });
+        let boundary = if is_confined {
+            boundary(&footprint, &case)
+        } else {
+            Boundary::None
+        };
         let row = ruling.row();
         let reason = format!("{reason} (row {row})");
         let is_read = out::line(if args.json {
@@ -175,14 +188,20 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
                 "mode": mode,
                 "action": action.to_string(),
                 "always": always,
+            "boundary": boundary,
             })
             .to_string()
         } else {
             let stored =
                 always.map(|rules| format!("; \"always\" would store {}", text::list(rules)));
+            let place = match boundary {
+                Boundary::ReadOnly => ", read-only",
+                Boundary::Workspace => ", confined to the workspace",
+                Boundary::None => "",
+            };
             let reason = reason + &stored.unwrap_or_default();
             format!(
-                "{} in {mode}: {}",
+                "{} in {mode}{place}: {}",
                 out::styled(out::colour(verdict), verdict),
                 text::one_line(&reason)
             )

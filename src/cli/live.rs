@@ -79,6 +79,14 @@ pub(super) fn start(
         }),
         record,
         cwd: None,
+        checker_port: match &config.checker.spec {
+            Some(Spec::Model(provider, model)) => config
+                .checker
+                .endpoint(*provider, model)
+                .ok()
+                .and_then(|endpoint| endpoint.url.port()),
+            _ => None,
+        },
     };
     let started = assembly.start()?;
     for warning in &started.warnings {

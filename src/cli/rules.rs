@@ -53,7 +53,7 @@ pub(super) fn rules(args: &RulesArgs) -> Outcome {
         let rules: Vec<String> = args.add.iter().map(text).collect::<Result<_, _>>()?;
         sources
             .store
-            .grant(&Repository::of(&cwd).main, &rules)
+            .grant(&Repository::of(&cwd).main, List::Allow, &rules)
             .map_err(Error::failed)?;
         out::line(format!(
             "Now allowed in this repository: {}.",

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::out::{self, BOLD};
 use super::outcome::{DONE, Error, Outcome};
 use crate::config::{Config, Options, Use};
+use crate::launch;
 use crate::shell::quote;
 
 const SYSTEM_FOLDERS: [&str; 3] = ["/usr/local/bin", "/usr/bin", "/bin"];
@@ -56,7 +57,7 @@ enum KnownEditor {
 struct AgentServer {
     name: String,
     program: String,
-    agent: String,
+    arguments: Vec<String>,
     path: String,
 }
 
@@ -92,10 +93,14 @@ pub(super) fn setup(args: &SetupArgs) -> Outcome {
         .map_err(Error::failed)?
         .to_string_lossy()
         .into_owned();
+    let sandbox = launch::try_sandbox(&config.agent, &config.sources.places, &config.settings);
+    let arguments = ["--agent", agent, ADOPT]
+        .into_iter()
+        .chain(sandbox.is_ok().then_some("--sandbox"));
     let entry = AgentServer {
         name: format!("{agent}-gated"),
         program,
-        agent: agent.clone(),
+        arguments: arguments.map(str::to_owned).collect(),
         path: path.to_string_lossy().into_owned(),
     };
 
@@ -125,6 +130,13 @@ pub(super) fn setup(args: &SetupArgs) -> Outcome {
         r#"{} add "--ceiling", "auto"{checker} to the arguments, and the picker offers it."#,
         out::styled(BOLD, "For auto:")
     ));
+    let finding = match sandbox {
+        Ok(()) => {
+            "with `--sandbox`, commands run confined to what the mode allows, and fewer ask.".into()
+        }
+        Err(why) => format!("`--sandbox` is left out, since {why}."),
+    };
+    out::note(format!("{} {finding}", out::styled(BOLD, "Sandbox:")));
     let settings = config.sources.places.home.join(".claude/settings.json");
     out::note(format!(
         "{} with `{ADOPT}`, the allow rules that you have saved in {agent} count, except in plan. \
@@ -146,23 +158,21 @@ impl AgentServer {
         let Self {
             name,
             program,
-            agent,
+            arguments,
             path,
         } = self;
-        let server =
-            json!({"command": program, "args": ["--agent", agent, ADOPT], "env": {"PATH": path}});
+        let server = json!({"command": program, "args": arguments, "env": {"PATH": path}});
         let pretty = |value: Value| format!("{value:#}");
         // A JSON string is also one in Lua and in Emacs Lisp.
-        let [q_name, q_program, q_agent, q_path] =
-            [name, program, agent, path].map(|text| json!(text).to_string());
-        let through_env = [
-            "/usr/bin/env",
-            &format!("PATH={path}"),
-            program,
-            "--agent",
-            agent,
-            ADOPT,
+        let quoted = |text: &String| json!(text).to_string();
+        let [q_name, q_program, q_path] = [name, program, path].map(quoted);
+        let q_arguments: Vec<String> = arguments.iter().map(quoted).collect();
+        let start = [
+            "/usr/bin/env".into(),
+            format!("PATH={path}"),
+            program.clone(),
         ];
+        let through_env = [&start[..], arguments].concat();
         match editor {
             KnownEditor::Zed => {
                 let mut server = server;
@@ -196,7 +206,7 @@ impl AgentServer {
                         end,
                       }},
                     }},"#,
-                    words = through_env.map(|word| json!(word).to_string()).join(", "),
+                    words = through_env.iter().map(quoted).collect::<Vec<_>>().join(", "),
                 },
                 "CodeCompanion shows its own labels for the options. What \"always\" stands for \
                  is in the request's text.",
@@ -210,12 +220,13 @@ impl AgentServer {
                     acp_providers = {{
                       [{q_name}] = {{
                         command = {q_program},
-                        args = {{ "--no-always", "--agent", {q_agent}, "{ADOPT}" }},
+                        args = {{ "--no-always", {arguments} }},
                         env = {{
                           PATH = {q_path},
                     {variables}    }},
                       }},
                     }},"#,
+                    arguments = q_arguments.join(", "),
                     variables = AVANTE_VARIABLES
                         .map(|name| format!("      {name} = os.getenv(\"{name}\"),\n"))
                         .concat(),
@@ -238,9 +249,10 @@ impl AgentServer {
                         :client-maker
                         (lambda (buffer)
                           (acp-make-client :command {q_program}
-                                           :command-params '("--agent" {q_agent} "{ADOPT}")
+                                           :command-params '({arguments})
                                            :environment-variables (list (concat "PATH=" {q_path}))
-                                           :context-buffer buffer))))"#
+                                           :context-buffer buffer))))"#,
+                    arguments = q_arguments.join(" "),
                 },
                 "agent-shell shows all of standard error in the chat, so leave RUST_LOG unset.",
             ),
@@ -256,10 +268,9 @@ impl AgentServer {
                 "In Settings > Providers > Add provider > Show more > Local ACP command, enter:",
                 formatdoc! {"
                     Executable:  {program}
-                    Arguments:   --agent
-                                 {agent}
-                                 {ADOPT}
-                    Environment: PATH={path}"
+                    Arguments:   {arguments}
+                    Environment: PATH={path}",
+                    arguments = arguments.join("\n             "),
                 },
                 "T3 Code's own thread mode answers first, and all but Supervised approve by \
                  themselves. Keep the thread on Supervised.",

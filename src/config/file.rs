@@ -18,6 +18,7 @@ pub(super) struct ConfigFile {
     pub(super) permission_mode: Option<Spanned<Mode>>,
     pub(super) ceiling: Option<Spanned<Mode>>,
     pub(super) no_always: bool,
+    pub(super) sandbox: bool,
     pub(super) adopt_rules: Option<bool>,
     pub(super) no_manifests: Option<Spanned<bool>>,
     pub(super) trusted_workspaces: Vec<Spanned<String>>,
@@ -41,6 +42,7 @@ struct Permissions {
     ask: Vec<Spanned<String>>,
     deny: Vec<Spanned<String>>,
     read_only: Vec<Spanned<String>>,
+    unconfined: Vec<Spanned<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -127,6 +129,7 @@ impl ConfigFile {
             ask,
             deny,
             read_only,
+            unconfined,
         } = &self.permissions;
         let rule = |list, text: &Spanned<String>| {
             let place = self.place(text);
@@ -139,6 +142,7 @@ impl ConfigFile {
             (List::Ask, ask),
             (List::Allow, allow),
             (List::ReadOnly, read_only),
+            (List::Unconfined, unconfined),
         ];
         lists
             .into_iter()
@@ -171,10 +175,13 @@ impl ConfigFile {
 /// Where a key belongs that is known in another table.
 fn misplaced(key: &str) -> Option<&'static str> {
     match key {
-        "allow" | "ask" | "deny" | "read_only" => Some("put it under `[permissions]`"),
+        "allow" | "ask" | "deny" | "read_only" | "unconfined" => {
+            Some("put it under `[permissions]`")
+        }
         "permission_mode"
         | "ceiling"
         | "no_always"
+        | "sandbox"
         | "adopt_rules"
         | "no_manifests"
         | "trusted_workspaces"

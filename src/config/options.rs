@@ -46,6 +46,10 @@ pub(crate) struct Options {
     #[arg(long)]
     pub(crate) no_always: bool,
 
+    /// Confine commands to what the mode allows, and so ask about fewer; needs Linux and bubblewrap
+    #[arg(long)]
+    pub(crate) sandbox: bool,
+
     /// Who reviews actions in auto: native, off, openai:MODEL, anthropic:MODEL or agent:NAME [env:
     /// ACP_GATE_CHECKER]
     #[arg(long, value_name = "SPEC")]

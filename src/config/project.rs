@@ -199,7 +199,12 @@ impl Sources {
     fn read_grants(&self, repository: &Path, survey: &mut Survey) {
         let (grants, mut problems) = self.store.grants(repository);
         for grant in grants {
-            match Rule::new(List::Allow, &grant.rule, Rule::GRANTED) {
+            let list = if grant.unconfined {
+                List::Unconfined
+            } else {
+                List::Allow
+            };
+            match Rule::new(list, &grant.rule, Rule::GRANTED) {
                 Ok(rule) => survey.rules.push(rule),
                 Err(why) => problems.push(why),
             }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::decision::Decision;
+use super::errands::Errand;
 use super::output::Output;
 use super::settings::Settings;
 use super::world::{Change, World};
@@ -72,6 +73,15 @@ impl Context {
         {
             self.has_warned_of_store = true;
             self.announce(format!("Modes are not being remembered for later: {why}"));
+        }
+    }
+}
+
+impl Context {
+    /// Nothing is sent where there is no sandbox.
+    pub(super) fn tell_sandbox(&mut self, errand: Errand) {
+        if self.settings.sandbox.shell().is_some() {
+            self.emit(Output::Sandbox(errand));
         }
     }
 }

@@ -49,7 +49,7 @@ pub(super) fn screen(
             Screening::Pass
         };
     }
-    if !cx.is_cut_off && spend_cover(session, &action, cx) {
+    if !cx.is_cut_off && spend_cover(session, &action, request.meets_shim(), cx) {
         return Screening::Pass;
     }
     Screening::Decide(Box::new(Request {
@@ -59,11 +59,12 @@ pub(super) fn screen(
 }
 
 /// Finds an allowed action that `part` belongs to, and uses that part up.
-fn spend_cover(session: &mut Session, part: &Action, cx: &Context) -> bool {
+fn spend_cover(session: &mut Session, part: &Action, meets_shim: bool, cx: &Context) -> bool {
     let scope = &session.scope;
     let part = canonical(part, &scope.workspace, &*cx.world);
     let covering = session.calls.allowed().find(|(call, used)| {
         !used.spent.contains(&part)
+            && (meets_shim || used.permit.needs.is_none())
             && contains(
                 &canonical(used.action(), &scope.workspace, &*cx.world),
                 &part,
@@ -85,7 +86,7 @@ fn spend_cover(session: &mut Session, part: &Action, cx: &Context) -> bool {
 }
 
 fn is_denied(analysis: &Analysis, is_delegated: bool, scope: &Scope, cx: &Context) -> bool {
-    let case = scope.case(is_delegated);
+    let case = scope.case_in_sandbox(analysis.action(), is_delegated);
     decide(&analysis.footprint(&case, &*cx.world), &case).verdict == Verdict::Deny
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::message::{CallId, SessionId};
-use crate::policy::{Analysis, Mode, Row, Verdict};
+use crate::policy::{Analysis, Boundary, Mode, Row, Verdict};
 use crate::text;
 
 /// An allow: which action may run, and on whose word.
@@ -14,6 +14,8 @@ use crate::text;
 pub(crate) struct Permit {
     pub(crate) analysis: Analysis,
     pub(crate) by: Decider,
+    /// Of a command that would not have been allowed without the sandbox.
+    pub(crate) needs: Option<Boundary>,
 }
 
 /// One line of the audit log.
@@ -30,6 +32,9 @@ pub(crate) struct Decision {
     /// The session's folder.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) workspace: Option<PathBuf>,
+    /// Only where the sandbox was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) boundary: Option<Boundary>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::decision::{Decision, Permit};
 use super::description::Description;
+use super::errands::Errand;
 use super::errors::SessionError;
 use super::question::{CardId, Question};
 use super::refusal::Withdrawal;
@@ -26,6 +27,8 @@ pub(crate) enum Output {
     Explain(Explanation),
     /// The same.
     Confine(Confinement),
+    /// For the gate's own sandbox, before the answer that follows.
+    Sandbox(Errand),
     CancelTurn(SessionId),
     Steer(SessionId, Step),
     /// A parked prompt goes on, or why it does not.

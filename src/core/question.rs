@@ -4,7 +4,7 @@ use super::description::Description;
 use super::refusal::Unanswered;
 use super::scope::{Phase, Scope};
 use crate::message::{AgentQuestion, CallId, OptionKind, Request, SessionId, ToolCall, Yes};
-use crate::policy::{Action, Cause, Mode, Reach, Ruling};
+use crate::policy::{Action, Cause, List, Mode, Reach, Ruling};
 use crate::text;
 
 /// One line.
@@ -50,7 +50,7 @@ pub(crate) struct Offer {
 pub(crate) enum Meaning {
     Allow(Yes),
     /// Allow, and store these rules.
-    Always(Vec<String>),
+    Always(List, Vec<String>),
     /// Allow, and switch to this mode.
     Switch(Yes, Mode),
     /// An answer to one of the agent's questions.
@@ -76,6 +76,8 @@ pub(super) struct Occasion<'a> {
     pub(super) request: &'a Request,
     pub(super) action: &'a Action,
     pub(super) ruling: &'a Ruling,
+    /// The list that `rules` belong in.
+    pub(super) list: List,
     pub(super) rules: Option<&'a [String]>,
     /// The one of the agent's own questions that is next, if it has any.
     pub(super) agents_question: Option<&'a AgentQuestion>,
@@ -83,6 +85,8 @@ pub(super) struct Occasion<'a> {
     /// The agent's own mode in which it asks.
     pub(super) working_mode: Option<&'a str>,
     pub(super) is_generic_agent: bool,
+    /// It is a command, and there is a sandbox.
+    pub(super) leaves_sandbox: bool,
     pub(super) offers_always: bool,
 }
 
@@ -107,7 +111,7 @@ impl Offer {
     }
 
     /// Long rules are cut, the longest first, so that the start of each shows.
-    fn always(before: &str, rules: &[String], after: &str) -> Self {
+    fn always(list: List, before: &str, rules: &[String], after: &str) -> Self {
         let name = |chars: usize| {
             let shown: Vec<_> = rules
                 .iter()
@@ -122,7 +126,11 @@ impl Offer {
         let name = fitting.unwrap_or_else(|| {
             format!("{before}these {} steps and their like{after}", rules.len())
         });
-        Self::new(OptionKind::Always, &name, Meaning::Always(rules.to_vec()))
+        Self::new(
+            OptionKind::Always,
+            &name,
+            Meaning::Always(list, rules.to_vec()),
+        )
     }
 
     fn reject(name: &str) -> Self {
@@ -142,7 +150,12 @@ impl Occasion<'_> {
                 let why = self
                     .ruling
                     .in_plain_words(self.action, &self.scope.workspace);
-                Some(format!("acp-gate asks because {why}."))
+                let outside = if self.leaves_sandbox {
+                    " If you allow it, it runs outside the sandbox."
+                } else {
+                    ""
+                };
+                Some(format!("acp-gate asks because {why}.{outside}"))
             }
         }
     }
@@ -187,8 +200,19 @@ impl Occasion<'_> {
             name,
             Meaning::Allow(Yes::Once),
         )];
+        let list = self.list;
+        let place = if list == List::Unconfined {
+            " outside the sandbox"
+        } else {
+            ""
+        };
         if let Some(rules) = self.rules.filter(|_| self.scope.settings.has_terminal) {
-            offers.push(Offer::always("Allow ", rules, " for the rest of this run"));
+            offers.push(Offer::always(
+                list,
+                "Allow ",
+                rules,
+                " for the rest of this run",
+            ));
         } else if self.may_outlast_call() {
             let can_accept_edits = self.scope.mode() < Mode::AcceptEdits
                 && self.scope.admit(Mode::AcceptEdits).is_ok();
@@ -197,7 +221,7 @@ impl Occasion<'_> {
                 let meaning = Meaning::Switch(Yes::Once, Mode::AcceptEdits);
                 offers.push(Offer::new(OptionKind::Always, name, meaning));
             } else if let Some(rules) = self.rules {
-                offers.push(Offer::always("Always allow ", rules, ""));
+                offers.push(Offer::always(list, "Always allow ", rules, place));
             }
         }
         offers.push(Offer::reject("Reject"));

@@ -24,12 +24,12 @@ use super::scope::Scope;
 use super::settings::Layer;
 use super::steering::Steering;
 use super::wishes::Wishes;
-use crate::flavor::{Confinement, Disposition, Involvement};
+use crate::flavor::{Disposition, Involvement};
 use crate::message::{CallPatch, Channel, Editor, Level, Request, Ticket, ToolCall, Yes};
 use crate::policy::{
     Action, Analysis, Boundary, Case, Cause, Evidence, Footprint, Mode, NoEvidence, NoReview,
-    Opinion, Reviewer, Row, Ruling, Term, Verdict, boundary, decide, lowest_mode_to_pass,
-    quote_opinion, rules_to_allow,
+    Opinion, Reviewer, Row, Ruling, Sandboxing, Term, Verdict, boundary, decide, list_for,
+    lowest_mode_to_pass, quote_opinion, rules_to_allow,
 };
 
 /// How long an update that races with its request may take.
@@ -98,6 +98,33 @@ pub(super) enum Conclusion {
 pub(super) struct Approval {
     pub(super) yes: Yes,
     pub(super) meaning: Meaning,
+}
+
+/// How far an allowed command may reach.
+#[derive(Clone, Copy)]
+pub(super) struct Leeway {
+    pub(super) boundary: Boundary,
+    /// It is the gate's sandbox that keeps it there, and not the agent's.
+    pub(super) is_gates: bool,
+    pub(super) needs_sandbox: bool,
+    pub(super) only_reads: bool,
+}
+
+impl Leeway {
+    const ANY: Self = Self {
+        boundary: Boundary::None,
+        is_gates: false,
+        needs_sandbox: false,
+        only_reads: false,
+    };
+
+    pub(super) fn in_gates_sandbox(self) -> Boundary {
+        if self.is_gates {
+            self.boundary
+        } else {
+            Boundary::None
+        }
+    }
 }
 
 /// What a request sees of its session.
@@ -205,24 +232,37 @@ impl Pending {
         judgement
     }
 
-    /// How far its command may reach, now that it is allowed.
-    pub(super) fn confinement(&self, by: Decider, scope: &Scope, cx: &Context) -> Confinement {
+    /// How far its command may reach, if `by` allows it.
+    pub(super) fn reach(&self, by: Decider, scope: &Scope, cx: &Context) -> Leeway {
         let case = self.case_in(scope);
-        let boundary = match by {
-            Decider::Person => Boundary::None,
-            _ => boundary(&self.analysis.footprint(&case, &*cx.world), &case),
+        let is_gates = case.sandbox != Sandboxing::Off;
+        let is_confined = matches!(self.action(), Action::Run { .. })
+            && (is_gates || cx.flavor.has_relay())
+            && by != Decider::Person
+            && (by == Decider::Table || !is_gates);
+        if !is_confined {
+            return Leeway::ANY;
+        }
+        let footprint = self.analysis.footprint(&case, &*cx.world);
+        let boundary = boundary(&footprint, &case);
+        let plain = Case {
+            sandbox: Sandboxing::Off,
+            ..case
         };
-        let allows_anything = case.mode == Mode::Yolo && !case.rules.restricts_commands();
-        Confinement {
-            call: self.call.id.clone(),
+        Leeway {
             boundary,
-            takes_input: boundary != Boundary::None || allows_anything,
-            roots: scope.workspace.roots.clone(),
+            is_gates,
+            needs_sandbox: is_gates && decide(&footprint, &plain).verdict != Verdict::Allow,
+            only_reads: footprint.only_reads(),
         }
     }
 
-    fn case_in<'s>(&self, scope: &'s Scope) -> Case<'s> {
-        let case = scope.case(self.call.is_delegated);
+    pub(super) fn case_in<'s>(&self, scope: &'s Scope) -> Case<'s> {
+        let case = if self.request.meets_shim() {
+            scope.case_in_sandbox(self.action(), self.call.is_delegated)
+        } else {
+            scope.case(self.call.is_delegated)
+        };
         Case {
             mode: case.mode.min(self.arrived_in),
             ..case
@@ -298,11 +338,14 @@ impl Pending {
             request: &self.request,
             action: self.action(),
             ruling: &ruling,
+            list: list_for(&footprint, &case),
             rules: rules.as_deref(),
             agents_question: self.request.questions.get(answers.len()),
             scope: at.scope,
             working_mode: at.steering.working_mode(),
             is_generic_agent: at.cx.flavor.is_generic(),
+            leaves_sandbox: case.sandbox != Sandboxing::Off
+                && matches!(self.action(), Action::Run { .. }),
             // After one "always", avante gives that answer to every later request, unseen.
             offers_always: !settings.no_always && at.cx.editor != Editor::Avante,
         };
@@ -356,7 +399,7 @@ impl Pending {
                 ));
             }
             Meaning::Allow(yes) | Meaning::Switch(yes, _) => yes.clone(),
-            Meaning::Always(_) => Yes::Once,
+            Meaning::Always(..) => Yes::Once,
             Meaning::Pick(answer) => {
                 answers.push(answer.clone());
                 Yes::Answers(answers.clone())
@@ -637,13 +680,20 @@ impl Pending {
             reason,
             by,
             workspace: scope.folder(),
+            boundary: (!scope.settings.sandbox.is_off()).then_some(Boundary::None),
         }
     }
 
     fn log(&self, verdict: Verdict, reason: String, by: Decider, at: &mut Surroundings<'_>) {
-        at.cx.emit(Output::Decided(
-            self.decision(verdict, reason, by, at.scope),
-        ));
+        let mut decision = self.decision(verdict, reason, by, at.scope);
+        if let Some(boundary) = decision
+            .boundary
+            .as_mut()
+            .filter(|_| verdict == Verdict::Allow)
+        {
+            *boundary = self.reach(by, at.scope, at.cx).in_gates_sandbox();
+        }
+        at.cx.emit(Output::Decided(decision));
     }
 }
 

@@ -10,6 +10,7 @@ use indexmap::IndexMap;
 use super::context::{Advice, Context};
 use super::covers::{self, Screening};
 use super::decision::{Decider, Decision};
+use super::errands::{Errand, ShellReport};
 use super::errors::SessionError;
 use super::opening::{self, OpenRequest, Opened, Opening};
 use super::output::{Output, Step, Unsent};
@@ -24,7 +25,7 @@ use super::status::ChatCommand;
 use super::steering::NativeModes;
 use super::subagents::Subagents;
 use super::world::{Change, FileError, Project, World};
-use super::{switching, updates};
+use super::{findings, switching, updates};
 use crate::flavor::Flavor;
 use crate::message::{CallUpdate, Editor, Request, SessionId, Ticket};
 use crate::policy::{Action, Mode, Opinion, quote_opinion};
@@ -105,10 +106,11 @@ impl Router {
 
     fn on_approval(&mut self, id: &SessionId, ticket: Ticket, Approval { yes, meaning }: Approval) {
         // The rules are stored before the agent hears, so that its next call counts under them.
-        if let Meaning::Always(rules) = &meaning {
+        if let Meaning::Always(list, rules) = &meaning {
             let cwd = self.sessions[id].scope.workspace.cwd.clone();
             if let Err(why) = self.store(&Change::Grant {
                 cwd,
+                list: *list,
                 rules: rules.clone(),
             }) {
                 let notice =
@@ -160,6 +162,12 @@ impl Router {
     pub(crate) fn on_deadline(&mut self, ticket: Ticket) {
         if let Some((session, cx)) = self.session_of(ticket) {
             session.stop(Withdrawal::Deadline, cx);
+        }
+    }
+
+    pub(crate) fn on_shell_report(&mut self, report: &ShellReport) {
+        if let Some(session) = self.sessions.get_mut(&report.session) {
+            findings::follow(session, &report.finding, &mut self.cx);
         }
     }
 
@@ -335,6 +343,7 @@ impl Router {
         if let Some(classifier) = &mut self.cx.classifier {
             classifier.on_closed(id);
         }
+        self.cx.tell_sandbox(Errand::Close(id.clone()));
         self.cx.emit(Output::Forget(id.clone()));
     }
 

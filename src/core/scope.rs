@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::errors::NoMode;
-use super::settings::Settings;
+use super::proof::Proof;
+use super::settings::{SandboxState, Settings};
 use super::subagents::Subagent;
 use super::world::Project;
-use crate::policy::{Case, Mode, NotAdmitted, Reviewer, Workspace};
+use crate::policy::{Action, Case, Mode, NotAdmitted, Reviewer, Sandboxing, Workspace};
 
 pub(super) struct Scope {
     pub(super) settings: Rc<Settings>,
@@ -18,6 +19,7 @@ pub(super) struct Scope {
     pub(super) project: Rc<Project>,
     /// Where the agent works, once it has left the session's folder for a worktree.
     pub(super) moved_to: Option<String>,
+    pub(super) proof: Proof,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,6 +60,7 @@ impl Scope {
             workspace,
             project,
             moved_to: None,
+            proof: Proof::default(),
         }
     }
 
@@ -102,6 +105,21 @@ impl Scope {
             reviewer: self.settings.admission.reviewer,
             is_held: false,
             explains_denials: self.settings.explains_denials,
+            sandbox: Sandboxing::Off,
+        }
+    }
+
+    /// For an action that reaches the agent's shell only with a pass of the gate's.
+    pub(super) fn case_in_sandbox(&self, action: &Action, is_delegated: bool) -> Case<'_> {
+        let sandbox = match self.settings.sandbox {
+            SandboxState::Off | SandboxState::Unavailable(_) => Sandboxing::Off,
+            SandboxState::Assumed => Sandboxing::Holds,
+            SandboxState::Ready(_) if self.is_stray() => Sandboxing::Unproved,
+            SandboxState::Ready(_) => self.proof.sandboxing(action),
+        };
+        Case {
+            sandbox,
+            ..self.case(is_delegated)
         }
     }
 

@@ -8,7 +8,9 @@ use super::calls::{Calls, PermitInUse, Standing};
 use super::chat::Chat;
 use super::context::Context;
 use super::decision::{Decider, Permit};
+use super::errands::Errand;
 use super::output::{CardChange, Output, PromptKind, Unsent};
+use super::passes;
 use super::question::CardId;
 use super::refusal::{DO_NOT_RETRY, Objection, REJECTED, Withdrawal};
 use super::request::{Approval, Conclusion, Details, Pending, Stage, Surroundings};
@@ -206,9 +208,7 @@ impl Session {
         let Some(pending) = self.take(ticket, cx) else {
             return;
         };
-        if cx.flavor.has_relay() && matches!(pending.action(), Action::Run { .. }) {
-            cx.emit(Output::Confine(pending.confinement(by, &self.scope, cx)));
-        }
+        let needs = passes::issue(&pending, by, &mut self.scope, cx);
         self.chat.end_refusals(cx);
         let change = cleared_card(&pending, true).unwrap_or(CardChange::Reopen);
         cx.emit(Output::Card(pending.card, change));
@@ -216,6 +216,7 @@ impl Session {
         let permit = Permit {
             analysis: pending.analysis,
             by,
+            needs,
         };
         if pending.request.channel == Channel::EditorCall {
             self.calls.end(&pending.call.id);
@@ -404,6 +405,7 @@ impl Session {
         }
         self.calls.void_unseen();
         self.calls.revoke();
+        cx.tell_sandbox(Errand::Restrain(self.id.clone()));
         for ticket in self.tickets() {
             self.withdraw(ticket, cause.clone(), cx);
         }
@@ -417,6 +419,7 @@ impl Session {
 
     pub(super) fn end_turn(&mut self, cx: &mut Context) {
         self.turn.end();
+        cx.tell_sandbox(Errand::EndTurn(self.id.clone()));
         cx.emit(Output::TurnEnded(self.id.clone()));
         self.chat.end_refusals(cx);
     }

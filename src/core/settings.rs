@@ -32,11 +32,39 @@ pub(crate) struct Settings {
     pub(crate) denies_all: bool,
     /// The model learns at once why an action was denied.
     pub(crate) explains_denials: bool,
+    #[serde(skip_serializing_if = "SandboxState::is_off")]
+    pub(crate) sandbox: SandboxState,
     pub(crate) additional_directories: Vec<PathBuf>,
     pub(crate) landmarks: Rc<Landmarks>,
     /// Only replay takes a layer out, to show what a recording needs it for.
     #[serde(skip)]
     pub(crate) without: Option<Layer>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum SandboxState {
+    #[default]
+    Off,
+    /// It was asked for. Where no agent is started, it is taken to hold.
+    Assumed,
+    /// With the cause, and what to do about it.
+    Unavailable(String),
+    /// Its canary has passed, and the agent was given this file as its shell.
+    Ready(String),
+}
+
+impl SandboxState {
+    pub(crate) fn is_off(&self) -> bool {
+        *self == Self::Off
+    }
+
+    pub(crate) fn shell(&self) -> Option<&str> {
+        match self {
+            Self::Ready(shell) => Some(shell),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]

@@ -1,10 +1,12 @@
 //! What the gate tells a person of a session: before its first turn, and in answer to `/gate`.
 
 use super::context::Context;
+use super::proof::ProofStage;
 use super::session::Session;
+use super::settings::SandboxState;
 use super::world::{Change, FileError};
 use crate::flavor::TrustReach;
-use crate::policy::{Mode, Rule};
+use crate::policy::{List, Mode, Rule};
 use crate::text::{self, code};
 
 const HELP: &str = "\
@@ -52,6 +54,7 @@ impl ChatCommand {
             Self::Undo => Some(Change::Revoke { cwd }),
             Self::Allow(Ok(rule)) => Some(Change::Grant {
                 cwd,
+                list: List::Allow,
                 rules: vec![rule.clone()],
             }),
             Self::Status | Self::Help | Self::Allow(Err(_)) | Self::Unknown(_) => None,
@@ -110,6 +113,16 @@ fn status(session: &Session, cx: &Context) -> String {
         None if scope.project.trusted => "- This workspace is trusted.".into(),
         None => "- This workspace is not trusted; `/gate trust` trusts it.".into(),
     });
+    lines.extend(match (&cx.settings.sandbox, &scope.proof.stage) {
+        (SandboxState::Off, _) => None,
+        (SandboxState::Unavailable(why), _) | (_, ProofStage::Lost(why)) => {
+            Some(format!("- There is no sandbox: {why}."))
+        }
+        (_, ProofStage::Awaited) => {
+            Some("- The sandbox counts once a first command has come through it.".into())
+        }
+        (_, ProofStage::Given) => Some("- The sandbox holds.".into()),
+    });
     lines.extend(
         scope
             .project
@@ -159,6 +172,11 @@ pub(super) fn greeting(session: &Session, cx: &Context) -> Vec<String> {
             "{} is a root of this workspace, so all of your home folder counts as inside it. \
              Well-known credentials still ask, except in yolo.",
             code(&root.to_string_lossy())
+        ));
+    }
+    if let SandboxState::Unavailable(why) = &cx.settings.sandbox {
+        notices.push(format!(
+            "There is no sandbox, so the gate asks as without one: {why}."
         ));
     }
     notices.extend(trust_notice(session, cx));

@@ -3,6 +3,7 @@
 use super::context::Context;
 use super::decision::Decider;
 use super::description::label;
+use super::errands::Errand;
 use super::errors::SessionError;
 use super::output::{Output, Step};
 use super::refusal::Withdrawal;
@@ -14,7 +15,7 @@ use super::steering::News;
 use super::world::{FileError, Project};
 use crate::flavor::{Batches, Order};
 use crate::message::Channel;
-use crate::policy::{Action, Mode, Verdict, decide};
+use crate::policy::{Action, Boundary, Mode, Verdict, decide};
 use crate::text::code;
 
 /// The mode that a person means by `id`, if it is admitted. `None` stands for an id that is no
@@ -95,10 +96,18 @@ pub(super) fn reconsider(session: &mut Session, cx: &mut Context) {
     let is_batch_open =
         cx.flavor.manifest.batches == Batches::StartTogether && is_deciding(session);
     let scope = &session.scope;
+    if scope.mode() == Mode::Plan {
+        cx.tell_sandbox(Errand::Restrain(session.id.clone()));
+    }
     let mut doomed = Vec::new();
     let mut running = Vec::new();
     for (call, used) in session.calls.allowed() {
-        let case = scope.case(call.tool.is_delegated);
+        let case = match used.permit.needs {
+            Some(boundary) if boundary == Boundary::ReadOnly || scope.mode() > Mode::Plan => {
+                scope.case_in_sandbox(used.action(), call.tool.is_delegated)
+            }
+            _ => scope.case(call.tool.is_delegated),
+        };
         let verdict = decide(&used.permit.analysis.footprint(&case, &*cx.world), &case).verdict;
         if is_batch_open && !call.has_started() && verdict == Verdict::Deny {
             doomed.push(label(used.action(), &scope.workspace));

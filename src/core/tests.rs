@@ -34,6 +34,7 @@ fn context() -> Context {
 fn scope(mode: Mode, cx: &Context) -> Scope {
     Scope {
         moved_to: None,
+        proof: Default::default(),
         workspace: cx.settings.workspace("/w".as_ref(), &[], &*cx.world),
         settings: cx.settings.clone(),
         phase: Phase::Open,

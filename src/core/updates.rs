@@ -7,6 +7,7 @@ use super::context::Context;
 use super::covers::{is_part_of, real_path};
 use super::decision::{Decider, Decision};
 use super::description::label;
+use super::errands::Errand;
 use super::output::Output;
 use super::refusal::Withdrawal;
 use super::request::Stage;
@@ -60,6 +61,13 @@ pub(super) fn follow(
             .folder
             .take()
             .or_else(|| session.scope.folder_of(subagent));
+        if update.is_end() {
+            cx.tell_sandbox(Errand::EndCall {
+                session: session.id.clone(),
+                call: id.clone(),
+                has_succeeded: patch.status == Some(Status::Completed) && !patch.never_ran,
+            });
+        }
         if update.is_end()
             && let Some(ended) = session.calls.end(id)
             && !patch.never_ran
@@ -140,6 +148,7 @@ fn report_unasked(session: &mut Session, call: &TrackedCall, has_run: bool, cx: 
         reason: ruling.reason(),
         by: Decider::Nobody,
         workspace: session.scope.folder(),
+        boundary: None,
     };
     let was_refused = matches!(call.standing, Standing::Refused);
     let notice = format!(

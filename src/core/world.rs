@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use crate::message::SessionId;
-use crate::policy::{Ceiling, Disk, Mode, Rules, Skill, Workspace};
+use crate::policy::{Ceiling, Disk, List, Mode, Rules, Skill, Workspace};
 
 /// Every answer is recorded, so that replay runs the same code with no disk.
 pub(crate) trait World: Disk {
@@ -101,6 +101,7 @@ pub(crate) enum Change {
     },
     Grant {
         cwd: PathBuf,
+        list: List,
         rules: Vec<String>,
     },
     /// Takes back the latest grant in that repository.

@@ -160,6 +160,14 @@ impl Flavor {
             launch.add_file(EXPLANATIONS_FILE, "");
         }
         self.manifest.launch.follow(launch)?;
+        if let Some(shell) = self
+            .manifest
+            .shell
+            .as_ref()
+            .filter(|_| launch.shim.is_some())
+        {
+            shell.launch.follow(launch)?;
+        }
         self.code().map_or(Ok(()), |code| code.launch(launch))
     }
 

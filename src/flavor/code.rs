@@ -19,6 +19,12 @@ pub(crate) const EXPLANATIONS_FILE: &str = "explanations.ndjson";
 /// Beside it, for an agent with a relay. It holds one [`Confinement`] a line.
 pub(crate) const CONFINEMENTS_FILE: &str = "confinements.ndjson";
 
+/// Beside it, the folder of the gate's own sandbox.
+pub(crate) const SANDBOX_FOLDER: &str = "sandbox";
+
+/// Beside it, the functions of the user's shell. A confined command may read them.
+pub(crate) const PROFILES_FOLDER: &str = "profiles";
+
 /// The code that a manifest names. The defaults suit an agent that needs none.
 pub(super) trait Code: Sync {
     /// Runs after the manifest's own `[launch]`.
@@ -141,7 +147,11 @@ pub(crate) struct Explanation {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Confinement {
     pub(crate) call: CallId,
+    /// Within the agent's own sandbox.
     pub(crate) boundary: Boundary,
+    /// The gate has a sandbox of its own, and waits for the command there.
+    pub(crate) meets_shim: bool,
+    pub(crate) is_confined_by_gate: bool,
     /// The model may type into it, which the gate does not get to see.
     pub(crate) takes_input: bool,
     /// Those of its workspace, the session's folder first.

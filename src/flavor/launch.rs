@@ -25,6 +25,8 @@ pub(crate) struct Launch<'a> {
     /// Random, and new for each launch.
     pub(crate) secret: String,
     pub(crate) is_trusted: bool,
+    /// The gate's own shell, where there is a sandbox.
+    pub(crate) shim: Option<PathBuf>,
     pub(crate) agent_files: &'a AgentFiles,
     pub(crate) on: &'a dyn Installation,
 }

@@ -8,6 +8,7 @@ use toml::Spanned;
 use super::edits::{Condition, Edits};
 use super::files::AgentFiles;
 use super::recipe::Recipe;
+use super::shell::ShellRecipe;
 use super::tools::{CallReading, Mention, Tool};
 use crate::policy::Verdict;
 use crate::wire::{Pointer, Slot};
@@ -52,6 +53,8 @@ pub(crate) struct Manifest {
 
     pub(crate) files: AgentFiles,
     pub(super) launch: Recipe,
+    /// Without it the agent's commands cannot be confined.
+    pub(crate) shell: Option<ShellRecipe>,
     pub(crate) initialize: InitializeEdits,
     pub(crate) open: OpenEdits,
     pub(crate) prompt: PromptEdits,

@@ -12,8 +12,17 @@ use super::edits::Edits;
 use super::launch::{Launch, LaunchError};
 use crate::text;
 
-const PLACEHOLDERS: [&str; 8] = [
-    "dir", "dir_url", "cwd", "cwd_json", "etc", "system", "gate", "secret",
+const PLACEHOLDERS: [&str; 10] = [
+    "dir",
+    "dir_url",
+    "cwd",
+    "cwd_json",
+    "etc",
+    "system",
+    "gate",
+    "secret",
+    "shell",
+    "shell_dir",
 ];
 
 /// `{name}` or `{env:NAME:default}`. With a `$` ahead it belongs to a shell or to JavaScript.
@@ -127,6 +136,7 @@ impl Recipe {
 }
 
 fn expand(text: &str, launch: &Launch<'_>) -> String {
+    let shim = launch.shim.as_deref().unwrap_or(Path::new(""));
     let replace = |found: &Captures<'_>| {
         let part = |index| found.get(index).map_or("", |part| part.as_str());
         match (part(1), part(2)) {
@@ -145,6 +155,8 @@ fn expand(text: &str, launch: &Launch<'_>) -> String {
                 folder.display().to_string()
             }
             ("", "gate") => launch.gate_program.display().to_string(),
+            ("", "shell") => shim.display().to_string(),
+            ("", "shell_dir") => shim.parent().unwrap_or(shim).display().to_string(),
             ("", "secret") => launch.secret.clone(),
             _ => part(0).to_owned(),
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::Decision;
+use crate::core::{Decision, Errand, ShellReport};
 use crate::flavor::{Confinement, Explanation};
 use crate::message::Ticket;
 use crate::policy::{Evidence, Opinion};
@@ -29,6 +29,7 @@ pub(crate) enum Event<'a> {
     Refused(Side, Refusal),
     Opinion(Ticket, Opinion),
     Timer(Timer),
+    Shell(ShellReport),
     /// Something went wrong around the gate that the person should hear of.
     Trouble(String),
     Gone(Side, String),
@@ -50,6 +51,7 @@ pub(crate) enum Effect {
     Explain(Explanation),
     /// The same.
     Confine(Confinement),
+    Sandbox(Errand),
     /// The agent is not one that this gate can front. End, with this reason.
     Abort(String),
 }

@@ -64,7 +64,12 @@ fn on_editor_call(
     method: Method,
     frame: &Frame<'_>,
 ) -> Result<(), Refusal> {
-    let (request, access) = acp::editor_call::read(method, frame, &gate.flavor.manifest)?;
+    let (request, access) = acp::editor_call::read(
+        method,
+        frame,
+        &gate.flavor.manifest,
+        gate.settings.sandbox.shell(),
+    )?;
     let purpose = match access {
         Some(access)
             if gate

@@ -142,7 +142,12 @@ fn on_open(
         mut params,
     } = request;
     let opening = gate.core(|core| core.begin_opening(acp::opening::read(kind, &params)))?;
-    acp::opening::edit(&mut params, &gate.flavor.manifest, opening.is_trusted());
+    acp::opening::edit(
+        &mut params,
+        &gate.flavor.manifest,
+        opening.is_trusted(),
+        gate.settings.sandbox.shell(),
+    );
     let text = frame.with(&params);
     gate.peers.pass_request(
         Side::Agent,

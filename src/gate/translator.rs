@@ -206,6 +206,7 @@ impl Translator {
 
             Output::Explain(explanation) => self.effect(Effect::Explain(explanation)),
             Output::Confine(confinement) => self.effect(Effect::Confine(confinement)),
+            Output::Sandbox(errand) => self.effect(Effect::Sandbox(errand)),
             Output::Check(ticket, evidence) => self.effect(Effect::Check(ticket, evidence)),
             Output::DropCheck(ticket) => self.effect(Effect::DropCheck(ticket)),
             Output::AwaitDetails(ticket, wait) => {

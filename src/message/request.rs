@@ -26,6 +26,8 @@ pub(crate) struct Request {
     pub(crate) asks_again: bool,
     /// The agent wants a command run outside its sandbox.
     pub(crate) is_escalation: bool,
+    /// The editor is to run a command, by way of the gate's own shell.
+    pub(crate) names_shim: bool,
     /// After this long the agent goes on without an answer.
     pub(crate) deadline: Option<Duration>,
     /// The level that the agent says it is at.
@@ -92,5 +94,12 @@ impl Request {
             questions,
             ..self
         }
+    }
+}
+
+impl Request {
+    /// Whether its command, if it is one, is to come through the gate's own shell.
+    pub(crate) fn meets_shim(&self) -> bool {
+        self.channel != Channel::EditorCall || self.names_shim
     }
 }

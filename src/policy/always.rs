@@ -10,7 +10,9 @@ use super::part::{Nature, Part, Subject};
 use super::path_pattern::Access;
 use super::place::Place;
 use super::stem::command_rule;
-use super::{Action, Case, FileKind, List, Mode, Rule, Verdict, Workspace, decide};
+use super::{
+    Action, Case, Cause, FileKind, List, Mode, Rule, Sandboxing, Verdict, Workspace, decide,
+};
 
 /// How long the rules are to hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,12 +22,31 @@ pub(crate) enum Term {
     OneRun,
 }
 
-/// The allow rules that would let the action pass, and little else. None unless they really would.
+/// The list in which [`rules_to_allow`] belong.
+pub(crate) fn list_for(footprint: &Footprint, case: &Case<'_>) -> List {
+    let is_retry =
+        case.sandbox == Sandboxing::Tried && decide(footprint, case).cause == Cause::FailedConfined;
+    if is_retry {
+        List::Unconfined
+    } else {
+        List::Allow
+    }
+}
+
+/// The rules that would let the action pass, and little else. None unless they really would.
 pub(crate) fn rules_to_allow(
     footprint: &Footprint,
     case: &Case<'_>,
     term: Term,
 ) -> Option<Vec<String>> {
+    if list_for(footprint, case) == List::Unconfined {
+        let acting = footprint
+            .parts
+            .iter()
+            .filter(|part| part.nature == Nature::Unproved);
+        let texts: Option<_> = acting.map(command_rule).collect();
+        return if_enough(texts?, List::Unconfined, footprint, case);
+    }
     let parts = || footprint.parts.iter().map(|part| (part, cover(part, case)));
     // What an unknown tool does depends on its arguments, which a rule would leave open.
     if matches!(footprint.action(), Action::Tool { .. })
@@ -43,9 +64,18 @@ pub(crate) fn rules_to_allow(
             _ => {}
         }
     }
+    if_enough(texts, List::Allow, footprint, case)
+}
+
+fn if_enough(
+    texts: IndexSet<String>,
+    list: List,
+    footprint: &Footprint,
+    case: &Case<'_>,
+) -> Option<Vec<String>> {
     let added: Option<Vec<Rule>> = texts
         .iter()
-        .map(|text| Rule::new(List::Allow, text, "").ok())
+        .map(|text| Rule::new(list, text, "").ok())
         .collect();
     let rules = case.rules.with(added?);
     let ruling = decide(
@@ -85,7 +115,7 @@ fn rules_for_places(part: &Part, case: &Case<'_>, term: Term) -> Option<Vec<Stri
         }
     }
     for place in part.writes.iter().filter(|it| is_open(Access::Edit, it)) {
-        match scratch_folder(place, case.workspace) {
+        match case.workspace.scratch_folder(place) {
             Some(folder) => rules.extend([below("Edit", folder), below("Read", folder)]),
             None => rules.push(file_rule(place).filter(|_| term == Term::OneRun)?),
         }
@@ -105,21 +135,6 @@ fn read_folder<'p>(place: &'p Place, workspace: &Workspace) -> Option<&'p Path> 
     let is_too_wide = workspace.landmarks.home.starts_with(folder)
         || folder.ancestors().take(2).any(is_among_homes);
     (!is_too_wide).then_some(folder)
-}
-
-/// The temporary folder for a file right in it. Deeper files may be another program's, so for
-/// them it is the folder in it that holds them.
-fn scratch_folder<'p>(place: &'p Place, workspace: &Workspace) -> Option<&'p Path> {
-    let parent = place.real.as_ref()?.parent()?;
-    let is_temporary = |path: &Path| workspace.landmarks.is_temporary_folder(path);
-    if is_temporary(parent) {
-        return Some(parent);
-    }
-    let folder = parent
-        .ancestors()
-        .find(|folder| folder.parent().is_some_and(is_temporary))?;
-    let mut lasting = workspace.folders().chain([&*workspace.landmarks.home]);
-    (!lasting.any(|path| path.starts_with(folder))).then_some(folder)
 }
 
 fn below(tool: &str, folder: &Path) -> String {

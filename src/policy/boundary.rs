@@ -8,14 +8,15 @@ use serde::{Deserialize, Serialize};
 use super::cover::{Cover, cover};
 use super::footprint::Footprint;
 use super::part::{Nature, Part};
-use super::{Case, Mode};
+use super::place::Place;
+use super::{Case, List, Mode, Sandboxing, floor};
 use crate::shell::{Argv, Word};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Boundary {
     ReadOnly,
-    /// It can write the workspace, less `.git`, and has no network.
+    /// It can write the workspace, less its protected files, and has no network.
     Workspace,
     None,
 }
@@ -36,17 +37,27 @@ static OUTGOING: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| {
     by_program
 });
 
+/// They only read, but what they are to show is the machine's own.
+const ONLOOKERS: [&str; 5] = ["ps", "pgrep", "lsof", "ss", "netstat"];
+
 /// For a command that runs with no person's word.
 pub(crate) fn boundary(footprint: &Footprint, case: &Case<'_>) -> Boundary {
     let parts = &footprint.parts;
-    let mut acting = parts
-        .iter()
-        .filter(|part| part.nature != Nature::Reads)
-        .peekable();
-    if case.mode == Mode::Yolo || acting.clone().any(|part| needs_more(part, case)) {
+    if case.mode == Mode::Yolo || parts.iter().any(|part| needs_more(part, case)) {
         return Boundary::None;
     }
-    if acting.peek().is_none() {
+    let mut acting = parts.iter().filter(|part| part.nature != Nature::Reads);
+    if case.sandbox != Sandboxing::Off {
+        let is_vouched =
+            |part| matches!(cover(part, case), Cover::Rule(rule) if rule.list == List::ReadOnly);
+        let only_reads = footprint.doubt.is_none() && acting.all(is_vouched);
+        return if only_reads || case.mode == Mode::Plan {
+            Boundary::ReadOnly
+        } else {
+            Boundary::Workspace
+        };
+    }
+    if acting.clone().next().is_none() {
         return Boundary::ReadOnly;
     }
     // An agent runs what its own rules allow outside its sandbox.
@@ -57,12 +68,22 @@ pub(crate) fn boundary(footprint: &Footprint, case: &Case<'_>) -> Boundary {
 }
 
 fn needs_more(part: &Part, case: &Case<'_>) -> bool {
-    let writes_outside = part
-        .writes
-        .iter()
-        .any(|place| place.real.is_some() && !case.workspace.contains(place));
+    let is_gates = case.sandbox != Sandboxing::Off;
     let mut forms = part.invocation().into_iter().flat_map(|it| &it.forms);
-    writes_outside || part.nature == Nature::Fetches || forms.any(|words| is_outgoing(words))
+    if is_gates && floor::names_hidden(part, case) {
+        return true;
+    } else if part.nature == Nature::Reads {
+        return is_gates && forms.any(|words| ONLOOKERS.contains(&&*words[0].text));
+    }
+    let workspace = case.workspace;
+    let is_outside = |place: &Place| {
+        let is_scratch = is_gates && workspace.scratch_folder(place).is_some();
+        place.real.is_some() && !workspace.contains(place) && !is_scratch
+    };
+    part.writes.iter().any(is_outside)
+        || part.nature == Nature::Fetches
+        || forms.any(|words| is_outgoing(words))
+        || matches!(cover(part, case), Cover::Rule(rule) if rule.list == List::Unconfined)
 }
 
 fn is_outgoing(words: &[Word]) -> bool {

@@ -12,4 +12,16 @@ pub(crate) struct Case<'a> {
     pub(crate) is_held: bool,
     /// The model learns at once why an action was denied, and so can try another way.
     pub(crate) explains_denials: bool,
+    pub(crate) sandbox: Sandboxing,
+}
+
+/// What the gate's own sandbox can do for one command.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Sandboxing {
+    Off,
+    /// It is on, but nothing shows yet that the command will come through it.
+    Unproved,
+    Holds,
+    /// It holds, and this very command has failed inside.
+    Tried,
 }

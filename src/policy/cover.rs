@@ -32,7 +32,8 @@ impl Cover<'_> {
 pub(super) fn cover<'a>(part: &Part, case: &Case<'a>) -> Cover<'a> {
     let only_looks = matches!(part.nature, Nature::Reads | Nature::Fetches);
     if (case.mode > Mode::Plan || only_looks)
-        && let Some(rule) = naming(List::Allow, part, case)
+        && let Some(rule) =
+            naming(List::Unconfined, part, case).or_else(|| naming(List::Allow, part, case))
     {
         return Cover::Rule(rule);
     }

@@ -138,7 +138,7 @@ pub(super) fn emptied(argv: &Argv<'_>, site: &Site<'_>) -> Vec<Place> {
 }
 
 /// Whether it removes folders with all that is in them.
-fn wipes(argv: &Argv<'_>) -> bool {
+pub(super) fn wipes(argv: &Argv<'_>) -> bool {
     let needs_option = matches!(
         argv.program.as_str(),
         "rm" | "git" | "rmdir" | "unlink" | "shred"

@@ -12,7 +12,7 @@ use super::{Action, Case, List, Mode, Rule};
 use crate::shell::Doubt;
 
 /// Below the home folder.
-const CREDENTIALS: &[&str] = &[
+pub(super) const CREDENTIALS: &[&str] = &[
     ".aws",
     ".azure",
     ".cargo/credentials",
@@ -118,6 +118,18 @@ fn protected(part: &Part, case: &Case<'_>) -> Option<Cause> {
     Some(Cause::Protected(
         place.real.as_ref().unwrap_or(&place.named).clone(),
     ))
+}
+
+/// Whether it names well-known credentials or the gate's own files, which the sandbox hides.
+pub(super) fn names_hidden(part: &Part, case: &Case<'_>) -> bool {
+    let workspace = case.workspace;
+    part.places().filter(|place| place.exists()).any(|place| {
+        let mut below_home = place
+            .spellings()
+            .filter_map(|path| path.strip_prefix(&workspace.landmarks.home).ok());
+        below_home.any(|below| CREDENTIALS.iter().any(|name| below.starts_with(name)))
+            || (workspace.is_gate_file(place) && !workspace.contains(place))
+    })
 }
 
 fn credentials(part: &Part, case: &Case<'_>) -> Option<Cause> {

@@ -275,3 +275,9 @@ fn fetch(url: &str, ground: Ground<'_>) -> Part {
     }
     part
 }
+
+impl Footprint {
+    pub(crate) fn only_reads(&self) -> bool {
+        self.doubt.is_none() && self.parts.iter().all(|part| part.nature == Nature::Reads)
+    }
+}

@@ -21,6 +21,8 @@ pub(crate) enum List {
     ReadOnly,
     /// Where an agent lets a later or higher rule overrule a deny or ask rule. It allows nothing.
     Exception,
+    /// It is allowed, and runs outside any sandbox.
+    Unconfined,
 }
 
 impl List {
@@ -37,6 +39,7 @@ impl fmt::Display for List {
             Self::Allow => "allow",
             Self::ReadOnly => "read_only",
             Self::Exception => "exception",
+            Self::Unconfined => "unconfined",
         })
     }
 }
@@ -94,6 +97,9 @@ impl Rule {
             && !(tool.starts_with("mcp__") || (tool == "Bash" && argument.is_some()))
         {
             return Err(bad("`read_only` takes `Bash(COMMAND)` or an MCP tool"));
+        }
+        if list == List::Unconfined && tool != "Bash" {
+            return Err(bad("`unconfined` takes `Bash(COMMAND)`"));
         }
         Ok(Self {
             list,

@@ -1,8 +1,8 @@
 //! A set of rules, indexed so that its size hardly matters.
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ use crate::text;
 pub(crate) struct Rules {
     all: Vec<Rule>,
     /// One for each [`List`].
-    indexes: [Index; 5],
+    indexes: [Index; 6],
 }
 
 /// Positions in `all`.
@@ -27,12 +27,12 @@ struct Index {
     commands: HashMap<String, Vec<usize>>,
     paths: Vec<usize>,
     others: Vec<usize>,
-    globs: OnceCell<PathIndex>,
+    globs: OnceLock<PathIndex>,
 }
 
 impl From<Vec<Rule>> for Rules {
     fn from(all: Vec<Rule>) -> Self {
-        let mut indexes: [Index; 5] = Default::default();
+        let mut indexes: [Index; 6] = Default::default();
         for (position, rule) in all.iter().enumerate() {
             let index = &mut indexes[rule.list as usize];
             for pattern in rule.patterns() {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Action, List, NoReview, Rule, Workspace};
+use super::{Action, Boundary, List, NoReview, Rule, Workspace};
 use crate::text::{self, code};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -48,6 +48,7 @@ impl Row {
     const READS: Self = Self(9);
     const EDITS: Self = Self(10);
     const THE_REST: Self = Self(11);
+    const CONFINED: Self = Self(12);
 
     /// Whether a question that `recorded` asked may be this row's today. Rows 4, 6 and 7 have come
     /// to hold more since the first release.
@@ -111,6 +112,10 @@ pub(crate) enum Cause {
     Bookkeeping,
     Edits,
 
+    /// Whatever it does, the sandbox keeps it within this.
+    Confined(Boundary),
+    FailedConfined,
+
     Yolo,
     NoRule,
     /// It could run in a sandbox, but the agent wants it run outside.
@@ -160,7 +165,9 @@ impl Cause {
             Self::Matches(rule) => match rule.list {
                 List::Deny => Row::DENY_RULE,
                 List::Ask => Row::ASK_RULE,
-                List::Allow | List::ReadOnly | List::Exception => Row::ALLOW_RULE,
+                List::Allow | List::ReadOnly | List::Exception | List::Unconfined => {
+                    Row::ALLOW_RULE
+                }
             },
             Self::Meets(_) if verdict == Verdict::Deny => Row::DENY_RULE,
             Self::Meets(_) => Row::ASK_RULE,
@@ -183,7 +190,9 @@ impl Cause {
             | Self::MayHoldCredentials(_) => Row::PROTECTED,
             Self::OnlyReads | Self::Bookkeeping => Row::READS,
             Self::Edits => Row::EDITS,
+            Self::Confined(_) => Row::CONFINED,
             Self::Yolo
+            | Self::FailedConfined
             | Self::NoRule
             | Self::LeavesSandbox
             | Self::Reaches(_)
@@ -290,6 +299,11 @@ impl Cause {
             Self::OnlyReads => format!("{it} only reads, inside the workspace"),
             Self::Bookkeeping => format!("{it} is the agent's own bookkeeping"),
             Self::Edits => format!("{it} edits files in the workspace"),
+            Self::Confined(Boundary::ReadOnly) => {
+                format!("{it} runs in a sandbox where nothing lasting is written")
+            }
+            Self::Confined(_) => format!("{it} runs in a sandbox that keeps it to the workspace"),
+            Self::FailedConfined => format!("{it} has failed in the sandbox, and was sent again"),
             Self::Yolo => format!("yolo runs {it}"),
             Self::NoRule => format!("no rule allows {it}"),
             Self::LeavesSandbox => format!("the agent wants to run {it} outside its sandbox"),

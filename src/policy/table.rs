@@ -11,7 +11,8 @@ use super::ruling::{Encounter, Reach};
 use super::{Action, Case, Cause, List, Mode, Reviewer, Ruling, Verdict, floor, stem};
 use crate::shell::Sight;
 
-pub(crate) fn decide(footprint: &Footprint, case: &Case<'_>) -> Ruling {
+/// As it is with no sandbox.
+pub(super) fn by_table(footprint: &Footprint, case: &Case<'_>) -> Ruling {
     use Verdict::{Allow, Ask, Checker, Deny};
     let Footprint { parts, doubt, .. } = footprint;
     let action = footprint.action();
@@ -215,17 +216,4 @@ fn unreviewed<'p>(parts: &'p [Part], case: &Case<'_>) -> Option<(&'p Part, Reach
             outside(part, case).or(runs_inline_code.then_some(Reach::InlineCode))?,
         ))
     })
-}
-
-/// For a task that nobody attends: the mode in which the action would not have needed a person.
-pub(crate) fn lowest_mode_to_pass(footprint: &Footprint, case: &Case<'_>) -> Option<Mode> {
-    let passing = if case.reviewer.enforces() {
-        Verdict::Checker
-    } else {
-        Verdict::Allow
-    };
-    let passes = |mode| decide(footprint, &Case { mode, ..*case }).verdict <= passing;
-    Mode::ALL
-        .into_iter()
-        .find(|&mode| mode > case.mode && passes(mode))
 }

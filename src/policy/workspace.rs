@@ -234,6 +234,21 @@ impl Workspace {
         }
     }
 
+    /// The temporary folder for a file right in it. Deeper files may be another program's, so for
+    /// them it is the folder in it that holds them.
+    pub(super) fn scratch_folder<'p>(&self, place: &'p Place) -> Option<&'p Path> {
+        let parent = place.real.as_ref()?.parent()?;
+        let is_temporary = |path: &Path| self.landmarks.is_temporary_folder(path);
+        if is_temporary(parent) {
+            return Some(parent);
+        }
+        let folder = parent
+            .ancestors()
+            .find(|folder| folder.parent().is_some_and(is_temporary))?;
+        let mut lasting = self.folders().chain([&*self.landmarks.home]);
+        (!lasting.any(|path| path.starts_with(folder))).then_some(folder)
+    }
+
     pub(super) fn is_saved_output(&self, place: &Place) -> bool {
         let real = place.real.as_ref();
         real.is_some_and(|real| is_among(&self.housekeeping.output, real))

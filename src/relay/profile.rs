@@ -36,6 +36,7 @@ impl Profile {
             "zsh" => ZSH,
             _ => return None,
         };
+        crate::platform::create_private_folder(folder).ok()?;
         let functions = folder.join(format!("profile-{}", uuid::Uuid::new_v4().simple()));
         let mut child = Command::new(shell)
             .args(["-lc", script])

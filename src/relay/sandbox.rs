@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::layer::ConfigLayers;
 use super::profile::Profile;
 use crate::disk::{read_text, real};
-use crate::flavor::{Confinement, Relay, denied_by_profile};
+use crate::flavor::{Confinement, PROFILES_FOLDER, Relay, SANDBOX_FOLDER, denied_by_profile};
 use crate::platform::variable;
 use crate::policy::Boundary;
 use crate::shim::{Clearance, Enclosure, ShellHook};
@@ -126,7 +126,7 @@ impl Sandbox {
         let shell = words
             .and_then(|words| words.into_iter().next())
             .unwrap_or_default();
-        let is_confined = confinement.boundary != Boundary::None;
+        let is_confined = confinement.boundary != Boundary::None || confinement.is_confined_by_gate;
         if !is_systems_shell(&shell) || (is_confined && !self.hook.catches(&shell)) {
             return Err(format!(
                 "acp-gate did not run this command, since it cannot confine the shell {}. Run it \
@@ -153,7 +153,14 @@ impl Sandbox {
             shell: vec![shell, if needs_login { "-lc" } else { "-c" }.into()],
             functions,
             env,
-            sandbox: self.enclosure(confinement, settings),
+            through: if confinement.meets_shim {
+                self.gates_sandbox()?
+            } else {
+                Vec::new()
+            },
+            sandbox: self
+                .enclosure(confinement, settings)
+                .filter(|_| !confinement.is_confined_by_gate),
             takes_input: confinement.takes_input,
         };
         self.hook
@@ -161,10 +168,21 @@ impl Sandbox {
             .map_err(|error| format!("acp-gate could not clear this command: {error}."))
     }
 
+    fn gates_sandbox(&self) -> Result<Vec<String>, String> {
+        let gate = std::env::current_exe()
+            .map_err(|error| format!("acp-gate cannot find itself: {error}."))?;
+        let words = [
+            gate,
+            "confine".into(),
+            self.launch_folder.join(SANDBOX_FOLDER),
+        ];
+        Ok(words.map(|word| word.display().to_string()).into())
+    }
+
     fn profile_of(&mut self, shell: &str) -> Option<Profile> {
         let known = self.profiles.entry(shell.to_owned());
         known
-            .or_insert_with(|| Profile::of(shell, &self.launch_folder))
+            .or_insert_with(|| Profile::of(shell, &self.launch_folder.join(PROFILES_FOLDER)))
             .clone()
     }
 

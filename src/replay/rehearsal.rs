@@ -304,9 +304,9 @@ impl<'c> Rehearsal<'c> {
                 .iter()
                 .position(|offer| is_it(&offer.meaning))
         };
-        let lasting = first(|meaning| matches!(meaning, Meaning::Always(_) | Meaning::Switch(..)))
+        let lasting = first(|meaning| matches!(meaning, Meaning::Always(..) | Meaning::Switch(..)))
             .filter(|_| self.granted.is_some() && !question.needs_choice());
-        if let Some(Meaning::Always(texts)) = lasting.map(|at| &question.offers[at].meaning) {
+        if let Some(Meaning::Always(_, texts)) = lasting.map(|at| &question.offers[at].meaning) {
             self.grant(texts, question);
         }
         // Every question has a no.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::facts::Fact;
-use crate::core::{Decision, Settings};
+use crate::core::{Decision, Settings, ShellReport};
 use crate::flavor::{self, Flavor};
 use crate::gate::{Effect, Event, Timer};
 use crate::message::Ticket;
@@ -44,6 +44,7 @@ pub(crate) enum Entry {
         says: Opinion,
     },
     Timer(Timer),
+    Shell(ShellReport),
     Trouble(String),
     Gone {
         side: Side,
@@ -96,6 +97,7 @@ impl Entry {
                 says: says.clone(),
             },
             Event::Timer(timer) => Self::Timer(*timer),
+            Event::Shell(report) => Self::Shell(report.clone()),
             Event::Trouble(notice) => Self::Trouble(notice.clone()),
             Event::Gone(side, cause) => Self::Gone {
                 side: *side,
@@ -135,6 +137,7 @@ impl Entry {
             Self::Refused { from, refusal } => Ok(Event::Refused(*from, refusal.clone())),
             Self::Opinion { ticket, says } => Ok(Event::Opinion(*ticket, says.clone())),
             Self::Timer(timer) => Ok(Event::Timer(*timer)),
+            Self::Shell(report) => Ok(Event::Shell(report.clone())),
             Self::Trouble(notice) => Ok(Event::Trouble(notice.clone())),
             Self::Gone { side, cause } => Ok(Event::Gone(*side, cause.clone())),
             _ => return None,

@@ -30,6 +30,9 @@ mod reads;
 mod relay;
 mod replay;
 mod rule_sources;
+#[cfg(target_os = "linux")]
+mod sandbox;
+mod sandbox_table;
 mod sdk_peer;
 mod searches;
 mod sessions;

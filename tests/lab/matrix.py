@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 
 import homes
 from bench import Bench
+from confinement import confined
 from editor import Editor, Json, pick
 
 # In the order of the run: starting in yolo shows that leaving it restores the approvals.
@@ -161,14 +162,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--gate", help="absolute path of the acp-gate binary")
     parser.add_argument("--editor-io", action="store_true", help="with --gate: the editor offers fs/* and terminal/*, as Zed does")
+    parser.add_argument("--sandbox", action="store_true", help="with --gate: the cells of the sandbox; needs bwrap")
     parser.add_argument("agents", nargs="*", default=list(NATIVE), help="all six by default")
     arguments = parser.parse_args()
     figures, faults = [], 0
     for agent in arguments.agents:
         results: list[tuple[str, str, str, str]] = []
         try:
-            results.extend(gated(agent, arguments.gate, arguments.editor_io) if arguments.gate else alone(agent))
-        except (OSError, EOFError, KeyError, RuntimeError) as error:
+            behind_gate = confined if arguments.sandbox else gated
+            results.extend(behind_gate(agent, arguments.gate, arguments.editor_io) if arguments.gate else alone(agent))
+        except (AssertionError, OSError, EOFError, KeyError, RuntimeError) as error:
             results.append(("stopped", "early", "every cell", repr(error)))
         wrong = [result for result in results if result[2] != result[3]]
         for column, row, wanted, got in wrong:

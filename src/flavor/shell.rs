@@ -1,0 +1,83 @@
+//! A manifest's `[shell]`: how the agent is given the gate's shell, and how its calls of that read.
+
+use std::collections::BTreeMap;
+
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::edits::Edits;
+use super::recipe::Recipe;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ShellRecipe {
+    pub(super) launch: Recipe,
+    open: Edits,
+    /// It runs zsh where that is the user's shell. Otherwise it runs bash.
+    pub(crate) takes_zsh: bool,
+    /// A call without this variable is one of the agent's own.
+    marked_by: Option<String>,
+    /// So is one whose last argument matches this.
+    own: Option<ArgumentPattern>,
+    /// Its group is the command, where the last argument holds more than that.
+    line: Option<ArgumentPattern>,
+    /// That group is one quoted word.
+    line_is_quoted: bool,
+    /// The variables that hold the ids.
+    session: Option<String>,
+    call: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct ArgumentPattern(Regex);
+
+/// What a call of the shell says of the command that it is to run.
+#[derive(Debug)]
+pub(crate) struct ShellCall {
+    pub(crate) line: String,
+    pub(crate) session: Option<String>,
+    pub(crate) call: Option<String>,
+}
+
+impl ShellRecipe {
+    pub(crate) fn edit_opening(&self, params: &mut Value, shim: &str) {
+        self.open
+            .apply_with(params, true, &|text| text.replace("{shell}", shim));
+    }
+
+    /// `None` for a call that the agent makes for itself.
+    pub(crate) fn read(
+        &self,
+        last_argument: &str,
+        env: &BTreeMap<String, String>,
+    ) -> Option<ShellCall> {
+        let variable = |name: &Option<String>| env.get(name.as_ref()?).cloned();
+        let is_own = (self.marked_by.is_some() && variable(&self.marked_by).is_none())
+            || self
+                .own
+                .as_ref()
+                .is_some_and(|own| own.0.is_match(last_argument));
+        let inner = self.line.as_ref().and_then(|line| {
+            let text = line.0.captures(last_argument)?.get(1)?.as_str();
+            match self.line_is_quoted {
+                true => shlex::split(text)?.into_iter().next(),
+                false => Some(text.to_owned()),
+            }
+        });
+        (!is_own).then(|| ShellCall {
+            line: inner.unwrap_or_else(|| last_argument.to_owned()),
+            session: variable(&self.session),
+            call: variable(&self.call),
+        })
+    }
+}
+
+impl TryFrom<String> for ArgumentPattern {
+    type Error = regex::Error;
+
+    fn try_from(pattern: String) -> Result<Self, Self::Error> {
+        Regex::new(&pattern).map(Self)
+    }
+}

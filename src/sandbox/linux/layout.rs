@@ -1,0 +1,181 @@
+//! What a confined command sees of the disk, as a list of mounts.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::protocol::Mount;
+use super::survey::Guarded;
+use crate::policy::{Boundary, Fence, Guard};
+
+/// Each costs up to a millisecond at every start.
+const MAX_MOUNTS: usize = 600;
+
+/// Below the home folder, and the variables that name others. Tools write there as they read.
+const CACHES: [&str; 8] = [
+    ".cache", ".cargo", ".npm", ".gradle", ".m2", ".nuget", ".bun", "go/pkg",
+];
+const CACHE_VARIABLES: [&str; 6] = [
+    "XDG_CACHE_HOME",
+    "CARGO_HOME",
+    "GOCACHE",
+    "GOMODCACHE",
+    "npm_config_cache",
+    "GRADLE_USER_HOME",
+];
+
+/// Below a root. Tests build there.
+const BUILD_FOLDERS: [&str; 4] = ["target", "node_modules", "build", "_build"];
+
+/// Secrets that the system hands to a user's programs.
+const SYSTEM_SECRETS: [&str; 2] = ["/run/user", "/run/secrets"];
+
+/// What is the same for each command of a launch.
+pub(super) struct Fixtures {
+    pub(super) state: PathBuf,
+    /// What the gate runs unconfined, wherever it lies.
+    pub(super) programs: Vec<PathBuf>,
+    /// Inside `state`, and to be seen all the same.
+    pub(super) shown: PathBuf,
+}
+
+#[derive(Default)]
+struct Layout(BTreeMap<PathBuf, Mount>);
+
+pub(super) fn mounts(
+    boundary: Boundary,
+    fence: &Fence,
+    guarded: &Guarded,
+    fixtures: &Fixtures,
+    env: &BTreeMap<String, String>,
+) -> Result<Vec<(PathBuf, Mount)>, String> {
+    let writes = boundary == Boundary::Workspace;
+    let home = &fence.landmarks.home;
+    let mut layout = Layout::default();
+
+    let temporary = [Path::new("/tmp")]
+        .into_iter()
+        .chain(fence.landmarks.temporary.as_deref());
+    for folder in temporary.filter_map(|folder| folder.canonicalize().ok()) {
+        layout.set(
+            &folder,
+            if writes {
+                Mount::Writable
+            } else {
+                Mount::Temporary
+            },
+        );
+        // A folder there that holds a home or a workspace is not scratch.
+        for lasting in fence.roots.iter().chain([home]) {
+            let holder = lasting.ancestors().find(|it| it.parent() == Some(&folder));
+            holder
+                .into_iter()
+                .for_each(|holder| layout.set(holder, Mount::ReadOnly));
+        }
+    }
+    let named = CACHE_VARIABLES
+        .iter()
+        .filter_map(|name| env.get(*name))
+        .map(PathBuf::from);
+    let caches = CACHES
+        .iter()
+        .map(|name| home.join(name))
+        .chain(named.filter(|it| it.is_absolute()));
+    let is_in_workspace = |path: &Path| fence.roots.iter().any(|root| path.starts_with(root));
+    for cache in caches.filter_map(|cache| cache.canonicalize().ok()) {
+        if !is_in_workspace(&cache) && cache.is_dir() {
+            layout.set(&cache, Mount::Throwaway);
+        }
+    }
+    for root in &fence.roots {
+        layout.set(
+            root,
+            if writes {
+                Mount::Writable
+            } else {
+                Mount::ReadOnly
+            },
+        );
+        let built = BUILD_FOLDERS.iter().map(|name| root.join(name));
+        for folder in
+            built.filter(|it| !writes && it.symlink_metadata().is_ok_and(|it| it.is_dir()))
+        {
+            layout.set(&folder, Mount::Throwaway);
+        }
+    }
+
+    let found = guarded
+        .iter()
+        .map(|(path, spot)| (path.clone(), spot.guard));
+    let programs = fixtures
+        .programs
+        .iter()
+        .map(|path| (path.clone(), Guard::Fixed));
+    let secrets = SYSTEM_SECRETS
+        .iter()
+        .map(PathBuf::from)
+        .chain([fixtures.state.clone()])
+        .map(|path| (path, Guard::Blank));
+    let mut guards = BTreeMap::new();
+    for (path, guard) in found.chain(fence.standing()).chain(programs).chain(secrets) {
+        // A link is guarded where it leads, but never opens anything there.
+        let real = path
+            .canonicalize()
+            .ok()
+            .filter(|real| guard != Guard::Open || *real == path);
+        let is_around_workspace = |real: &PathBuf| {
+            guard == Guard::Blank && fence.roots.iter().any(|root| root.starts_with(real))
+        };
+        if let Some(real) =
+            real.filter(|real| !is_around_workspace(real) || *real == fixtures.state)
+        {
+            let strictest = guards.entry(real).or_insert(guard);
+            *strictest = guard.max(*strictest);
+        }
+    }
+    for (path, guard) in guards {
+        match (guard, layout.at(&path)) {
+            (_, Mount::Blank | Mount::Sealed) => {}
+            (Guard::Open, Mount::ReadOnly) if writes && is_in_workspace(&path) => {
+                layout.set(&path, Mount::Writable)
+            }
+            (Guard::Fixed, Mount::Writable) => layout.close(&path, Mount::ReadOnly),
+            (Guard::Blank, _) => layout.close(&path, Mount::Blank),
+            (Guard::Hidden, _) => layout.close(&path, Mount::Sealed),
+            (Guard::Open | Guard::Fixed, _) => {}
+        }
+    }
+    if let Ok(shown) = fixtures.shown.canonicalize() {
+        layout.set(&shown, Mount::ReadOnly);
+    }
+    if layout.0.len() > MAX_MOUNTS {
+        return Err(format!(
+            "more than {MAX_MOUNTS} files and folders would have to be guarded"
+        ));
+    }
+    Ok(layout.0.into_iter().collect())
+}
+
+impl Layout {
+    fn set(&mut self, path: &Path, mount: Mount) {
+        self.0.insert(path.to_owned(), mount);
+    }
+
+    fn at(&self, path: &Path) -> Mount {
+        let nearest = path.ancestors().find_map(|above| self.0.get(above));
+        nearest.copied().unwrap_or(Mount::ReadOnly)
+    }
+
+    /// A mount cannot be renamed, so each writable folder above it becomes one. Otherwise it could
+    /// be moved away with its folder, and another file put in its place.
+    fn close(&mut self, path: &Path, mount: Mount) {
+        for above in path.ancestors().skip(1) {
+            if self.at(above) == Mount::Writable {
+                self.set(above, Mount::Writable);
+            }
+        }
+        if mount != Mount::ReadOnly {
+            self.0.retain(|other, _| !other.starts_with(path));
+        }
+        self.set(path, mount);
+    }
+}

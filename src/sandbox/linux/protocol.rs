@@ -1,0 +1,90 @@
+//! What the shim and the desk say to each other, a line of JSON at a time.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// In the sandbox's folder: the desk's socket, and the folder of the shim.
+pub(super) const SOCKET: &str = "desk";
+pub(super) const BIN: &str = "bin";
+
+/// There once the gate has relied on the sandbox.
+pub(super) const RELIED_ON: &str = "relied-on";
+
+/// Files to mount over others: one that nobody may read, and an empty one.
+pub(super) const SEALED: &str = "sealed";
+pub(super) const BLANK: &str = "blank";
+
+/// Where each shim mounts what it throws away.
+pub(super) const SCRATCH: &str = "scratch";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Knock {
+    pub(super) last_argument: String,
+    pub(super) folder: PathBuf,
+    pub(super) env: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Directive {
+    Run,
+    /// The shim then sends the exit status, and gets the lines to print.
+    Confine(Cell),
+    Refuse(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Cell {
+    pub(super) bwrap: PathBuf,
+    /// The process whose namespaces it joins.
+    pub(super) holder: i32,
+    /// Over a read-only view of everything. A folder comes before what is in it.
+    pub(super) mounts: Vec<(PathBuf, Mount)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Mount {
+    Writable,
+    ReadOnly,
+    /// What is written there is thrown away. Where the system cannot do that, it is read-only.
+    Throwaway,
+    /// The same, but then it is empty.
+    Temporary,
+    Blank,
+    Sealed,
+}
+
+pub(super) struct Wire(BufReader<UnixStream>);
+
+impl Wire {
+    pub(super) fn new(stream: UnixStream) -> Self {
+        Self(BufReader::new(stream))
+    }
+
+    pub(super) fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        let line = serde_json::to_string(message)? + "\n";
+        self.0.get_mut().write_all(line.as_bytes())
+    }
+
+    pub(super) fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
+        let mut line = String::new();
+        self.0.read_line(&mut line)?;
+        Ok(serde_json::from_str(&line)?)
+    }
+}
+
+/// Binds or connects by a short name, since a socket's path may have only 107 bytes.
+pub(super) fn at_socket<T>(
+    path: &Path,
+    act: impl FnOnce(PathBuf) -> io::Result<T>,
+) -> io::Result<T> {
+    let folder = File::open(path.parent().unwrap_or(path))?;
+    let short = PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
+    act(short.join(path.file_name().unwrap_or_default()))
+}
