@@ -23,7 +23,7 @@ pub(super) fn issue(
             let real = |path| cx.world.resolve(&scope.workspace.absolute(path));
             let paths = paths.iter().filter_map(|path| Some(real(path)?.path));
             cx.tell_sandbox(Errand::Spare(paths.collect()));
-            scope.proof.note_edit();
+            scope.proof.forget_failures();
             return None;
         }
         _ => return None,

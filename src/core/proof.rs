@@ -39,8 +39,8 @@ impl Proof {
         self.failed.push_front(line.trim().to_owned());
     }
 
-    /// A test that fails, is mended and runs again has not been sent again for the sandbox's sake.
-    pub(super) fn note_edit(&mut self) {
+    /// After an edit or in another mode, the same command is new work, and may well pass inside.
+    pub(super) fn forget_failures(&mut self) {
         self.failed.clear();
     }
 

@@ -62,6 +62,7 @@ pub(super) fn switch(session: &mut Session, mode: Mode, cx: &mut Context) {
     }
     let is_down = mode < session.scope.mode();
     session.scope.admitted = Ok(mode);
+    session.scope.proof.forget_failures();
     session.steering.try_again();
     cx.store_mode(&session.id, Some(mode));
     cx.emit(Output::ShowPicker(

@@ -24,6 +24,8 @@ pub(crate) struct ShellRecipe {
     line: Option<ArgumentPattern>,
     /// That group is one quoted word.
     line_is_quoted: bool,
+    /// The variable that moves its temporary files, which its commands write too.
+    pub(crate) temporary: Option<String>,
     /// The variables that hold the ids.
     session: Option<String>,
     call: Option<String>,
@@ -37,6 +39,8 @@ struct ArgumentPattern(Regex);
 #[derive(Debug)]
 pub(crate) struct ShellCall {
     pub(crate) line: String,
+    /// It looks like one that the agent makes for itself.
+    pub(crate) is_own: bool,
     pub(crate) session: Option<String>,
     pub(crate) call: Option<String>,
 }
@@ -47,12 +51,7 @@ impl ShellRecipe {
             .apply_with(params, true, &|text| text.replace("{shell}", shim));
     }
 
-    /// `None` for a call that the agent makes for itself.
-    pub(crate) fn read(
-        &self,
-        last_argument: &str,
-        env: &BTreeMap<String, String>,
-    ) -> Option<ShellCall> {
+    pub(crate) fn read(&self, last_argument: &str, env: &BTreeMap<String, String>) -> ShellCall {
         let variable = |name: &Option<String>| env.get(name.as_ref()?).cloned();
         let is_own = (self.marked_by.is_some() && variable(&self.marked_by).is_none())
             || self
@@ -66,11 +65,12 @@ impl ShellRecipe {
                 false => Some(text.to_owned()),
             }
         });
-        (!is_own).then(|| ShellCall {
+        ShellCall {
+            is_own,
             line: inner.unwrap_or_else(|| last_argument.to_owned()),
             session: variable(&self.session),
             call: variable(&self.call),
-        })
+        }
     }
 }
 

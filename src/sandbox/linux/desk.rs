@@ -93,6 +93,7 @@ impl Desk {
                     state: premises.state.canonicalize()?,
                     programs: vec![gate.clone(), bwrap.clone(), shell.clone()],
                     shown: premises.folder.join(PROFILES_FOLDER),
+                    temporary_variable: premises.recipe.temporary.clone(),
                 },
                 listener: at_socket(&folder.join(SOCKET), UnixListener::bind)?,
                 folder,
@@ -232,12 +233,12 @@ impl Desk {
     fn serve(&self, stream: UnixStream) -> io::Result<()> {
         let mut shim = Wire::new(stream);
         let knock: Knock = shim.receive()?;
-        let Some(call) = self.read(&knock) else {
-            return shim.send(&Directive::Run);
-        };
+        let call = self.read(&knock);
         let taken = locked(&self.passes).take(&call, &knock.folder);
         if let Some(pass) = &taken {
             self.report(&pass.session, Finding::Arrived(pass.line.clone()));
+        } else if call.is_own {
+            return shim.send(&Directive::Run);
         }
         let pass = taken.unwrap_or_else(|| self.pass_for_unannounced(call, &knock.folder));
         let new_room = || Arc::new(Mutex::new(Room::new(pass.fence.clone())));
@@ -277,13 +278,14 @@ impl Desk {
         shim.send(&lines)
     }
 
-    fn read(&self, knock: &Knock) -> Option<ShellCall> {
+    fn read(&self, knock: &Knock) -> ShellCall {
         match knock.env.get(CANARY) {
-            Some(call) => Some(ShellCall {
+            Some(call) => ShellCall {
+                is_own: false,
                 line: String::new(),
                 session: Some(CANARY.into()),
                 call: Some(call.clone()),
-            }),
+            },
             None => self.premises.recipe.read(&knock.last_argument, &knock.env),
         }
     }

@@ -36,6 +36,8 @@ pub(super) struct Fixtures {
     pub(super) programs: Vec<PathBuf>,
     /// Inside `state`, and to be seen all the same.
     pub(super) shown: PathBuf,
+    /// Names the agent's own temporary folder.
+    pub(super) temporary_variable: Option<String>,
 }
 
 #[derive(Default)]
@@ -52,9 +54,15 @@ pub(super) fn mounts(
     let home = &fence.landmarks.home;
     let mut layout = Layout::default();
 
+    let agents = fixtures
+        .temporary_variable
+        .as_ref()
+        .and_then(|name| env.get(name))
+        .map(Path::new);
     let temporary = [Path::new("/tmp")]
         .into_iter()
-        .chain(fence.landmarks.temporary.as_deref());
+        .chain(fence.landmarks.temporary.as_deref())
+        .chain(agents.filter(|it| it.is_absolute() && *it != home));
     for folder in temporary.filter_map(|folder| folder.canonicalize().ok()) {
         layout.set(
             &folder,

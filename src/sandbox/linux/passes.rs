@@ -109,9 +109,14 @@ impl Passes {
         if let Some(id) = &call.call {
             return narrowed(near, &|it| it.pass.call.0 == *id).unwrap_or_default();
         }
-        // Agents reword some commands after they are allowed.
+        // Agents reword some commands after they are allowed. An editor may drop the variable that
+        // marks one, so a call that looks like the agent's own is tried too, by its exact line.
         narrowed(near, &|it| it.pass.line.trim() == call.line.trim())
-            .or_else(|near| narrowed(near, &|it| !it.has_call_ended && !is_strange))
+            .or_else(|near| {
+                narrowed(near, &|it| {
+                    !it.has_call_ended && !is_strange && !call.is_own
+                })
+            })
             .unwrap_or_default()
     }
 }
