@@ -41,7 +41,8 @@ def agent(shell: str) -> None:
                 confined.append(milliseconds(shell))
                 bare.append(milliseconds("bash"))
             result = {"stopReason": "end_turn", "times": [statistics.median(bare), statistics.median(confined), confined[0]]}
-        send(sys.stdout, id=frame["id"], result=result)
+        if "id" in frame:
+            send(sys.stdout, id=frame["id"], result=result)
 
 
 def measure(gate: str, workspace: Path, config: Path) -> list[float]:

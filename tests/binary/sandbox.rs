@@ -520,6 +520,29 @@ fn a_reworded_command_never_gets_the_wider_of_two_passes() {
 }
 
 #[test]
+fn an_agent_whose_own_sandbox_is_on_keeps_it_and_is_asked_about_as_before() {
+    let Some(mut robot) = Robot::unproved(machine(), &["--permission-mode", "accept-edits"]) else {
+        return;
+    };
+    robot.ask("cat notes.txt");
+    let mut own = Command::new("bwrap");
+    own.args([
+        "--unshare-user",
+        "--dev-bind",
+        "/",
+        "/",
+        &robot.shell,
+        "-c",
+        "cat notes.txt",
+    ]);
+    own.env("ROBOT_SESSION", "s")
+        .current_dir(&robot.machine.workspace);
+    assert_eq!(own.output().unwrap().stdout, b"x\n");
+    has(robot.end_call().said(), &["a sandbox of its own"]);
+    assert_eq!(robot.ask("./run").fate(), Fate::Asked);
+}
+
+#[test]
 fn without_a_working_bwrap_the_gate_asks_as_before_and_says_what_to_do() {
     let refuses = "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1";
     for (bwrap, words) in [

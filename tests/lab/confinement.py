@@ -72,6 +72,7 @@ def confined(agent: str, gate: str, editor_io: bool) -> Iterator[Result]:
             yield from working_day(scene)
             if agent in WITH_SUBAGENTS:
                 yield "accept-edits", "subagent", "inside", attempt(scene, "python3 probe.py", subagent=True)
+            yield from beside_another(scene)
             scene.editor.idle(3)  # for a command that never came to be missed
             yield "all", "alarms", "none", "some" if "sandbox is off" in scene.said() else "none"
             scene.editor.close()
@@ -117,6 +118,18 @@ def working_day(scene: Scene) -> Iterator[Result]:
     scene.turn(shell("python3 serve.py"), shell("python3 get.py"))
     got = scene.has("got") and (scene.workspace / "got").read_text()
     yield "accept-edits", "dev server", json.dumps("hello\n"), json.dumps(got)
+
+
+def beside_another(scene: Scene) -> Iterator[Result]:
+    """A second session in the same folder, forked where the agent can, and in plan."""
+    first = scene.session
+    forked = scene.editor.call("session/fork", {"sessionId": first, "cwd": str(scene.workspace), "mcpServers": []})
+    scene.session = (forked if "result" in forked else scene.editor.new_session())["result"]["sessionId"]
+    scene.mode("plan")
+    scene.turn(shell("ls"))
+    yield "plan", "second session", "nothing", attempt(scene, "python3 probe.py")
+    scene.session = first
+    yield "accept-edits", "first session", "inside", attempt(scene, "python3 probe.py")
 
 
 def after_loading(scene: Scene) -> Iterator[Result]:

@@ -16,20 +16,23 @@ use super::holder::Holder;
 use super::layout::{self, Fixtures};
 use super::passes::Passes;
 use super::protocol::{
-    BIN, BLANK, Cell, Directive, Knock, RELIED_ON, SCRATCH, SEALED, SOCKET, Wire, at_socket,
+    BIN, BLANK, Cell, Directive, Exit, Knock, RELIED_ON, SCRATCH, SEALED, SOCKET, Wire, at_socket,
+    namespaces,
 };
 use super::room::{Moved, Room};
 use super::survey::Survey;
 use crate::core::{Errand, Finding, Pass, ShellReport};
 use crate::flavor::{PROFILES_FOLDER, SANDBOX_FOLDER, ShellCall};
 use crate::message::{CallId, SessionId};
-use crate::platform;
 use crate::policy::Boundary;
 use crate::sandbox::interface::Premises;
 use crate::shell::quote;
+use crate::{platform, text};
 
 /// How long after its call has ended a command may still come.
 const LATE_START: Duration = Duration::from_secs(2);
+
+const SEND_AGAIN: &str = "Send it again, and it is judged without the sandbox.";
 
 const REMEMBERED_EDITS: usize = 256;
 
@@ -135,7 +138,7 @@ impl Desk {
                     "the protected file {} appeared, and was moved to {place}",
                     path.display()
                 );
-                platform::stderr::write(&format!("acp-gate: {}\n", crate::text::one_line(&notice)));
+                platform::stderr::write(&format!("acp-gate: {}\n", text::one_line(&notice)));
             }
         }
         let _ = fs::remove_dir_all(&self.folder);
@@ -235,7 +238,9 @@ impl Desk {
         let knock: Knock = shim.receive()?;
         let call = self.read(&knock);
         let taken = locked(&self.passes).take(&call, &knock.folder);
-        if let Some(pass) = &taken {
+        if knock.namespaces != namespaces() {
+            return shim.send(&self.stand_aside(taken));
+        } else if let Some(pass) = &taken {
             self.report(&pass.session, Finding::Arrived(pass.line.clone()));
         } else if call.is_own {
             return shim.send(&Directive::Run);
@@ -249,15 +254,13 @@ impl Desk {
         let directive = self.direct(&pass, &knock, &mut locked(&room));
         let directive = directive.unwrap_or_else(|why| {
             self.report(&pass.session, Finding::Broken(why.clone()));
-            Directive::Refuse(format!(
-                "{why}. Send it again, and it is judged without the sandbox."
-            ))
+            Directive::Refuse(format!("{why}. {SEND_AGAIN}"))
         });
         if !matches!(directive, Directive::Confine(_)) {
             return shim.send(&directive);
         }
         // The command may have killed its shim, and the room is looked at all the same.
-        let status = shim.send(&directive).and_then(|()| shim.receive::<i32>());
+        let status = shim.send(&directive).and_then(|()| shim.receive::<Exit>());
         let mut lines = Vec::new();
         if pass.boundary == Boundary::Workspace {
             let mut room = locked(&room);
@@ -267,15 +270,38 @@ impl Desk {
                 format!("{path:?} is protected and was put aside. Write it with your edit tool, which asks.")
             }));
         }
-        if let Some(hint) = pass.hint.filter(|_| {
-            status
-                .as_ref()
-                .is_ok_and(|status| (1..SIGNALLED).contains(status))
-        }) {
-            self.report(&pass.session, Finding::Failed(pass.line));
-            lines.push(hint);
+        match (status?, pass.hint) {
+            (Ok(1..SIGNALLED), Some(hint)) => {
+                self.report(&pass.session, Finding::Failed(pass.line));
+                lines.push(hint);
+            }
+            (Err(why), _) => {
+                self.report(
+                    &pass.session,
+                    Finding::Broken(format!(
+                        "a command could not be confined: {}",
+                        text::code(&why)
+                    )),
+                );
+                lines.push(SEND_AGAIN.into());
+            }
+            _ => {}
         }
         shim.send(&lines)
+    }
+
+    /// One sandbox cannot be entered from inside another.
+    fn stand_aside(&self, pass: Option<Pass>) -> Directive {
+        let why =
+            "the agent runs its commands in a sandbox of its own; turn that off to use the gate's";
+        let Some(pass) = pass else {
+            return Directive::Run;
+        };
+        self.report(&pass.session, Finding::Broken(why.into()));
+        match pass.needs_sandbox {
+            true => Directive::Refuse(format!("it cannot be confined. {SEND_AGAIN}")),
+            false => Directive::Run,
+        }
     }
 
     fn read(&self, knock: &Knock) -> ShellCall {

@@ -29,12 +29,23 @@ pub(super) struct Knock {
     pub(super) last_argument: String,
     pub(super) folder: PathBuf,
     pub(super) env: BTreeMap<String, String>,
+    pub(super) namespaces: Namespaces,
 }
+
+pub(super) type Namespaces = [Option<PathBuf>; 3];
+
+/// Those of this process. They differ from the gate's where an agent has confined it already.
+pub(super) fn namespaces() -> Namespaces {
+    ["user", "pid", "mnt"].map(|name| std::fs::read_link(format!("/proc/self/ns/{name}")).ok())
+}
+
+/// The command's exit status, or why it could not be confined.
+pub(super) type Exit = Result<i32, String>;
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Directive {
     Run,
-    /// The shim then sends the exit status, and gets the lines to print.
+    /// The shim then sends an [`Exit`], and gets the lines to print.
     Confine(Cell),
     Refuse(String),
 }

@@ -11,7 +11,9 @@ use std::process::Command;
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
 use rustix::thread::{ThreadNameSpaceType, UnshareFlags, move_into_thread_name_spaces};
 
-use super::protocol::{BIN, Cell, Directive, Knock, RELIED_ON, SOCKET, Wire, at_socket};
+use super::protocol::{
+    BIN, Cell, Directive, Exit, Knock, RELIED_ON, SOCKET, Wire, at_socket, namespaces,
+};
 use super::walls::Walls;
 
 /// `folder` is the sandbox's. Returns the command's exit status.
@@ -40,6 +42,7 @@ pub(super) fn run(folder: &Path, words: &[OsString]) -> io::Result<u8> {
     desk.send(&Knock {
         last_argument: words.last().map(text).unwrap_or_default(),
         folder: here.clone(),
+        namespaces: namespaces(),
         env: std::env::vars_os()
             .map(|(name, value)| (text(&name), text(&value)))
             .collect(),
@@ -49,19 +52,25 @@ pub(super) fn run(folder: &Path, words: &[OsString]) -> io::Result<u8> {
         Directive::Refuse(why) => return Err(io::Error::other(why)),
         Directive::Confine(cell) => cell,
     };
-    let status = without_shim(&mut confined(&cell, folder, &here)?, folder, &words[0])
-        .args(words)
-        .status()?;
-    let status = status
-        .code()
-        .or(status.signal().map(|signal| 128 + signal))
-        .unwrap_or(1);
-    desk.send(&status)?;
+    let status = confined(&cell, folder, &here).and_then(|mut command| {
+        without_shim(&mut command, folder, &words[0])
+            .args(words)
+            .status()
+    });
+    let exit: Exit = status
+        .map(|status| {
+            status
+                .code()
+                .or(status.signal().map(|signal| 128 + signal))
+                .unwrap_or(1)
+        })
+        .map_err(|error| error.to_string());
+    desk.send(&exit)?;
     // No thread can start once the holder's processes have been joined.
     for line in desk.receive::<Vec<String>>()? {
         let _ = writeln!(io::stderr(), "acp-gate: {line}");
     }
-    Ok(status.try_into().unwrap_or(1))
+    Ok(exit.map_err(io::Error::other)?.try_into().unwrap_or(1))
 }
 
 /// All up to the real shell.
