@@ -53,13 +53,15 @@ pub(crate) enum Finding {
     Arrived(String),
     /// This one has failed inside.
     Failed(String),
-    /// Its call has ended, and it never came.
+    /// A call has ended, and its command has not come yet.
+    Overdue,
+    /// It never came.
     Missed {
         line: String,
         needed_sandbox: bool,
         has_succeeded: bool,
     },
-    /// Files that a confined command was not to make, each with where it is now.
+    /// Files that a confined command was not to make, each with where it was moved to.
     PutAside(Vec<(PathBuf, Option<PathBuf>)>),
     /// Why a command could not be confined.
     Broken(String),

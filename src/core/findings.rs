@@ -14,9 +14,10 @@ pub(super) fn follow(session: &mut Session, finding: &Finding, cx: &mut Context)
         Finding::Arrived(_) if proof.stage == ProofStage::Awaited => {
             proof.stage = ProofStage::Given
         }
-        Finding::Arrived(_) => {}
+        Finding::Overdue if proof.stage == ProofStage::Given => proof.stage = ProofStage::Awaited,
+        Finding::Arrived(_) | Finding::Overdue => {}
         Finding::Failed(line) => proof.note_failure(line),
-        // The agent may have refused it by itself.
+        // The agent may have refused it by itself. The next command must prove the sandbox anew.
         Finding::Missed {
             has_succeeded: false,
             ..
@@ -45,7 +46,8 @@ pub(super) fn follow(session: &mut Session, finding: &Finding, cx: &mut Context)
             for (path, place) in files {
                 let fate = match place {
                     Some(place) => format!("It was moved to {}", code(&place.to_string_lossy())),
-                    None => "**It could not be moved**; look at it before you go on".into(),
+                    None => "It may not be that command's, so it was left in place; **look at it**"
+                        .into(),
                 };
                 let path = code(&session.scope.workspace.shown(path));
                 let notice = format!(

@@ -39,7 +39,7 @@ pub(crate) enum Guard {
 pub(crate) struct Fence {
     rules: Rules,
     cwd: PathBuf,
-    checkouts: Vec<PathBuf>,
+    pub(crate) checkouts: Vec<PathBuf>,
     pub(crate) roots: Vec<PathBuf>,
     pub(crate) landmarks: Landmarks,
 }
@@ -118,23 +118,14 @@ impl Warden<'_> {
             return Guard::Hidden;
         }
         let is_protected = || {
-            let mut roots = self.workspace.roots.iter();
-            let Some(below) = roots
-                .rfind(|root| path.starts_with(root))
-                .and_then(|root| path.strip_prefix(root).ok())
-            else {
-                return false;
-            };
-            let is_generated = below
-                .iter()
-                .any(|name| GENERATED.iter().any(|it| name == *it));
             // A worktree's folder lies among protected ones, but what is in it does not.
-            let place = Place::at(if is_folder && above == Guard::Fixed {
+            let is_among_fixed = above == Guard::Fixed;
+            let place = Place::at(if is_folder && is_among_fixed {
                 path.join("_")
             } else {
                 path.to_owned()
             });
-            (above == Guard::Fixed || !is_generated)
+            (is_among_fixed || self.is_projects_own(path))
                 && (self.workspace.is_protected(&place) || self.workspace.is_gate_file(&place))
         };
         if is_ruled(Access::Edit) || is_protected() {
@@ -142,6 +133,27 @@ impl Warden<'_> {
         } else {
             Guard::Open
         }
+    }
+
+    pub(crate) fn is_in_workspace(&self, path: &Path) -> bool {
+        self.workspace
+            .roots
+            .iter()
+            .any(|root| path.starts_with(root))
+    }
+
+    /// Whether it is in the workspace, and not among what tools have put there.
+    pub(crate) fn is_projects_own(&self, path: &Path) -> bool {
+        let mut below_roots = self
+            .workspace
+            .roots
+            .iter()
+            .filter_map(|root| path.strip_prefix(root).ok());
+        below_roots.any(|below| {
+            !below
+                .iter()
+                .any(|name| GENERATED.iter().any(|it| name == *it))
+        })
     }
 
     /// Whether it may not be made either. A rule against reading alone does not say so: it may be
@@ -160,7 +172,7 @@ impl Warden<'_> {
     /// Whether a folder is worth looking into.
     pub(crate) fn may_hold_guards(&self, folder: &Path) -> bool {
         let mut roots = self.workspace.roots.iter();
-        if roots.clone().any(|root| folder.starts_with(root)) {
+        if self.is_in_workspace(folder) {
             return !folder.ends_with(".git/objects");
         }
         let lowered = folded(folder);

@@ -7,6 +7,8 @@ use std::os::unix::net::UnixListener;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use landlock::{Compatible, RulesetAttr};
+
 use crate::support::*;
 
 const MANIFEST: &str = r#"command = ["robot"]
@@ -318,7 +320,7 @@ fn a_protected_file_that_appears_is_put_aside_and_an_allowed_one_stays() {
     robot.rig.choose(&asked, "allow_once");
     robot.machine.put(".zed/settings.json", "{}");
 
-    robot.machine.put("plant", "echo planted >.mcp.json; mkdir -p a/.git b/.husky; touch x.lock plain; chmod 100 b; chmod 500 a; kill -9 0");
+    robot.machine.put("plant", "echo planted >.mcp.json; mkdir -p a/.git b/hooks; ln -s b .github; ln -s . self; touch x.lock plain; chmod 500 a; kill -9 0");
     robot.ask("setsid -w bash plant");
     let ran = robot.shell_in("s", "setsid -w bash plant");
     has(&ran.err, &[".mcp.json", "put aside"]);
@@ -329,7 +331,9 @@ fn a_protected_file_that_appears_is_put_aside_and_an_allowed_one_stays() {
     let paths = [
         ".mcp.json",
         "a/.git",
-        "b/.husky",
+        ".github",
+        ".git/HEAD",
+        "self",
         "x.lock",
         "plain",
         ".zed/settings.json",
@@ -339,7 +343,7 @@ fn a_protected_file_that_appears_is_put_aside_and_an_allowed_one_stays() {
             .into_iter()
             .filter(|path| robot.has(path))
             .collect::<Vec<_>>(),
-        ["plain", ".zed/settings.json"]
+        [".git/HEAD", "self", "plain", ".zed/settings.json"]
     );
     let shelves = std::fs::read_dir(robot.machine.state().join("aside")).unwrap();
     assert!(
@@ -350,11 +354,90 @@ fn a_protected_file_that_appears_is_put_aside_and_an_allowed_one_stays() {
 }
 
 #[test]
+fn a_link_leads_to_nothing_that_its_name_guards() {
+    for (mode, left) in [("accept-edits", "x\n"), ("yolo", "new\n")] {
+        let machine = machine();
+        let targets = ["scripts/hook", "real/prod/a", "real/key"];
+        for path in targets.into_iter().chain([".git/hooks/keep"]) {
+            machine.put(path, "x\n");
+        }
+        symlink("../../scripts/hook", machine.path(".git/hooks/pre-commit")).unwrap();
+        symlink("real", machine.path("conf")).unwrap();
+        symlink("servers.json", machine.path(".mcp.json")).unwrap();
+        let Some(mut robot) = Robot::in_mode(
+            machine,
+            mode,
+            &["--deny", "Edit(conf/prod/**)", "--deny", "Read(conf/key)"],
+        ) else {
+            return;
+        };
+        robot.script(&format!(
+            "echo new | tee servers.json {}",
+            targets.join(" ")
+        ));
+        assert_eq!(
+            targets.map(|path| text(robot.machine.path(path).as_ref())),
+            [left; 3]
+        );
+        assert_eq!(robot.has(".mcp.json"), mode == "yolo");
+    }
+}
+
+#[test]
+fn what_appears_beside_an_approved_command_is_named_and_not_moved() {
+    let Some(mut robot) = Robot::in_mode(machine(), "accept-edits", &[]) else {
+        return;
+    };
+    robot.script("sleep 60 &>/dev/null &");
+    let asked = robot.ask("mkdir src/.git");
+    robot.rig.choose(&asked, "allow_once");
+    robot.shell_in("s", "mkdir src/.git");
+    let mut said = robot.end_call().said();
+    eventually("it is named", || {
+        said += &robot.rig.settle().said();
+        said.contains("`src/.git` appeared")
+    });
+    robot.script("true");
+    assert!(robot.has("src/.git"));
+}
+
+#[test]
+fn a_named_pipe_outside_takes_no_write() {
+    for (mode, is_written) in [("plan", false), ("yolo", true)] {
+        let Some(mut robot) = Robot::in_mode(machine(), mode, &[]) else {
+            return;
+        };
+        let folder = tempfile::tempdir_in("/var/tmp").unwrap();
+        let pipe = folder.path().join("pipe");
+        assert!(
+            Command::new("mkfifo")
+                .arg(&pipe)
+                .status()
+                .unwrap()
+                .success()
+        );
+        let ruleset =
+            landlock::Ruleset::default().set_compatibility(landlock::CompatLevel::HardRequirement);
+        let has_landlock = ruleset.handle_access(landlock::AccessFs::Refer).is_ok();
+        let ran = robot.script(&format!(
+            "echo a 1<>{} && echo b >/dev/stdout",
+            pipe.display()
+        ));
+        assert!(
+            (ran.out == "b\n") == is_written || (!is_written && !has_landlock),
+            "{ran:?}"
+        );
+    }
+}
+
+#[test]
 fn a_failure_says_what_was_closed_and_the_same_command_then_asks_to_leave() {
     let Some(mut robot) = Robot::in_mode(machine(), "accept-edits", &[]) else {
         return;
     };
-    robot.machine.put("test.sh", "touch ../outside/a");
+    robot
+        .machine
+        .put("test.sh", "touch ../outside/a || exit 128");
     let line = "bash test.sh";
     has(
         robot.carry_out(line).err,
@@ -454,6 +537,7 @@ fn the_table_relaxes_only_while_commands_come_through_the_shim() {
     assert_eq!(robot.ask("./run").fate(), Fate::Allowed);
     assert!(Path::new(&robot.shell).exists());
     robot.end_call();
+    assert_eq!(robot.ask("./next").fate(), Fate::Asked);
     robot
         .rig
         .agent
@@ -487,6 +571,8 @@ fn a_pass_is_for_one_command_in_one_session_and_a_switch_to_plan_narrows_it() {
         .rig
         .request_in("t", run("touch b"), &["yes:allow_once"]);
     robot.shell_in("t", "touch b ../outside/b");
+    robot.shell_in("t", line);
+    assert!(!robot.has("a"));
     assert!(robot.has("b") && !robot.has("../outside/b"));
 
     robot.shell_in("s", line);

@@ -19,7 +19,7 @@ use super::protocol::{
     BIN, BLANK, Cell, Directive, Exit, Knock, RELIED_ON, SCRATCH, SEALED, SOCKET, Wire, at_socket,
     namespaces,
 };
-use super::room::{Moved, Room};
+use super::room::{Alibis, Moved, Room};
 use super::survey::Survey;
 use crate::core::{Errand, Finding, Pass, ShellReport};
 use crate::flavor::{PROFILES_FOLDER, SANDBOX_FOLDER, ShellCall};
@@ -36,8 +36,8 @@ const SEND_AGAIN: &str = "Send it again, and it is judged without the sandbox.";
 
 const REMEMBERED_EDITS: usize = 256;
 
-/// From here on, an exit status stands for a signal.
-const SIGNALLED: i32 = 128;
+/// The exit statuses of a command that succeeded, or that somebody stopped.
+const NO_FAILURES: [i32; 5] = [0, 129, 130, 137, 143];
 
 /// The session of the canary's pass, and the variable by which its shim says so.
 pub(super) const CANARY: &str = "ACP_GATE_CANARY";
@@ -54,8 +54,7 @@ pub(super) struct Desk {
     reports: UnboundedSender<ShellReport>,
     passes: Mutex<Passes>,
     rooms: Mutex<HashMap<SessionId, Arc<Mutex<Room>>>>,
-    /// The files that were lately written with the gate's leave, in any session.
-    spared: Mutex<Vec<PathBuf>>,
+    alibis: Mutex<Alibis>,
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -106,7 +105,7 @@ impl Desk {
                 reports,
                 passes: Mutex::default(),
                 rooms: Mutex::default(),
-                spared: Mutex::default(),
+                alibis: Mutex::default(),
             };
             platform::write_private(&desk.shim, &desk.script)?;
             Ok(desk)
@@ -131,11 +130,11 @@ impl Desk {
         let sessions: Vec<SessionId> = locked(&self.rooms).keys().cloned().collect();
         for session in sessions {
             for (path, place) in self.vacate(&session) {
-                let place = place.map_or("nowhere, as it could not be moved".into(), |it| {
-                    it.display().to_string()
+                let fate = place.map_or("left in place".into(), |it| {
+                    format!("moved to {}", it.display())
                 });
                 let notice = format!(
-                    "the protected file {} appeared, and was moved to {place}",
+                    "the protected file {} appeared, and was {fate}",
                     path.display()
                 );
                 platform::stderr::write(&format!("acp-gate: {}\n", text::one_line(&notice)));
@@ -149,7 +148,7 @@ impl Desk {
         match errand {
             Errand::Admit(pass) => self.admit(*pass),
             Errand::Spare(paths) => {
-                let mut spared = locked(&self.spared);
+                let spared = &mut locked(&self.alibis).spared;
                 spared.splice(0..0, paths);
                 spared.truncate(REMEMBERED_EDITS);
             }
@@ -159,22 +158,20 @@ impl Desk {
                 call,
                 has_succeeded,
             } => {
-                let unused = locked(&self.passes).end_call(&session, &call);
-                self.in_background(move |desk| match unused {
-                    Some(serial) => desk.miss(serial, has_succeeded),
-                    None => desk.end_unconfined(&session, &call),
-                });
-            }
-            Errand::EndTurn(session) => self.in_background(move |desk| {
-                if let Some(room) = desk.room_of(&session) {
-                    let mut room = locked(&room);
-                    if !std::mem::take(&mut room.unconfined).is_empty() {
-                        let _ = room.accept();
-                    } else if room.is_watched {
-                        let _ = desk.look(&session, &mut room);
-                    }
+                let mut passes = locked(&self.passes);
+                if let Some(serial) = passes.end_call(&session, &call) {
+                    self.report(&session, Finding::Overdue);
+                    self.in_background(move |desk| desk.miss(serial, has_succeeded));
+                } else if locked(&self.alibis)
+                    .unconfined
+                    .contains(&(session.clone(), call.clone()))
+                {
+                    self.in_background(move |desk| desk.end_unconfined(&session, Some(&call)));
                 }
-            }),
+            }
+            Errand::EndTurn(session) => {
+                self.in_background(move |desk| desk.end_unconfined(&session, None))
+            }
             Errand::Close(session) => self.in_background(move |desk| drop(desk.vacate(&session))),
         }
     }
@@ -210,14 +207,24 @@ impl Desk {
         }
     }
 
-    fn end_unconfined(&self, session: &SessionId, call: &CallId) {
-        let Some(room) = self.room_of(session) else {
-            return;
-        };
-        let mut room = locked(&room);
-        if room.unconfined.contains(call) {
-            room.unconfined.retain(|other| other != call);
-            let _ = room.accept();
+    /// Without a `call`, all of the session's are over.
+    fn end_unconfined(&self, session: &SessionId, call: Option<&CallId>) {
+        self.look_everywhere();
+        let is_over =
+            |(of, id): &(SessionId, CallId)| of == session && call.is_none_or(|call| call == id);
+        locked(&self.alibis)
+            .unconfined
+            .retain(|entry| !is_over(entry));
+    }
+
+    /// Sessions may share a workspace.
+    fn look_everywhere(&self) {
+        let rooms = locked(&self.rooms).clone();
+        for (session, room) in rooms {
+            let mut room = locked(&room);
+            if room.is_watched {
+                let _ = self.look(&session, &mut room);
+            }
         }
     }
 
@@ -246,6 +253,14 @@ impl Desk {
             return shim.send(&Directive::Run);
         }
         let pass = taken.unwrap_or_else(|| self.pass_for_unannounced(call, &knock.folder));
+        if pass.boundary == Boundary::None {
+            // It may well run what is there, so what was planted goes first.
+            self.look_everywhere();
+            locked(&self.alibis)
+                .unconfined
+                .push((pass.session, pass.call));
+            return shim.send(&Directive::Run);
+        }
         let new_room = || Arc::new(Mutex::new(Room::new(pass.fence.clone())));
         let room = locked(&self.rooms)
             .entry(pass.session.clone())
@@ -254,7 +269,7 @@ impl Desk {
         let directive = self.direct(&pass, &knock, &mut locked(&room));
         let directive = directive.unwrap_or_else(|why| {
             self.report(&pass.session, Finding::Broken(why.clone()));
-            Directive::Refuse(format!("{why}. {SEND_AGAIN}"))
+            Directive::Refuse(format!("{why}\nacp-gate: {SEND_AGAIN}"))
         });
         if !matches!(directive, Directive::Confine(_)) {
             return shim.send(&directive);
@@ -266,12 +281,12 @@ impl Desk {
             let mut room = locked(&room);
             room.writers -= 1;
             let moved = self.look(&pass.session, &mut room).unwrap_or_default();
-            lines.extend(moved.iter().map(|(path, _)| {
+            lines.extend(moved.iter().filter(|(_, place)| place.is_some()).map(|(path, _)| {
                 format!("{path:?} is protected and was put aside. Write it with your edit tool, which asks.")
             }));
         }
         match (status?, pass.hint) {
-            (Ok(1..SIGNALLED), Some(hint)) => {
+            (Ok(status), Some(hint)) if !NO_FAILURES.contains(&status) => {
                 self.report(&pass.session, Finding::Failed(pass.line));
                 lines.push(hint);
             }
@@ -343,23 +358,12 @@ impl Desk {
     }
 
     fn direct(&self, pass: &Pass, knock: &Knock, room: &mut Room) -> Result<Directive, String> {
-        if pass.boundary == Boundary::None {
-            if room.is_watched {
-                // It may well run what is there, so what was planted goes first.
-                let _ = self.look(&pass.session, room);
-                room.unconfined.push(pass.call.clone());
-            }
-            return Ok(Directive::Run);
-        }
-        if room.survey.fence != pass.fence {
-            if room.is_watched {
-                self.look(&pass.session, room)?;
-            }
-            room.survey = Survey::new(pass.fence.clone());
-            room.accept()?;
-        } else if room.unconfined.is_empty() {
+        let has_fence_moved = room.survey.fence != pass.fence;
+        if room.is_watched || !has_fence_moved {
             self.look(&pass.session, room)?;
-        } else {
+        }
+        if has_fence_moved {
+            room.survey = Survey::new(pass.fence.clone());
             room.accept()?;
         }
         let mounts = layout::mounts(
@@ -391,18 +395,14 @@ impl Desk {
     }
 
     fn look(&self, session: &SessionId, room: &mut Room) -> Result<Moved, String> {
-        let spared = locked(&self.spared).clone();
-        let moved = room.look(&spared, &self.fixtures.state);
+        let alibis = locked(&self.alibis).clone();
+        let moved = room.look(&alibis, &self.fixtures.state);
         match &moved {
             Ok(moved) if moved.is_empty() => {}
             Ok(moved) => self.report(session, Finding::PutAside(moved.clone())),
             Err(why) => self.report(session, Finding::Broken(why.clone())),
         }
         moved
-    }
-
-    fn room_of(&self, session: &SessionId) -> Option<Arc<Mutex<Room>>> {
-        locked(&self.rooms).get(session).cloned()
     }
 
     fn report(&self, session: &SessionId, finding: Finding) {

@@ -73,7 +73,7 @@ pub(super) fn mounts(
             },
         );
         // A folder there that holds a home or a workspace is not scratch.
-        for lasting in fence.roots.iter().chain([home]) {
+        for lasting in fence.roots.iter().chain(&fence.checkouts).chain([home]) {
             let holder = lasting.ancestors().find(|it| it.parent() == Some(&folder));
             holder
                 .into_iter()
@@ -154,6 +154,11 @@ pub(super) fn mounts(
     }
     if let Ok(shown) = fixtures.shown.canonicalize() {
         layout.set(&shown, Mount::ReadOnly);
+    }
+    if let Some(path) = layout.0.keys().find(|path| path.to_str().is_none()) {
+        return Err(format!(
+            "the name of {path:?}, which must be guarded, is not UTF-8"
+        ));
     }
     if layout.0.len() > MAX_MOUNTS {
         return Err(format!(

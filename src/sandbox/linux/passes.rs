@@ -1,5 +1,6 @@
 //! The passes that wait for their commands, and which of them a call of the shim may use.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use crate::core::Pass;
@@ -14,6 +15,8 @@ const MAX_WAITING: usize = 256;
 pub(super) struct Passes {
     waiting: Vec<Waiting>,
     issued: u64,
+    /// Every session that has had a pass.
+    sessions: HashSet<String>,
 }
 
 struct Waiting {
@@ -31,6 +34,7 @@ impl Passes {
             self.waiting.remove(0);
         }
         self.issued += 1;
+        self.sessions.insert(pass.session.0.clone());
         self.waiting.push(Waiting {
             pass,
             serial: self.issued,
@@ -105,6 +109,14 @@ impl Passes {
         };
         let of_session = narrowed(all, &is_of_session);
         let is_strange = of_session.is_err() && call.session.is_some();
+        if is_strange
+            && call
+                .session
+                .as_ref()
+                .is_some_and(|id| self.sessions.contains(id))
+        {
+            return Vec::new();
+        }
         let near = of_session.unwrap_or_else(|all| either(narrowed(all, &is_in_folder)));
         if let Some(id) = &call.call {
             return narrowed(near, &|it| it.pass.call.0 == *id).unwrap_or_default();

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Command;
 
 use landlock::{
     AccessFs, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr,
-    RulesetCreatedAttr,
+    RulesetCreatedAttr, path_beneath_rules,
 };
 use rustix::fs::{AtFlags, StatxAttributes, StatxFlags, statx};
 use seccompiler::{
@@ -23,14 +24,17 @@ const X32: i64 = 0x4000_0000;
 const X32_IOCTL: i64 = X32 | 514;
 
 pub(super) fn run(landings: &str, words: &[OsString]) -> io::Result<u8> {
-    for landing in serde_json::from_str::<Vec<Landing>>(landings)? {
-        if !has_landed(&landing).unwrap_or(false) {
+    let landings: Vec<Landing> = serde_json::from_str(landings)?;
+    for landing in &landings {
+        if !has_landed(landing).unwrap_or(false) {
             let path = landing.path.display();
             return Err(io::Error::other(format!(
                 "{path} changed while the sandbox was set up"
             )));
         }
     }
+    // Without Landlock, that hole stays.
+    let _ = keep_from_outside_pipes(&landings);
     let may_use_own_sockets = keep_from_outside_sockets().is_ok();
     let filter = filter(may_use_own_sockets).map_err(io::Error::other)?;
     seccompiler::apply_filter(&filter).map_err(io::Error::other)?;
@@ -38,7 +42,7 @@ pub(super) fn run(landings: &str, words: &[OsString]) -> io::Result<u8> {
 }
 
 /// bubblewrap follows links, so a folder that was swapped for one would let another in.
-fn has_landed(Landing { path, inode }: &Landing) -> io::Result<bool> {
+fn has_landed(Landing { path, inode, .. }: &Landing) -> io::Result<bool> {
     let status = statx(
         open_without_links(path)?,
         "",
@@ -49,7 +53,29 @@ fn has_landed(Landing { path, inode }: &Landing) -> io::Result<bool> {
         && inode.is_none_or(|inode| inode == status.stx_ino))
 }
 
-/// A read-only mount does not stop a connection to a socket in it. Needs Linux 7.1.
+/// A read-only mount does not stop a write to a named pipe in it.
+fn keep_from_outside_pipes(landings: &[Landing]) -> Result<(), Box<dyn std::error::Error>> {
+    let mounts = landings
+        .iter()
+        .filter(|it| it.takes_writes)
+        .map(|it| it.path.as_path());
+    // An agent may collect the output in a file of its own, which `/dev/stdout` opens again.
+    let outputs = ["/dev/stdout", "/dev/stderr"]
+        .map(Path::new)
+        .into_iter()
+        .filter(|it| it.is_file());
+    let writable = mounts.chain(outputs).chain([Path::new("/dev")]);
+    Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .handle_access(AccessFs::WriteFile | AccessFs::Refer)?
+        .create()?
+        .add_rule(PathBeneath::new(PathFd::new("/")?, AccessFs::Refer))?
+        .add_rules(path_beneath_rules(writable, AccessFs::WriteFile))?
+        .restrict_self()?;
+    Ok(())
+}
+
+/// Nor a connection to a socket in it. Needs Linux 7.1.
 fn keep_from_outside_sockets() -> Result<(), Box<dyn std::error::Error>> {
     Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)

@@ -18,6 +18,7 @@ pub(super) struct Landing {
     pub(super) path: PathBuf,
     /// Of a file or folder that is mounted over itself.
     pub(super) inode: Option<u64>,
+    pub(super) takes_writes: bool,
 }
 
 #[derive(Default)]
@@ -80,6 +81,8 @@ impl Walls {
             }
             walls.landings.push(Landing {
                 path: path.clone(),
+                takes_writes: is_folder && !matches!(kind, Mount::ReadOnly | Mount::Sealed)
+                    || *kind == Mount::Writable,
                 inode: matches!(kind, Mount::Writable | Mount::ReadOnly).then_some(status.st_ino),
             });
         }
