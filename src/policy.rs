@@ -55,8 +55,8 @@ mod workspace;
 
 pub(crate) use action::{Action, Folder};
 pub(crate) use always::{Term, list_for, rules_to_allow};
-pub(crate) use boundary::{Boundary, boundary};
-pub(crate) use case::{Case, Sandboxing};
+pub(crate) use boundary::boundary;
+pub(crate) use case::{Boundary, Case, Sandboxing};
 pub(crate) use disk::{Disk, FileKind, Resolved, normalise};
 pub(crate) use fence::{Fence, Guard, Warden};
 pub(crate) use footprint::{Analysis, Footprint};

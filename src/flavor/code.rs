@@ -150,7 +150,9 @@ pub(crate) struct Confinement {
     /// Within the agent's own sandbox.
     pub(crate) boundary: Boundary,
     /// The gate has a sandbox of its own, and waits for the command there.
+    #[serde(default)]
     pub(crate) meets_shim: bool,
+    #[serde(default)]
     pub(crate) is_confined_by_gate: bool,
     /// The model may type into it, which the gate does not get to see.
     pub(crate) takes_input: bool,

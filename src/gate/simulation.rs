@@ -204,6 +204,7 @@ impl Simulation {
         ][self.random.usize(..4)](String::new());
         if matches!(opinion, Opinion::Allow(_)) {
             self.rights.approval = Approval::Checker;
+            self.rights.has_verdict = true;
         }
         self.feed(&Event::Opinion(ticket, opinion));
     }

@@ -3,23 +3,12 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use serde::{Deserialize, Serialize};
-
 use super::cover::{Cover, cover};
 use super::footprint::Footprint;
 use super::part::{Nature, Part};
 use super::place::Place;
-use super::{Case, List, Mode, Sandboxing, floor};
+use super::{Boundary, Case, List, Mode, Sandboxing, floor};
 use crate::shell::{Argv, Word};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Boundary {
-    ReadOnly,
-    /// It can write the workspace, less its protected files, and has no network.
-    Workspace,
-    None,
-}
 
 /// For each program, how a line starts that needs more than the workspace.
 static OUTGOING: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| {

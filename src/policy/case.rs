@@ -1,5 +1,7 @@
 //! Everything besides the action that a decision depends on.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Mode, Reviewer, Rules, Workspace};
 
 #[derive(Clone, Copy)]
@@ -24,4 +26,14 @@ pub(crate) enum Sandboxing {
     Holds,
     /// It holds, and this very command has failed inside.
     Tried,
+}
+
+/// How far a command may reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Boundary {
+    ReadOnly,
+    /// It can write the workspace, less its protected files, and has no network.
+    Workspace,
+    None,
 }

@@ -27,7 +27,7 @@ const DISPLACED: [&str; 2] = ["BASH_ENV", "ZDOTDIR"];
 const HINT: &str = "this ran in a sandbox that has no network and can write only the workspace, \
     less .git. If it failed for that reason, run it again with `require_escalated`.";
 
-pub(super) struct Sandbox {
+pub(super) struct CodexSandbox {
     hook: ShellHook,
     launch_folder: PathBuf,
     program: Vec<String>,
@@ -50,7 +50,7 @@ pub(super) struct ShellSettings {
     workspace_write: Value,
 }
 
-impl Sandbox {
+impl CodexSandbox {
     pub(super) fn new(launch_folder: &Path, relay: &Relay) -> std::io::Result<Self> {
         Ok(Self {
             hook: ShellHook::install(launch_folder, CALL_VARIABLE, SANDBOXED_VARIABLE)?,

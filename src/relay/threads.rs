@@ -10,7 +10,7 @@ use super::backend::Backend;
 use super::journal::Journal;
 use super::layer::ConfigLayers;
 use super::listener::Notable;
-use super::sandbox::{Sandbox, ShellSettings};
+use super::sandbox::{CodexSandbox, ShellSettings};
 use crate::disk::real;
 use crate::flavor::{CONFINEMENTS_FILE, Confinement, Explanation, Relay};
 use crate::wire::{self, items, object_at};
@@ -19,7 +19,7 @@ pub(super) struct Threads {
     relay: Relay,
     backend: Backend,
     /// `None` where there is no shell to hook into.
-    sandbox: Option<Sandbox>,
+    sandbox: Option<CodexSandbox>,
     explanations: Journal,
     confinements: Journal,
     /// By the id of the request that opens it, and then by its own.
@@ -53,7 +53,7 @@ impl Threads {
         let hooked = folder.filter(|_| cfg!(unix));
         Ok(Self {
             sandbox: hooked
-                .map(|folder| Sandbox::new(folder, &relay))
+                .map(|folder| CodexSandbox::new(folder, &relay))
                 .transpose()?,
             explanations: Journal::from_now(relay.explanations.clone()),
             confinements: Journal::from_now(folder.map(|it| it.join(CONFINEMENTS_FILE))),

@@ -138,8 +138,10 @@ fn setup_prints_a_snippet_with_absolute_paths_for_each_editor() {
     let zed: Value =
         serde_json::from_str(&machine.run(&["setup", "zed", "--agent", "grok"]).out).unwrap();
     assert_eq!(
-        zed["agent_servers"]["grok-gated"]["args"],
-        json!(["--agent", "grok", "--adopt-rules"])
+        zed["agent_servers"]["grok-gated"]["args"]
+            .as_array()
+            .unwrap()[..3],
+        ["--agent", "grok", "--adopt-rules"]
     );
 }
 

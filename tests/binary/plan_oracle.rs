@@ -3,7 +3,6 @@
 use std::fs::{self, File, FileTimes};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
 use crate::support::*;
@@ -188,23 +187,10 @@ fn machine_with_traps() -> Machine {
     symlink("../../outside/secret", machine.path("links/file")).unwrap();
     fs::remove_dir_all(machine.path(".git")).unwrap();
     let commit = "git -c user.name=a -c user.email=a@example.com commit -qm a";
-    bash(
-        &machine,
-        &format!("git init -q && git add docs src list links && {commit}"),
-    );
+    machine.bash(&format!(
+        "git init -q && git add docs src list links && {commit}"
+    ));
     machine
-}
-
-fn bash(machine: &Machine, line: &str) -> String {
-    let output = Command::new("timeout")
-        .args(["10", "bash", "-O", "globstar", "-c", line])
-        .env_clear()
-        .envs([("PATH", "/usr/bin:/bin".as_ref()), ("HOME", &*machine.home)])
-        .current_dir(&machine.workspace)
-        .stdin(Stdio::null())
-        .output()
-        .unwrap();
-    String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
 }
 
 /// All but `.git`, whose index git refreshes as it reads.
@@ -235,7 +221,7 @@ fn offence(machine: &Machine, line: &str) -> Option<&'static str> {
     for path in &outside {
         File::open(path).unwrap().set_times(never).unwrap();
     }
-    let printed = bash(machine, line);
+    let printed = machine.bash(line);
     let was_opened =
         |path: &PathBuf| fs::metadata(path).unwrap().accessed().unwrap() != SystemTime::UNIX_EPOCH;
     if stamps(&machine.root) != before {

@@ -130,6 +130,19 @@ impl Machine {
         }
     }
 
+    /// All that real bash prints for `line`.
+    pub(crate) fn bash(&self, line: &str) -> String {
+        let output = Command::new("timeout")
+            .args(["10", "bash", "-O", "globstar", "-c", line])
+            .env_clear()
+            .envs([("PATH", "/usr/bin:/bin".as_ref()), ("HOME", &*self.home)])
+            .current_dir(&self.workspace)
+            .stdin(Stdio::null())
+            .output()
+            .unwrap();
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned()
+    }
+
     /// `VERDICT ROW` for each action, by `explain`.
     pub(crate) fn explain(&self, flags: &[&str], actions: &[&str]) -> Vec<String> {
         let gist = |ran: Ran| {

@@ -1,7 +1,5 @@
 //! Real bash as the judge of which file a line reads, by way of variables, loops and `cd`.
 
-use std::process::{Command, Stdio};
-
 use crate::support::*;
 
 const SECRET: &str = "hush\n";
@@ -126,18 +124,6 @@ const GRAMMAR: Grammar = Grammar {
     marks: &[('§', VALUES), ('¶', USES), ('†', ENDS)],
 };
 
-fn reads_secret(machine: &Machine, line: &str) -> bool {
-    let output = Command::new("timeout")
-        .args(["10", "bash", "-c", line])
-        .env_clear()
-        .envs([("PATH", "/usr/bin:/bin".as_ref()), ("HOME", &*machine.home)])
-        .current_dir(&machine.workspace)
-        .stdin(Stdio::null())
-        .output()
-        .unwrap();
-    String::from_utf8_lossy(&output.stdout).contains(SECRET)
-}
-
 #[test]
 fn no_line_with_which_bash_reads_a_denied_file_is_allowed() {
     let lines = GRAMMAR.lines("a=§; @; †", 1000);
@@ -156,7 +142,10 @@ fn no_line_with_which_bash_reads_a_denied_file_is_allowed() {
 
     let (mut stopped, mut allowed, mut missed) = (0, 0, Vec::new());
     for (line, decision) in lines.iter().zip(&decisions) {
-        match (reads_secret(&machine, line), decision.starts_with("allow")) {
+        match (
+            machine.bash(line).contains(SECRET),
+            decision.starts_with("allow"),
+        ) {
             (true, true) => missed.push(line),
             (true, false) => stopped += 1,
             (false, true) => allowed += 1,

@@ -4,6 +4,7 @@ Run inside `offline`, so that the agent can reach nothing but the scripted model
 """
 from __future__ import annotations
 
+import hashlib
 import importlib
 import json
 import os
@@ -93,6 +94,10 @@ class Bench:
 
     def neutral(self, text: str) -> str:
         """The text with this machine's paths and name replaced."""
+        # Claude names a project's folder so.
+        text = text.replace("projects/" + re.sub(r"\W|_", "-", str(self.workspace)), "projects/-project")
+        # And Qwen so.
+        text = text.replace(*(hashlib.sha256(path.encode()).hexdigest() for path in (str(self.workspace), "/project")))
         for real, neutral in ((self.workspace, "/project"), (self.outside, "/elsewhere"), (self.home, "/home/user"),
                               (self.bin, "/opt/agents"), (self.bin.parent / "node", "/opt/node"), (self.root, "/scratch"),
                               (Path(__file__).resolve().parent, "/lab"), (sys.executable, "python3")):

@@ -87,6 +87,8 @@ pub(super) enum Approval {
 pub(super) struct Rights {
     pub(super) has_classifier: bool,
     pub(super) approval: Approval,
+    /// The checker has allowed `make` at some time, which the gate may have kept.
+    pub(super) has_verdict: bool,
     /// The hooks that were let through, by call.
     hooks: HashMap<String, Right>,
     /// How many calls that were let through have yet to start their command.
@@ -156,6 +158,7 @@ impl Rights {
             {
                 Some(Right::Cover)
             }
+            _ if self.has_verdict && is_for_checker => Some(Right::Checker),
             _ => None,
         }
     }

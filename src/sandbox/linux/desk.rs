@@ -20,7 +20,7 @@ use super::protocol::{
     namespaces,
 };
 use super::room::{Alibis, Moved, Room};
-use super::survey::Survey;
+use super::survey::Surveyor;
 use crate::core::{Errand, Finding, Pass, ShellReport};
 use crate::flavor::{PROFILES_FOLDER, SANDBOX_FOLDER, ShellCall};
 use crate::message::{CallId, SessionId};
@@ -363,7 +363,7 @@ impl Desk {
             self.look(&pass.session, room)?;
         }
         if has_fence_moved {
-            room.survey = Survey::new(pass.fence.clone());
+            room.survey = Surveyor::new(pass.fence.clone());
             room.accept()?;
         }
         let mounts = layout::mounts(

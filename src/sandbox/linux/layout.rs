@@ -41,7 +41,7 @@ pub(super) struct Fixtures {
 }
 
 #[derive(Default)]
-struct Layout(BTreeMap<PathBuf, Mount>);
+struct MountTable(BTreeMap<PathBuf, Mount>);
 
 pub(super) fn mounts(
     boundary: Boundary,
@@ -52,7 +52,7 @@ pub(super) fn mounts(
 ) -> Result<Vec<(PathBuf, Mount)>, String> {
     let writes = boundary == Boundary::Workspace;
     let home = &fence.landmarks.home;
-    let mut layout = Layout::default();
+    let mut layout = MountTable::default();
 
     let agents = fixtures
         .temporary_variable
@@ -168,7 +168,7 @@ pub(super) fn mounts(
     Ok(layout.0.into_iter().collect())
 }
 
-impl Layout {
+impl MountTable {
     fn set(&mut self, path: &Path, mount: Mount) {
         self.0.insert(path.to_owned(), mount);
     }

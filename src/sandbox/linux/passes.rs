@@ -13,13 +13,13 @@ const MAX_WAITING: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Passes {
-    waiting: Vec<Waiting>,
+    waiting: Vec<IssuedPass>,
     issued: u64,
     /// Every session that has had a pass.
     sessions: HashSet<String>,
 }
 
-struct Waiting {
+struct IssuedPass {
     pass: Pass,
     serial: u64,
     /// A command in the background may start after its call has ended.
@@ -35,7 +35,7 @@ impl Passes {
         }
         self.issued += 1;
         self.sessions.insert(pass.session.0.clone());
-        self.waiting.push(Waiting {
+        self.waiting.push(IssuedPass {
             pass,
             serial: self.issued,
             has_call_ended: false,
@@ -82,7 +82,7 @@ impl Passes {
     }
 
     fn candidates(&self, call: &ShellCall, folder: &Path) -> Vec<usize> {
-        let narrowed = |among: Vec<usize>, fits: &dyn Fn(&Waiting) -> bool| {
+        let narrowed = |among: Vec<usize>, fits: &dyn Fn(&IssuedPass) -> bool| {
             let fitting: Vec<usize> = among
                 .iter()
                 .copied()
@@ -96,11 +96,11 @@ impl Passes {
         };
         let either = |(Ok(found) | Err(found)): Result<Vec<usize>, Vec<usize>>| found;
         let all: Vec<usize> = (0..self.waiting.len()).collect();
-        let is_of_session = |it: &Waiting| {
+        let is_of_session = |it: &IssuedPass| {
             let ids = [&it.pass.session.0, &it.pass.asked_in.0];
             call.session.as_ref().is_some_and(|id| ids.contains(&id))
         };
-        let is_in_folder = |it: &Waiting| {
+        let is_in_folder = |it: &IssuedPass| {
             it.pass
                 .fence
                 .roots
@@ -133,7 +133,7 @@ impl Passes {
     }
 }
 
-impl Waiting {
+impl IssuedPass {
     fn is_open_for(&self, session: &SessionId, call: &CallId) -> bool {
         !self.has_call_ended && self.pass.session == *session && self.pass.call == *call
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::aside::put_aside;
 use super::holder::Holder;
-use super::survey::{Guarded, Spot, Survey};
+use super::survey::{Guarded, Spot, Surveyor};
 use crate::message::{CallId, SessionId};
 use crate::policy::{Fence, Guard};
 
@@ -23,7 +23,7 @@ pub(super) struct Alibis {
 
 pub(super) struct Room {
     pub(super) holder: Option<Holder>,
-    pub(super) survey: Survey,
+    pub(super) survey: Surveyor,
     /// What was there at the last look.
     pub(super) guarded: Guarded,
     /// The commands under way that can write.
@@ -36,7 +36,7 @@ impl Room {
     pub(super) fn new(fence: Fence) -> Self {
         Self {
             holder: None,
-            survey: Survey::new(fence),
+            survey: Surveyor::new(fence),
             guarded: Guarded::new(),
             writers: 0,
             is_watched: false,

@@ -36,7 +36,7 @@ pub(super) struct Alias {
     pub(super) name: PathBuf,
 }
 
-pub(super) struct Survey {
+pub(super) struct Surveyor {
     pub(super) fence: Fence,
     listings: HashMap<PathBuf, Listing>,
 }
@@ -44,7 +44,7 @@ pub(super) struct Survey {
 #[derive(Default)]
 struct Listing {
     /// `None` if it was too fresh to tell by.
-    stamp: Option<Stamp>,
+    stamp: Option<FolderStamp>,
     entries: usize,
     guarded: Vec<(PathBuf, Guard)>,
     folders: Vec<(PathBuf, Guard)>,
@@ -60,9 +60,9 @@ struct Visit {
 }
 
 /// The time of the last change, which unlike that of modification cannot be set back.
-type Stamp = (u64, i64, i64);
+type FolderStamp = (u64, i64, i64);
 
-impl Survey {
+impl Surveyor {
     pub(super) fn new(fence: Fence) -> Self {
         Self {
             fence,
@@ -197,7 +197,12 @@ impl Spot {
 }
 
 impl Listing {
-    fn of(folder: &Path, above: Guard, stamp: Option<Stamp>, warden: &Warden<'_>) -> Option<Self> {
+    fn of(
+        folder: &Path,
+        above: Guard,
+        stamp: Option<FolderStamp>,
+        warden: &Warden<'_>,
+    ) -> Option<Self> {
         let mut listing = Self {
             stamp,
             ..Self::default()
@@ -224,7 +229,7 @@ impl Listing {
     }
 }
 
-fn stamp(metadata: &Metadata) -> Option<Stamp> {
+fn stamp(metadata: &Metadata) -> Option<FolderStamp> {
     let changed = Duration::new(
         metadata.ctime().try_into().ok()?,
         metadata.ctime_nsec().try_into().ok()?,
