@@ -8,7 +8,7 @@ mod interface;
 mod linux;
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) use absent::{NoSandbox as Sandbox, help};
+pub(crate) use absent::{Sandbox, help};
 pub(crate) use interface::{Helper, Premises};
 #[cfg(target_os = "linux")]
 pub(crate) use linux::{Sandbox, help};

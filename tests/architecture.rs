@@ -222,7 +222,10 @@ fn no_files_use_each_other_in_a_circle() {
 #[test]
 fn each_type_name_is_used_once() {
     let mut files = BTreeMap::<String, Vec<String>>::new();
-    for (name, module) in Source::read().0 {
+    let mut modules = Source::read().0;
+    // It takes the place of `sandbox::linux` on other systems.
+    modules.retain(|name, _| name.join("::") != "sandbox::absent");
+    for (name, module) in modules {
         for defined in module.types {
             files.entry(defined).or_default().push(name.join("::"));
         }

@@ -7,9 +7,9 @@ use crate::core::{Errand, ShellReport};
 
 const ABSENT: &str = "it is not available on this system, only on Linux";
 
-pub(crate) enum NoSandbox {}
+pub(crate) enum Sandbox {}
 
-impl NoSandbox {
+impl Sandbox {
     pub(crate) fn open(_: Premises) -> Result<Self, String> {
         Err(ABSENT.into())
     }
