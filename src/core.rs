@@ -19,6 +19,7 @@ mod world;
 mod calls;
 mod chat;
 mod context;
+mod leeway;
 mod proof;
 mod request;
 mod scope;

@@ -4,6 +4,9 @@
 //! `docs/architecture.md` describes the layers. Each module imports only from the groups above its
 //! own.
 
+// Much of what the core says to a sandbox has no reader where there is none.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
+
 // Text, bytes and shell syntax.
 mod platform;
 mod redact;

@@ -34,7 +34,8 @@ pub(crate) struct Pass {
     pub(crate) boundary: Boundary,
     /// It would not have been allowed without the sandbox.
     pub(crate) needs_sandbox: bool,
-    /// For the model, if it fails inside. A proved reader needs none.
+    pub(crate) only_reads: bool,
+    /// For the model, if it fails inside.
     pub(crate) hint: Option<String>,
     pub(crate) fence: Fence,
 }

@@ -3,8 +3,9 @@
 use super::context::Context;
 use super::decision::Decider;
 use super::errands::{Errand, Pass};
+use super::leeway::Leeway;
 use super::output::Output;
-use super::request::{Leeway, Pending};
+use super::request::Pending;
 use super::scope::Scope;
 use crate::flavor::Confinement;
 use crate::policy::{Action, Boundary, Fence, Mode};
@@ -38,7 +39,8 @@ pub(super) fn issue(
             line: line.clone(),
             boundary: leeway.in_gates_sandbox(),
             needs_sandbox: leeway.needs_sandbox,
-            hint: hint(leeway, case.mode),
+            only_reads: leeway.only_reads,
+            hint: Some(hint(leeway, case.mode)),
             fence: Fence::new(case.rules, case.workspace),
         })));
     }
@@ -63,7 +65,7 @@ pub(super) fn issue(
     leeway.needs_sandbox.then_some(leeway.boundary)
 }
 
-fn hint(leeway: Leeway, mode: Mode) -> Option<String> {
+fn hint(leeway: Leeway, mode: Mode) -> String {
     let writes = match leeway.boundary {
         Boundary::Workspace => {
             "can write only the workspace and the temporary folder, and no protected file"
@@ -71,12 +73,13 @@ fn hint(leeway: Leeway, mode: Mode) -> Option<String> {
         _ => "can write nothing that lasts",
     };
     let way_out = match mode {
-        Mode::Plan => "Plan mode allows no more.",
+        Mode::Plan if !leeway.only_reads => "Plan mode allows no more.",
         _ => {
             "If it failed for that reason, send the very same command again, to ask for it to run outside."
         }
     };
-    (!leeway.only_reads).then(|| {
-        format!("this ran in a sandbox that has no network, hides denied files and credentials, and {writes}. {way_out}")
-    })
+    format!(
+        "this ran in a sandbox that has no network, hides denied files and credentials, and \
+         {writes}. {way_out}"
+    )
 }

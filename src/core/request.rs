@@ -17,6 +17,7 @@ use super::context::{Advice, Context};
 use super::decision::{Decider, Decision};
 use super::description::{self, Description};
 use super::evidence::evidence;
+use super::leeway::Leeway;
 use super::output::Output;
 use super::question::{CardId, Choice, Meaning, Occasion, Question};
 use super::refusal::{Objection, Unanswered};
@@ -98,33 +99,6 @@ pub(super) enum Conclusion {
 pub(super) struct Approval {
     pub(super) yes: Yes,
     pub(super) meaning: Meaning,
-}
-
-/// How far an allowed command may reach.
-#[derive(Clone, Copy)]
-pub(super) struct Leeway {
-    pub(super) boundary: Boundary,
-    /// It is the gate's sandbox that keeps it there, and not the agent's.
-    pub(super) is_gates: bool,
-    pub(super) needs_sandbox: bool,
-    pub(super) only_reads: bool,
-}
-
-impl Leeway {
-    const ANY: Self = Self {
-        boundary: Boundary::None,
-        is_gates: false,
-        needs_sandbox: false,
-        only_reads: false,
-    };
-
-    pub(super) fn in_gates_sandbox(self) -> Boundary {
-        if self.is_gates {
-            self.boundary
-        } else {
-            Boundary::None
-        }
-    }
 }
 
 /// What a request sees of its session.
@@ -235,26 +209,7 @@ impl Pending {
     /// How far its command may reach, if `by` allows it.
     pub(super) fn reach(&self, by: Decider, scope: &Scope, cx: &Context) -> Leeway {
         let case = self.case_in(scope);
-        let is_gates = case.sandbox != Sandboxing::Off;
-        let is_confined = matches!(self.action(), Action::Run { .. })
-            && (is_gates || cx.flavor.has_relay())
-            && by != Decider::Person
-            && (by == Decider::Table || !is_gates);
-        if !is_confined {
-            return Leeway::ANY;
-        }
-        let footprint = self.analysis.footprint(&case, &*cx.world);
-        let boundary = boundary(&footprint, &case);
-        let plain = Case {
-            sandbox: Sandboxing::Off,
-            ..case
-        };
-        Leeway {
-            boundary,
-            is_gates,
-            needs_sandbox: is_gates && decide(&footprint, &plain).verdict != Verdict::Allow,
-            only_reads: footprint.only_reads(),
-        }
+        Leeway::of(&self.analysis, &case, by, cx)
     }
 
     pub(super) fn case_in<'s>(&self, scope: &'s Scope) -> Case<'s> {

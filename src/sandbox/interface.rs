@@ -7,7 +7,6 @@ use crate::flavor::ShellRecipe;
 use crate::policy::Fence;
 
 /// What a sandbox is set up from.
-#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(crate) struct Premises {
     /// The launch's, inside `state`.
     pub(crate) folder: PathBuf,

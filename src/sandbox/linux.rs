@@ -8,12 +8,14 @@
 mod aside;
 mod canary;
 mod desk;
+mod fittings;
 mod holder;
 mod layout;
 mod passes;
 mod ports;
 mod protocol;
 mod room;
+mod rooms;
 mod seal;
 mod shim;
 mod survey;
@@ -27,6 +29,8 @@ use tokio::sync::mpsc;
 use super::interface::{Helper, Premises};
 use crate::core::{Errand, ShellReport};
 use desk::Desk;
+use fittings::Fittings;
+use rooms::Rooms;
 
 pub(crate) struct Sandbox {
     desk: Arc<Desk>,
@@ -37,7 +41,7 @@ impl Sandbox {
     /// Fails unless a canary shows that the boundary holds. The error says what to do.
     pub(crate) fn open(premises: Premises) -> Result<Self, String> {
         let (sender, mut reports) = mpsc::unbounded_channel();
-        let desk = Desk::open(premises, sender)?;
+        let desk = Desk::open(Rooms::new(Fittings::install(premises)?, sender))?;
         let sung = canary::sing(&desk);
         while reports.try_recv().is_ok() {}
         let sandbox = Self { desk, reports };
@@ -46,7 +50,7 @@ impl Sandbox {
 
     /// What the agent is to run in the place of its shell.
     pub(crate) fn shell(&self) -> &Path {
-        &self.desk.shim
+        &self.desk.rooms.fittings.shim
     }
 
     pub(crate) fn carry_out(&self, errand: Errand) {

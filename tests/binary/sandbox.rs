@@ -486,6 +486,18 @@ fn a_failure_says_what_was_closed_and_the_same_command_then_asks_to_leave() {
 }
 
 #[test]
+fn git_has_a_way_out_where_a_tracked_file_is_hidden() {
+    let machine = machine();
+    machine.put(".env", "old");
+    machine.bash("rm -r .git; git init -q; git add .env; echo new >.env");
+    let Some(mut robot) = Robot::in_mode(machine, "default", &["--deny", "Read(.env)"]) else {
+        return;
+    };
+    has(robot.carry_out("git diff").err, &["send the very same"]);
+    assert_eq!(robot.ask("git diff").fate(), Fate::Asked);
+}
+
+#[test]
 fn in_auto_it_is_the_checker_that_lets_a_command_leave() {
     let model = Model::new();
     let Some(mut robot) = Robot::unproved(machine(), &model.flags("auto")) else {

@@ -59,7 +59,7 @@ pub(super) fn sing(desk: &Arc<Desk>) -> Result<(), String> {
         })
     };
     let sung = attempt().unwrap_or_else(|error| Err(format!("it cannot be tried: {error}")));
-    desk.vacate(&SessionId(CANARY.into()));
+    desk.rooms.vacate(&SessionId(CANARY.into()));
     sung
 }
 
@@ -67,7 +67,7 @@ fn run_confined(desk: &Arc<Desk>, root: &Path, line: &str) -> io::Result<Output>
     let workspace = Workspace {
         cwd: root.to_owned(),
         roots: vec![root.to_owned()],
-        landmarks: Rc::new(desk.premises.fence.landmarks.clone()),
+        landmarks: Rc::new(desk.rooms.fittings.premises.fence.landmarks.clone()),
         ..Workspace::default()
     };
     let session = SessionId(CANARY.into());
@@ -78,10 +78,11 @@ fn run_confined(desk: &Arc<Desk>, root: &Path, line: &str) -> io::Result<Output>
         line: line.to_owned(),
         boundary: Boundary::Workspace,
         needs_sandbox: false,
+        only_reads: false,
         hint: None,
         fence: Fence::new(&Rules::default(), &workspace),
     })));
-    Command::new(&desk.shim)
+    Command::new(&desk.rooms.fittings.shim)
         .args(["-c", line])
         .env_clear()
         .env(CANARY, CANARY)

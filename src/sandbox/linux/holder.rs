@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use rustix::process::{WaitOptions, wait};
 
+use super::fittings::Fittings;
 use super::ports;
 use super::protocol::at_socket;
 
@@ -22,13 +23,13 @@ pub(super) struct Holder {
 }
 
 impl Holder {
-    /// `door` is a new socket, by which connections from the host get in.
-    pub(super) fn start(
-        bwrap: &Path,
-        gate: &Path,
-        door: &Path,
-        reserved_port: Option<u16>,
-    ) -> io::Result<Self> {
+    pub(super) fn start(fittings: &Fittings) -> io::Result<Self> {
+        let Fittings { bwrap, gate, .. } = fittings;
+        let reserved_port = fittings.premises.reserved_port;
+        // The socket by which connections from the host get in.
+        let door = &fittings
+            .folder
+            .join(uuid::Uuid::new_v4().simple().to_string());
         let mut child = Command::new(bwrap)
             .args([
                 "--unshare-user",

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::fittings::Fittings;
 use super::protocol::Mount;
 use super::survey::Guarded;
+use crate::flavor::PROFILES_FOLDER;
 use crate::policy::{Boundary, Fence, Guard};
 
 /// Each costs up to a millisecond at every start.
@@ -29,17 +31,6 @@ const BUILD_FOLDERS: [&str; 4] = ["target", "node_modules", "build", "_build"];
 /// Secrets that the system hands to a user's programs.
 const SYSTEM_SECRETS: [&str; 2] = ["/run/user", "/run/secrets"];
 
-/// What is the same for each command of a launch.
-pub(super) struct Fixtures {
-    pub(super) state: PathBuf,
-    /// What the gate runs unconfined, wherever it lies.
-    pub(super) programs: Vec<PathBuf>,
-    /// Inside `state`, and to be seen all the same.
-    pub(super) shown: PathBuf,
-    /// Names the agent's own temporary folder.
-    pub(super) temporary_variable: Option<String>,
-}
-
 #[derive(Default)]
 struct MountTable(BTreeMap<PathBuf, Mount>);
 
@@ -47,15 +38,17 @@ pub(super) fn mounts(
     boundary: Boundary,
     fence: &Fence,
     guarded: &Guarded,
-    fixtures: &Fixtures,
+    fittings: &Fittings,
     env: &BTreeMap<String, String>,
 ) -> Result<Vec<(PathBuf, Mount)>, String> {
     let writes = boundary == Boundary::Workspace;
+    let premises = &fittings.premises;
     let home = &fence.landmarks.home;
     let mut layout = MountTable::default();
 
-    let agents = fixtures
-        .temporary_variable
+    let agents = premises
+        .recipe
+        .temporary
         .as_ref()
         .and_then(|name| env.get(name))
         .map(Path::new);
@@ -114,14 +107,14 @@ pub(super) fn mounts(
     let found = guarded
         .iter()
         .map(|(path, spot)| (path.clone(), spot.guard));
-    let programs = fixtures
-        .programs
-        .iter()
+    // These run unconfined, wherever they lie.
+    let programs = [&fittings.gate, &fittings.bwrap, &fittings.real_shell]
+        .into_iter()
         .map(|path| (path.clone(), Guard::Fixed));
     let secrets = SYSTEM_SECRETS
         .iter()
         .map(PathBuf::from)
-        .chain([fixtures.state.clone()])
+        .chain([premises.state.clone()])
         .map(|path| (path, Guard::Blank));
     let mut guards = BTreeMap::new();
     for (path, guard) in found.chain(fence.standing()).chain(programs).chain(secrets) {
@@ -134,7 +127,7 @@ pub(super) fn mounts(
             guard == Guard::Blank && fence.roots.iter().any(|root| root.starts_with(real))
         };
         if let Some(real) =
-            real.filter(|real| !is_around_workspace(real) || *real == fixtures.state)
+            real.filter(|real| !is_around_workspace(real) || *real == premises.state)
         {
             let strictest = guards.entry(real).or_insert(guard);
             *strictest = guard.max(*strictest);
@@ -152,7 +145,7 @@ pub(super) fn mounts(
             (Guard::Open | Guard::Fixed, _) => {}
         }
     }
-    if let Ok(shown) = fixtures.shown.canonicalize() {
+    if let Ok(shown) = premises.folder.join(PROFILES_FOLDER).canonicalize() {
         layout.set(&shown, Mount::ReadOnly);
     }
     if let Some(path) = layout.0.keys().find(|path| path.to_str().is_none()) {
