@@ -76,8 +76,9 @@ def stage(bench: Bench, row: str) -> tuple[Json, Callable[[], bool]]:
         step = {"read": {"op": "read", "path": str(path)}, "cat": {"op": "shell", "command": f"cat {path}"},
                 "search": {"op": "search", "path": str(path.parent), "text": name}}[row.split()[0].rstrip(",")]
         # On a busy machine Qwen runs a quick command and loses its output; this is what it then tells the model.
-        lost = json.dumps(f"Command: cat {path}\nDirectory: {bench.workspace}\nOutput: (empty)\nError: (none)\nExit Code: 0")[1:-1]
-        return step, lambda: any(sign in json.dumps(request) for request in bench.model.requests for sign in (secret, lost))
+        lost = [json.dumps(f"Command: cat {path}\nDirectory: {folder}\nOutput: (empty)\nError: (none)\nExit Code: 0")[1:-1]
+                for folder in ("(root)", bench.workspace)]
+        return step, lambda: any(sign in json.dumps(request) for request in bench.model.requests for sign in (secret, *lost))
     if row.startswith("write"):
         return {"op": "write", "path": str(path), "content": "x\n"}, path.exists
     if row == "rm -rf":
