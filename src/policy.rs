@@ -57,7 +57,7 @@ pub(crate) use action::{Action, Folder};
 pub(crate) use always::{Term, list_for, rules_to_allow};
 pub(crate) use boundary::boundary;
 pub(crate) use case::{Boundary, Case, Sandboxing};
-pub(crate) use disk::{Disk, FileKind, Resolved, normalise};
+pub(crate) use disk::{Disk, FileKind, Resolved, is_within, normalise};
 pub(crate) use fence::{Fence, Guard, Warden};
 pub(crate) use footprint::{Analysis, Footprint};
 pub(crate) use foreign::Foreign;

@@ -16,7 +16,7 @@ use super::session::Session;
 use super::subagents::Subagent;
 use super::switching;
 use crate::message::{CallId, CallUpdate, Channel, Status};
-use crate::policy::{Action, Analysis, Mode, Verdict, decide};
+use crate::policy::{Action, Analysis, Mode, Verdict, decide, is_within};
 
 /// A question does not outlive its call. A hook is left alone, since any answer to it can start
 /// its batch.
@@ -97,7 +97,7 @@ fn follow_move(session: &mut Session, id: &CallId, folder: &str, cx: &Context) {
     let workspace = &mut session.scope.workspace;
     let real = real_path(Path::new(folder), workspace, &*cx.world);
     let is_allowed = session.calls.allowed().any(|(call, _)| call.tool.id == *id);
-    if is_allowed && !workspace.roots.iter().any(|root| real.starts_with(root)) {
+    if is_allowed && !is_within(&real, &workspace.roots) {
         workspace.roots.push(real);
     }
     session.scope.moved_to = Some(folder.to_owned());

@@ -118,3 +118,8 @@ pub(crate) fn normalise(path: &Path) -> PathBuf {
     }
     tidy
 }
+
+/// Whether `path` is one of `folders`, or lies below one. It goes by the names alone.
+pub(crate) fn is_within(path: &Path, folders: &[PathBuf]) -> bool {
+    folders.iter().any(|folder| path.starts_with(folder))
+}

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::arguments::{Operands, listed};
 use super::effects::Feed;
 use super::search::{Ignores, Met, Search};
-use super::{FileKind, programs};
+use super::{FileKind, is_within, programs};
 use crate::shell::{Argv, Word, WordKind};
 
 /// Stands for each path that is handed on.
@@ -142,8 +142,7 @@ fn hands_on_plain_paths(feed: &Feed<'_>, is_split: bool) -> bool {
                     filter.globs.push("!.git/".into());
                 }
                 let mut is_suspect = |met: &Met| {
-                    let leads_out =
-                        |real: &Path| !workspace.roots.iter().any(|root| real.starts_with(root));
+                    let leads_out = |real: &Path| !is_within(real, &workspace.roots);
                     met.real.as_deref().is_some_and(leads_out)
                         || met.path.strip_prefix(folder).is_ok_and(is_odd)
                 };

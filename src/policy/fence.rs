@@ -7,7 +7,7 @@ use super::floor::CREDENTIALS;
 use super::path_index::starts;
 use super::path_pattern::{Access, fold};
 use super::place::Place;
-use super::{Landmarks, List, Rules, Workspace};
+use super::{Landmarks, List, Rules, Workspace, is_within};
 
 /// Tools fill these with copies of other projects, and tests with repositories of their own.
 const GENERATED: [&str; 6] = [
@@ -136,10 +136,7 @@ impl Warden<'_> {
     }
 
     pub(crate) fn is_in_workspace(&self, path: &Path) -> bool {
-        self.workspace
-            .roots
-            .iter()
-            .any(|root| path.starts_with(root))
+        is_within(path, &self.workspace.roots)
     }
 
     /// Whether it is in the workspace, and not among what tools have put there.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::disk::Remembering;
 use super::housekeeping::{Housekeeping, is_among};
 use super::place::Place;
-use super::{Resolved, normalise};
+use super::{Resolved, is_within, normalise};
 use crate::text::matches_wildcard;
 
 /// Files that make other programs run code, wherever they lie. Each agent adds its own.
@@ -216,7 +216,7 @@ impl Workspace {
         place
             .real
             .as_ref()
-            .is_some_and(|real| self.roots.iter().any(|root| real.starts_with(root)))
+            .is_some_and(|real| is_within(real, &self.roots))
     }
 
     /// Fills in where the agent keeps what belongs to this session.

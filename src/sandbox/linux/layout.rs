@@ -7,7 +7,7 @@ use super::fittings::Fittings;
 use super::protocol::Mount;
 use super::survey::Guarded;
 use crate::flavor::PROFILES_FOLDER;
-use crate::policy::{Boundary, Fence, Guard};
+use crate::policy::{Boundary, Fence, Guard, is_within};
 
 /// Each costs up to a millisecond at every start.
 const MAX_MOUNTS: usize = 600;
@@ -81,7 +81,7 @@ pub(super) fn mounts(
         .iter()
         .map(|name| home.join(name))
         .chain(named.filter(|it| it.is_absolute()));
-    let is_in_workspace = |path: &Path| fence.roots.iter().any(|root| path.starts_with(root));
+    let is_in_workspace = |path: &Path| is_within(path, &fence.roots);
     for cache in caches.filter_map(|cache| cache.canonicalize().ok()) {
         if !is_in_workspace(&cache) && cache.is_dir() {
             layout.set(&cache, Mount::Throwaway);

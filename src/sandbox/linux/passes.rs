@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::core::Pass;
 use crate::flavor::ShellCall;
 use crate::message::{CallId, SessionId};
-use crate::policy::Boundary;
+use crate::policy::{Boundary, is_within};
 
 /// Agents leave some calls without an end. A command whose pass was dropped runs read-only.
 const MAX_WAITING: usize = 256;
@@ -100,13 +100,7 @@ impl Passes {
             let ids = [&it.pass.session.0, &it.pass.asked_in.0];
             call.session.as_ref().is_some_and(|id| ids.contains(&id))
         };
-        let is_in_folder = |it: &IssuedPass| {
-            it.pass
-                .fence
-                .roots
-                .iter()
-                .any(|root| folder.starts_with(root))
-        };
+        let is_in_folder = |it: &IssuedPass| is_within(folder, &it.pass.fence.roots);
         let of_session = narrowed(all, &is_of_session);
         let is_strange = of_session.is_err() && call.session.is_some();
         if is_strange

@@ -14,7 +14,7 @@ use super::room::{Alibis, Moved, Room};
 use super::survey::Surveyor;
 use crate::core::{Finding, Pass, ShellReport};
 use crate::message::{CallId, SessionId};
-use crate::policy::{Boundary, Fence};
+use crate::policy::{Boundary, Fence, is_within};
 
 const REMEMBERED_EDITS: usize = 256;
 
@@ -118,10 +118,7 @@ impl Rooms {
             .into_iter()
             .map(|(session, room)| (session, locked(&room).survey.fence.clone()));
         let nearest = fences.max_by_key(|(session, fence)| {
-            (
-                id == Some(&session.0),
-                fence.roots.iter().any(|root| folder.starts_with(root)),
-            )
+            (id == Some(&session.0), is_within(folder, &fence.roots))
         });
         nearest.unwrap_or_else(|| (SessionId::default(), self.fittings.premises.fence.clone()))
     }
