@@ -51,19 +51,13 @@ impl Assembly<'_> {
             .or_else(|| std::env::current_dir().ok())
             .unwrap_or_default();
         // A broken project file refuses a session there, not the gate.
-        self.settings.launched_trusted = self
-            .world
-            .project(Some(&cwd))
-            .is_ok_and(|project| project.trusted);
+        let project = self.world.project(Some(&cwd)).unwrap_or_default();
+        self.settings.launched_trusted = project.trusted;
         let folder = launch_folder(self.places);
         let mut sandbox = None;
         if !self.settings.sandbox.is_off() {
-            let rules = self
-                .world
-                .project(Some(&cwd))
-                .map(|project| project.rules.clone());
             let fence = Fence::new(
-                &rules.unwrap_or_default(),
+                &project.rules,
                 &self.settings.workspace(&cwd, &[], &*self.world),
             );
             self.settings.sandbox =

@@ -168,8 +168,9 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
             _ => (ruling.verdict, ruling.reason()),
         };
         let may_be_asked = matches!(verdict, Verdict::Ask | Verdict::Checker);
-        let always = rules_to_allow(&footprint, &case, Term::ForGood)
-            .filter(|_| may_be_asked && !settings.no_always);
+        let always = (may_be_asked && !settings.no_always)
+            .then(|| rules_to_allow(&footprint, &case, Term::ForGood))
+            .flatten();
         let is_confined = ruling.verdict == Verdict::Allow
             && case.sandbox == Sandboxing::Holds
             && matches!(action, Action::Run { .. });
@@ -188,7 +189,7 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
                 "mode": mode,
                 "action": action.to_string(),
                 "always": always,
-            "boundary": boundary,
+                "boundary": boundary,
             })
             .to_string()
         } else {

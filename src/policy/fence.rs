@@ -86,7 +86,10 @@ impl Fence {
             landmarks: Rc::new(self.landmarks.clone()),
             ..Workspace::default()
         };
-        let mut stems = vec![(folded(&self.landmarks.home), 0)];
+        let mut stems = Vec::new();
+        if !self.rules.all().is_empty() {
+            stems.push((folded(&self.landmarks.home), 0));
+        }
         for rule in self.rules.all() {
             for (anchor, stem) in rule.path().iter().flat_map(|pattern| &pattern.stems) {
                 let depth = if stem.is_empty() { 0 } else { OUTSIDE_DEPTH };
@@ -98,7 +101,6 @@ impl Fence {
                 );
             }
         }
-        stems.retain(|_| !self.rules.all().is_empty());
         Warden {
             rules: &self.rules,
             workspace,
