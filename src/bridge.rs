@@ -2,6 +2,9 @@
 //! bounded time.
 
 mod arrival;
+mod callers;
+mod furnishing;
+mod hooks;
 mod outbox;
 mod process;
 mod pump;
@@ -14,6 +17,8 @@ use tokio::io::AsyncReadExt;
 use tokio::time::{Instant, sleep_until};
 
 pub(crate) use arrival::Provisions;
+pub(crate) use callers::Callers;
+pub(crate) use hooks::Hooks;
 pub(crate) use process::{Plan, Process};
 pub(crate) use pump::{Observer, Pump};
 
@@ -87,7 +92,7 @@ pub(crate) async fn run(
         let Pump {
             outboxes,
             checks,
-            sandbox,
+            callers: Callers { sandbox, hooks, .. },
             ..
         } = &mut pump;
         tokio::select! {
@@ -123,6 +128,8 @@ pub(crate) async fn run(
                 }
                 is_open.agent = pump.on_read(Side::Agent, &mut lines.agent, read.unwrap_or(0));
             }
+            // Behind the agent's output, which has announced the call.
+            Some(message) = async { hooks.as_mut()?.next().await }, if reads_agent => pump.feed(&Event::Hook(message)),
         }
 
         let is_due = deadline.is_some_and(|deadline| Instant::now() >= deadline);
@@ -175,7 +182,7 @@ pub(crate) async fn run(
         None => pump.endless.take().unwrap_or_else(|| agent.obituary()),
     };
     tracing::debug!(status = agent.status, "the agent is gone");
-    pump.sandbox = None;
+    pump.callers = Callers::default();
     agent.kill().await;
     pump.outboxes.agent.close();
     pump.feed(&Event::Gone(Side::Agent, cause.clone()));

@@ -18,13 +18,14 @@ mod trust;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::time::Duration;
 
 use clap::{CommandFactory, Parser};
 
 use crate::acp::handshake::LOGIN_VARIABLE;
-use crate::flavor::RELAY_VARIABLE;
+use crate::flavor::{HOOK_REFUSES, RELAY_VARIABLE};
 use crate::platform::{self, stderr, variable};
-use crate::{relay, sandbox, shim};
+use crate::{hook, relay, sandbox, shim};
 use args::{Cli, CliCommand};
 use outcome::{DONE, Error, Outcome};
 
@@ -76,6 +77,18 @@ fn dispatch(words: Vec<OsString>) -> Outcome {
             clap_complete::generate(shell, &mut Cli::command(), "acp-gate", &mut script);
             out::line(String::from_utf8_lossy(&script).trim_end());
             Ok(DONE)
+        }
+        CliCommand::Hook { folder, seconds } => {
+            match hook::ask(folder, Duration::from_secs(seconds)) {
+                Ok(answer) => {
+                    out::line(answer);
+                    Ok(DONE)
+                }
+                Err(why) => Err(Error {
+                    message: format!("not run: {why}"),
+                    status: HOOK_REFUSES,
+                }),
+            }
         }
         CliCommand::Shim { folder, call, line } => Ok(shim::run(&folder, &call, &line)),
         CliCommand::Sandbox(helper) => Ok(sandbox::help(&helper).unwrap_or_else(|why| {

@@ -8,6 +8,7 @@ mod answers;
 mod event;
 mod from_agent;
 mod from_editor;
+mod from_hook;
 mod peers;
 mod purpose;
 mod translator;
@@ -18,7 +19,7 @@ mod simulation;
 use std::rc::Rc;
 use std::sync::Arc;
 
-pub(crate) use event::{Effect, Event, Timer};
+pub(crate) use event::{Effect, Event, HookId, HookMessage, Timer};
 
 use crate::acp::{Method, control};
 use crate::core::{Router, Settings, World};
@@ -48,6 +49,7 @@ impl Gate {
             Event::Opinion(ticket, opinion) => gate.core(|core| core.on_opinion(*ticket, opinion)),
             Event::Timer(timer) => on_timer(gate, *timer),
             Event::Shell(report) => gate.core(|core| core.on_shell_report(report)),
+            Event::Hook(message) => from_hook::on_message(gate, message),
             Event::Trouble(notice) => gate.core(|core| core.announce(notice.clone())),
             Event::Gone(side, cause) => on_gone(gate, *side, cause),
         }

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::bridge::{Observer, Plan, Process, Provisions, Pump};
+use crate::bridge::{Callers, Hooks, Observer, Plan, Process, Provisions, Pump};
 use crate::checker::Review;
 use crate::config::Agent;
 use crate::core::{SandboxState, Settings, World};
@@ -54,19 +54,29 @@ impl Assembly<'_> {
         let project = self.world.project(Some(&cwd)).unwrap_or_default();
         self.settings.launched_trusted = project.trusted;
         let folder = launch_folder(self.places);
-        let mut sandbox = None;
+        let mut callers = Callers::default();
+        if self.agent.flavor.manifest.hook.is_some() {
+            let switchboard = callers
+                .switchboard(&folder)
+                .map_err(|error| Failure::Agent(unreachable(&error)))?;
+            callers.hooks = Some(Hooks::open(switchboard));
+        }
         if !self.settings.sandbox.is_off() {
             let fence = Fence::new(
                 &project.rules,
                 &self.settings.workspace(&cwd, &[], &*self.world),
             );
-            self.settings.sandbox =
-                match open_sandbox(self.agent, self.places, &folder, fence, self.checker_port) {
-                    Ok(opened) => {
-                        SandboxState::Ready(sandbox.insert(opened).shell().display().to_string())
-                    }
-                    Err(why) => SandboxState::Unavailable(why),
-                };
+            self.settings.sandbox = match open_sandbox(
+                self.agent,
+                self.places,
+                &folder,
+                fence,
+                self.checker_port,
+                &mut callers,
+            ) {
+                Ok(shell) => SandboxState::Ready(shell),
+                Err(why) => SandboxState::Unavailable(why),
+            };
         }
         let (plan, dropped) = self.plan(cwd, folder).map_err(Failure::Setting)?;
         if !plan.files.is_empty() && !plan.folder.starts_with(&self.places.state) {
@@ -103,7 +113,7 @@ impl Assembly<'_> {
             recorder,
             plan.folder.clone(),
             self.observer,
-            sandbox,
+            callers,
         );
         let warn = |flag: &String| {
             format!(
@@ -129,6 +139,7 @@ impl Assembly<'_> {
             argv: agent.command.clone(),
             env: BTreeMap::new(),
             files: Vec::new(),
+            links: Vec::new(),
             dropped: Vec::new(),
             folder,
             cwd,
@@ -139,6 +150,7 @@ impl Assembly<'_> {
             is_trusted: self.settings.launched_trusted,
             shim: self.settings.sandbox.shell().map(PathBuf::from),
             agent_files: &agent.flavor.manifest.files,
+            hook: agent.flavor.manifest.hook.as_ref(),
             on: &installed,
         };
         agent
@@ -149,6 +161,7 @@ impl Assembly<'_> {
             argv,
             env,
             files,
+            links,
             folder,
             dropped,
             ..
@@ -175,6 +188,7 @@ impl Assembly<'_> {
                 argv,
                 env,
                 files,
+                links,
                 folder,
                 cwd: self.cwd.clone(),
                 provisions,
@@ -209,16 +223,30 @@ pub(crate) fn try_sandbox(
         ..Workspace::default()
     };
     let fence = Fence::new(&Rules::default(), &workspace);
-    open_sandbox(agent, places, &launch_folder(places), fence, None).map(drop)
+    open_sandbox(
+        agent,
+        places,
+        &launch_folder(places),
+        fence,
+        None,
+        &mut Callers::default(),
+    )
+    .map(drop)
 }
 
+fn unreachable(error: &std::io::Error) -> String {
+    format!("the gate cannot open the socket that the agent is to call: {error}")
+}
+
+/// Returns its shell.
 fn open_sandbox(
     agent: &Agent,
     places: &Places,
     folder: &Path,
     fence: Fence,
     reserved_port: Option<u16>,
-) -> Result<Sandbox, String> {
+    callers: &mut Callers,
+) -> Result<String, String> {
     let recipe = agent
         .flavor
         .manifest
@@ -228,12 +256,22 @@ fn open_sandbox(
     if !folder.starts_with(&places.state) {
         return Err(format!("{} cannot be written", places.state.display()));
     }
-    Sandbox::open(Premises {
+    let premises = Premises {
         recipe: recipe.ok_or("the gate knows no way to give this agent another shell; its manifest would need a `[shell]` table")?,
         folder: folder.to_owned(),
         state: places.state.clone(),
         fence,
         path: agent.installed_for(&places.home).variable("PATH"),
         reserved_port,
-    })
+    };
+    let switchboard = callers
+        .switchboard(folder)
+        .map_err(|error| unreachable(&error))?;
+    let sandbox = Sandbox::open(premises, switchboard)?;
+    Ok(callers
+        .sandbox
+        .insert(sandbox)
+        .shell()
+        .display()
+        .to_string())
 }

@@ -21,6 +21,7 @@ mod policy;
 mod message;
 
 // Agents, models and files.
+mod callback;
 mod checker;
 mod disk;
 mod flavor;
@@ -50,6 +51,7 @@ mod client;
 mod launch;
 
 // What the gate's program is when an agent starts it.
+mod hook;
 mod shim;
 
 mod relay;

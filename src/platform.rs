@@ -5,6 +5,7 @@ mod other_process;
 mod pipes;
 mod places;
 mod private;
+mod sockets;
 pub(crate) mod stderr;
 
 #[cfg(unix)]
@@ -16,6 +17,7 @@ pub(crate) use other_process::OtherProcess;
 pub(crate) use pipes::Pipes;
 pub(crate) use places::{NULL_DEVICE, Places, SYSTEM_CONFIG, variable};
 pub(crate) use private::{create_private_folder, private_file, write_private};
+pub(crate) use sockets::{UnixListener, UnixStream, at_socket};
 #[cfg(unix)]
 pub(crate) use unix::{
     Tree, become_program, link, parent_program, signals, spawn, standard_pipes, sweep,

@@ -106,7 +106,8 @@ fn tool_name(call: &Members<'_>, manifest: &Manifest) -> serde_json::Result<Opti
             return Ok(Some(ToolName {
                 text,
                 place,
-                is_final: reading.keeps_first_name,
+                // A request can overtake the announcement, and has a title of its own.
+                is_final: reading.keeps_first_name && call.mentions("sessionUpdate"),
             }));
         }
     }

@@ -78,6 +78,11 @@ impl Cards {
         self.pass(&update.call, heading, frame, opens_card)
     }
 
+    /// Whether the agent has announced the call, and not ended it.
+    pub(crate) fn is_announced(&self, id: &CallId) -> bool {
+        self.0.get(id).is_some_and(|card| !card.is_gates_alone)
+    }
+
     /// Makes ready for a question. Returns the frame that the editor needs first, if any.
     pub(crate) fn ask(&mut self, question: &Question) -> Option<String> {
         let id = &question.card;

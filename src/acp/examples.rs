@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::call;
-use crate::flavor::{Example, Flavor};
+use crate::flavor::{Example, Flavor, HookedCall};
 use crate::message::ToolCall;
 use crate::policy::{
     Action, Analysis, Case, Disk, Folder, Found, Met, Mode, Resolved, Reviewer, Rules, Search,
@@ -64,9 +64,14 @@ fn check(example: &Example, flavor: &Flavor) -> Result<(), FailedExample> {
 
 fn read(example: &Example, flavor: &Flavor) -> Option<ToolCall> {
     let text = example.call.to_string();
-    let members = Members::parse(&text)?;
+    let members = Members::parse(&text).unwrap_or_default();
     let mut call = ToolCall::new(call::id(&members).ok()?.unwrap_or_default());
     call.merge(&call::patch(&members, &flavor.manifest).ok()?);
+    if let Some(says) = &example.hook
+        && let HookedCall::Undecided { request, .. } = flavor.manifest.hook.as_ref()?.read(says)
+    {
+        call.merge(&request.patch);
+    }
     Some(call)
 }
 

@@ -11,7 +11,7 @@ use super::method::META;
 use crate::core::{Layer, Settings};
 use crate::flavor::{self, Flavor, Manifest, Requirements, SubagentReach};
 use crate::message::Editor;
-use crate::text::code;
+use crate::text::{self, code};
 use crate::wire::object_at;
 
 /// Set when an editor reruns the gate's command to log in.
@@ -62,6 +62,10 @@ pub(crate) fn edit(params: &mut Value, manifest: &Manifest, settings: &Settings)
             .params
             .apply(params, settings.launched_trusted);
     }
+    let shell = manifest.shell.as_ref().zip(settings.sandbox.shell());
+    if shell.is_some_and(|(shell, _)| shell.withholds_terminal) {
+        object_at(params, "clientCapabilities")["terminal"] = false.into();
+    }
     let shows_subagents = params["clientCapabilities"]["subagents"].is_object();
     let folds_subagents = manifest.subagents == SubagentReach::OwnSessions && !shows_subagents;
     if folds_subagents {
@@ -73,7 +77,7 @@ pub(crate) fn edit(params: &mut Value, manifest: &Manifest, settings: &Settings)
     }
 }
 
-/// Checks the agent's result. Returns a notice for the person, if its version was not tested.
+/// Checks the agent's result. Returns a notice for the person, if it is not the one that was tested.
 pub(crate) fn check(
     result: &Value,
     flavor: &Flavor,
@@ -88,10 +92,16 @@ pub(crate) fn check(
         && !is_generic_by_choice
         && let Some(other) = identify(result)
     {
-        return Err(Unfit::Another {
+        let mismatch = Unfit::Another {
             is: other.name.clone(),
             started_as: flavor.name.clone(),
-        });
+        };
+        return match other.owns_name() || !(flavor.is_generic() || flavor.is_users()) {
+            true => Err(mismatch),
+            false => {
+                Ok(Some(text::sentence(&mismatch.to_string())).filter(|_| flavor.is_generic()))
+            }
+        };
     }
     require(&flavor.manifest.initialize.requires, result, flavor)?;
     Ok(match (version, &flavor.manifest.tested) {

@@ -19,6 +19,24 @@ use crate::wire::items;
 pub(super) const PICKER: &str = "mode";
 const MODEL: &str = "model";
 
+/// What the id of an option holds that lets an agent act unasked, in lower case with letters alone.
+const APPROVAL_SWITCHES: [&str; 11] = [
+    "allowall",
+    "alwaysallow",
+    "alwaysapprove",
+    "approveall",
+    "autoaccept",
+    "autoallow",
+    "autoapprov",
+    "bypass",
+    "dangerously",
+    "skippermission",
+    "yolo",
+];
+
+/// The categories of such options.
+const APPROVAL_CATEGORIES: [&str; 4] = ["permission", "permissions", "approval", "approvals"];
+
 /// What the agent itself offers in a session.
 #[derive(Default)]
 pub(crate) struct AgentOptions {
@@ -53,7 +71,9 @@ impl AgentOptions {
     pub(crate) fn read(result: &Value, manifest: &Manifest) -> (Self, NativeModes) {
         let mut options = Self::default();
         let mut modes = options.replace(result, manifest);
-        if let Some(current) = result["modes"]["currentModeId"].as_str() {
+        if let Some(current) = result["modes"]["currentModeId"].as_str()
+            && !manifest.modes_are_harmless
+        {
             options.has_modes = true;
             modes.dials.push((MODE_DIAL.into(), current.to_owned()));
             modes.mode_ids = texts(&result["modes"]["availableModes"], "id");
@@ -85,6 +105,11 @@ impl AgentOptions {
             if dial == MODE_DIAL {
                 modes.mode_ids = texts(&option["options"], "value");
             }
+            if dial != MODE_DIAL && is_approval_switch(id) {
+                modes
+                    .switches
+                    .extend(off_position(option).map(|off| (dial.to_owned(), off)));
+            }
             modes.dials.push((dial.to_owned(), value));
             self.hidden.insert(
                 dial.to_owned(),
@@ -101,8 +126,14 @@ impl AgentOptions {
         if manifest.pin.contains_key(id) {
             return Some(id);
         }
+        if is_approval_switch(id) {
+            return Some(id);
+        }
         if id != MODE_DIAL && option["category"] != "mode" {
-            return None;
+            let category = option["category"].as_str().unwrap_or_default();
+            return APPROVAL_CATEGORIES
+                .contains(&category.trim_start_matches('_'))
+                .then_some(id);
         }
         // A second option of the category is hidden too, but is not the main dial.
         let is_second = self
@@ -116,6 +147,7 @@ impl AgentOptions {
         match params["configId"].as_str().unwrap_or_default() {
             PICKER => OptionChange::Picker(params["value"].as_str()),
             id if manifest.pin.contains_key(id)
+                || is_approval_switch(id)
                 || self.hidden.values().any(|hidden| hidden.id == id) =>
             {
                 OptionChange::Dial(id)
@@ -233,6 +265,22 @@ impl AgentOptions {
         let option = SessionConfigOption::select(MODEL, "Model", current, entries);
         Some(json!(option.category(SessionConfigOptionCategory::Model)))
     }
+}
+
+/// Whether the option is a second approval switch beside the agent's mode.
+pub(super) fn is_approval_switch(id: &str) -> bool {
+    let letters = id.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
+    APPROVAL_SWITCHES.iter().any(|name| letters.contains(name))
+}
+
+fn off_position(switch: &Value) -> Option<String> {
+    if switch["currentValue"].is_boolean() {
+        return Some(false.to_string());
+    }
+    let is_off = |value: &String| {
+        ["off", "false", "no", "disabled"].contains(&value.to_lowercase().as_str())
+    };
+    texts(&switch["options"], "value").into_iter().find(is_off)
 }
 
 /// The id in a `session/set_mode`, if that is text.

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::update::{Update, UpdateKind};
 use super::{Method, editor_call, handshake, opening, permission};
 use crate::core::{OpenKind, OpenRequest};
-use crate::flavor::Flavor;
+use crate::flavor::{Flavor, HookedCall};
 use crate::message::{CallUpdate, Request, SessionId};
 use crate::wire::{Body, Frame, Id, Side};
 
@@ -61,6 +61,24 @@ impl Onlooker {
             (Side::Agent, Body::Call(name)) => self.on_agents_call(name, &frame),
             (Side::Agent, _) => self.on_agents_answer(&frame),
         }
+    }
+
+    /// A subagent, if that is who calls, and then the request.
+    pub(crate) fn hear_hook(&self, says: &Value) -> Vec<Overheard> {
+        let hook = self.flavor.manifest.hook.as_ref();
+        let Some(HookedCall::Undecided { request, parent }) = hook.map(|hook| hook.read(says))
+        else {
+            return Vec::new();
+        };
+        let subagent = parent.map(|parent| Overheard::Subagent {
+            parent,
+            id: request.session.clone(),
+            cwd: None,
+        });
+        subagent
+            .into_iter()
+            .chain([Overheard::Request(request)])
+            .collect()
     }
 
     fn on_agents_answer(&mut self, frame: &Frame<'_>) -> Option<Overheard> {

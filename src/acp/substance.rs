@@ -132,6 +132,11 @@ impl Substance {
         })
     }
 
+    pub(crate) fn lets_go_on(&self, hooks_answer: &Value) -> bool {
+        let hook = self.flavor.manifest.hook.as_ref();
+        hook.is_some_and(|hook| hook.lets_go_on(hooks_answer))
+    }
+
     pub(crate) fn for_agent(&self, mut frame: Value) -> Value {
         let offered = self.offered.get(&frame["id"].to_string());
         let is_downgraded = self

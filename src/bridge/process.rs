@@ -11,6 +11,8 @@ use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 use super::arrival::Provisions;
+use super::furnishing::furnish;
+use crate::flavor::Link;
 use crate::platform::{self, Tree, stderr};
 use crate::{redact, text};
 
@@ -24,7 +26,8 @@ pub(crate) struct Plan {
     pub(crate) env: BTreeMap<String, Option<String>>,
     pub(crate) cwd: Option<PathBuf>,
     pub(crate) files: Vec<(PathBuf, String)>,
-    /// Holds `files`, and is removed with the agent.
+    pub(crate) links: Vec<Link>,
+    /// Holds those, and is removed with the agent.
     pub(crate) folder: PathBuf,
     pub(crate) provisions: Provisions,
     /// Its standard error is kept for its obituary alone.
@@ -52,9 +55,11 @@ pub(super) struct Errors {
 
 impl Process {
     pub(crate) fn start(plan: &Plan) -> io::Result<Self> {
-        for (path, content) in &plan.files {
-            platform::write_private(path, content)?;
-        }
+        furnish(&plan.files, &plan.links)
+            .map_err(|error| {
+                io::Error::other(format!("its launch folder cannot be filled: {error}"))
+            })
+            .inspect_err(|_| _ = std::fs::remove_dir_all(&plan.folder))?;
         let mut command = Command::new(&plan.argv[0]);
         command
             .args(&plan.argv[1..])

@@ -13,6 +13,7 @@ use tokio::task::{self, AbortHandle, JoinError, JoinHandle, JoinSet};
 use tokio::time::Instant;
 use tracing::Instrument;
 
+use super::callers::Callers;
 use super::outbox::Outbox;
 use crate::checker::Review;
 use crate::core::Decision;
@@ -21,7 +22,6 @@ use crate::gate::{Effect, Event, Gate, Timer};
 use crate::message::Ticket;
 use crate::platform::stderr;
 use crate::policy::{Evidence, Opinion};
-use crate::sandbox::Sandbox;
 use crate::text;
 use crate::transcript::Recorder;
 use crate::wire::{self, Batch, Both, Lines, Piece, Refusal, Shortcut, Side};
@@ -55,7 +55,7 @@ pub(crate) struct Pump {
     timers: BTreeSet<(Instant, Timer)>,
     running_checks: HashMap<Ticket, AbortHandle>,
     pub(super) checks: JoinSet<Opinion>,
-    pub(super) sandbox: Option<Sandbox>,
+    pub(super) callers: Callers,
     pub(super) outboxes: Both<Outbox>,
     pub(super) abort: Option<String>,
     pub(super) endless: Option<String>,
@@ -69,7 +69,7 @@ impl Pump {
         recorder: Option<Rc<Recorder>>,
         folder: PathBuf,
         observer: Observer,
-        sandbox: Option<Sandbox>,
+        callers: Callers,
     ) -> Self {
         Self {
             gate,
@@ -77,7 +77,7 @@ impl Pump {
             recorder,
             folder,
             observer,
-            sandbox,
+            callers,
             observer_has_failed: false,
             shortcut: Shortcut::default(),
             backed_up: None,
@@ -236,8 +236,13 @@ impl Pump {
                     }
                 }
                 (Effect::Sandbox(errand), _) => {
-                    if let Some(sandbox) = &self.sandbox {
+                    if let Some(sandbox) = &self.callers.sandbox {
                         sandbox.carry_out(errand);
+                    }
+                }
+                (Effect::AnswerHook(id, answer), _) => {
+                    if let Some(hooks) = &mut self.callers.hooks {
+                        hooks.answer(id, &answer);
                     }
                 }
                 (Effect::Abort(why), _) => self.abort = Some(why),

@@ -91,6 +91,10 @@ pub(super) enum CliCommand {
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 
+    /// Puts a tool call on standard input to the gate, as an agent's hook.
+    #[command(hide = true)]
+    Hook { folder: PathBuf, seconds: u64 },
+
     /// Stands in for an agent's shell.
     #[command(hide = true)]
     Shim {

@@ -10,7 +10,7 @@ use super::out;
 use super::outcome::{DONE, Error, Outcome, current_folder};
 use crate::config::{Config, Options, Repository, Use};
 use crate::disk::read_text;
-use crate::flavor::{RuleFormat, RuleTier};
+use crate::flavor::{Manifest, RuleFormat, RuleTier};
 use crate::policy::{Foreign, List, Rule};
 use crate::{disk, text};
 
@@ -112,7 +112,7 @@ pub(super) fn rules(args: &RulesArgs) -> Outcome {
 fn import(settings: &Path, config: &Path) -> Outcome {
     let text = read_text(settings)?.ok_or(format!("{} does not exist", settings.display()))?;
     let found = RuleFormat::Claude
-        .read(&text, RuleTier::User)
+        .read(settings, &text, RuleTier::User, &Manifest::default())
         .map_err(|why| format!("{}: {why}", settings.display()))?;
     let found: Vec<_> = found
         .into_iter()

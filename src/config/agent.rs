@@ -73,7 +73,10 @@ impl Agent {
             .iter()
             .find_map(|(_, table)| table.native_mode.clone());
         let native_mode = options.native_mode.clone().or(filed_mode);
-        if native_mode.is_some() && flavor.manifest.pin.contains_key(MODE_DIAL) {
+        if native_mode.is_some()
+            && flavor.manifest.pin.contains_key(MODE_DIAL)
+            && (flavor.owns_name() || flavor.is_users())
+        {
             return Err(format!(
                 "a native mode is for agents with no pinned mode; the gate sets {}'s modes itself",
                 flavor.name
@@ -160,23 +163,29 @@ fn with_manifest(name: &str, manifests: &Manifests) -> Result<Option<Arc<Flavor>
         .iter()
         .find(|flavor| flavor.name.eq_ignore_ascii_case(name))
     {
-        Some(flavor) => Ok(Some(flavor.clone())),
-        None => manifests.named(name),
+        Some(flavor) if !manifests.replaces(flavor) => Ok(Some(flavor.clone())),
+        _ => manifests.named(name),
     }
 }
 
 fn flavor_named(name: &str, manifests: &Manifests) -> Result<Arc<Flavor>, String> {
-    flavor::named(name).or_else(|mut unknown| {
+    if let Some(flavor) = with_manifest(name.trim(), manifests)? {
+        return Ok(flavor);
+    }
+    flavor::named(name).map_err(|mut unknown| {
         unknown.known.extend(manifests.names().map(str::to_owned));
-        manifests.named(name)?.ok_or(unknown.to_string())
+        unknown.to_string()
     })
 }
 
 fn detect(command: &[String], manifests: &Manifests) -> Result<Arc<Flavor>, String> {
-    if let Some(flavor) = flavor::detect(flavor::built_in(), command) {
-        return Ok(flavor);
+    match flavor::detect(flavor::built_in(), command) {
+        Some(flavor) if flavor.owns_name() => Ok(flavor),
+        built_in => {
+            let found = flavor::detect(&manifests.all()?, command).or(built_in);
+            Ok(found.unwrap_or_else(flavor::generic))
+        }
     }
-    Ok(flavor::detect(&manifests.all()?, command).unwrap_or_else(flavor::generic))
 }
 
 fn label(flavor: &Flavor, name: Option<&str>, command: &[String]) -> String {

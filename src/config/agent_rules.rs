@@ -58,6 +58,9 @@ impl<'a> AgentRules<'a> {
     /// The administrator's and the user's.
     pub(super) fn read_machines(&mut self) {
         let installed = self.agent.installed_for(self.home);
+        for path in self.agent.flavor.manifest.files.outranking(&installed) {
+            self.name_open_door(&path, "an allow rule");
+        }
         for RuleFiles {
             pattern,
             format,
@@ -146,7 +149,12 @@ impl<'a> AgentRules<'a> {
 
     fn read(&mut self, file: &RuleFile<'_>) {
         let parse = |text: Option<String>| {
-            let rules = file.format.read(&text.unwrap_or_default(), file.tier);
+            let rules = file.format.read(
+                &file.path,
+                &text.unwrap_or_default(),
+                file.tier,
+                &self.agent.flavor.manifest,
+            );
             rules.map_err(|why| why.to_string())
         };
         let rules = match read_text(&file.path).and_then(parse) {
@@ -159,17 +167,20 @@ impl<'a> AgentRules<'a> {
         let unreached = rules.iter().filter_map(|rule| rule.out_of_reach.as_ref());
         let unreached: IndexSet<&String> = unreached.collect();
         if file.is_trusted && !unreached.is_empty() {
-            self.open_doors.push(format!(
-                "{} has {}, which the gate cannot undo: {} can act on that without asking, even \
-                 against the mode or a deny rule.",
-                file.name(),
-                text::list(unreached),
-                self.agent.flavor.name,
-            ));
+            self.name_open_door(&file.path, &text::list(unreached));
         }
         for rule in &rules {
             self.add(rule, file);
         }
+    }
+
+    fn name_open_door(&mut self, file: &Path, rules: &str) {
+        self.open_doors.push(format!(
+            "{} has {rules}, which the gate cannot undo: {} can act on that without asking, even \
+             against the mode or a deny rule.",
+            code(&file.to_string_lossy()),
+            self.agent.flavor.name,
+        ));
     }
 
     fn add(&mut self, own: &OwnRule, file: &RuleFile<'_>) {

@@ -49,6 +49,11 @@ impl Manifests {
         self.files.iter().map(|(_, path)| path)
     }
 
+    /// Whether one of them is used in the place of a built-in agent.
+    pub(super) fn replaces(&self, built_in: &Flavor) -> bool {
+        self.forbidden_by.is_none() && self.names().any(|name| name == built_in.name)
+    }
+
     pub(super) fn named(&self, wanted: &str) -> Result<Option<Arc<Flavor>>, String> {
         let found = self
             .files
@@ -81,7 +86,7 @@ impl Manifests {
             let is_taken = self.files[..index]
                 .iter()
                 .any(|(earlier, _)| earlier == name);
-            if is_taken || flavor::named(name).is_ok() {
+            if is_taken || flavor::named(name).is_ok_and(|flavor| flavor.owns_name()) {
                 let name = text::code(name);
                 return Err(format!(
                     "{}: there is an agent named {name} already; rename the file",
@@ -115,7 +120,7 @@ fn list(folder: &Path) -> std::io::Result<Vec<(String, PathBuf)>> {
     Ok(files)
 }
 
-fn load(name: &str, path: &Path) -> Result<Arc<Flavor>, String> {
+pub(crate) fn load(name: &str, path: &Path) -> Result<Arc<Flavor>, String> {
     let text =
         read_text(path)?.ok_or_else(|| format!("{} is a link to nothing", path.display()))?;
     let origin = Origin::new(path, &text);

@@ -184,9 +184,15 @@ impl Sources {
 
     /// What trust would let the agent adopt.
     fn find_agent_files(&self, repository: &Repository, survey: &mut Survey) {
-        let names = &self.agent.flavor.manifest.files.project;
+        let files = &self.agent.flavor.manifest.files;
+        let names = &files.project;
+        let installed = self.agent.installed_for(&self.places.home);
         for folder in repository.descent() {
             if folder != self.places.home && !names.is_empty() {
+                survey
+                    .project
+                    .agent_runs
+                    .extend(files.run_from(folder, &installed));
                 let present = names.iter().filter(|name| folder.join(name).exists());
                 survey.project.agent_files.extend(present.cloned());
                 survey.watched.push(folder.to_path_buf());

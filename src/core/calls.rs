@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
+use serde_json::{Value, json};
 
 use super::decision::Permit;
 use crate::message::{CallId, CallPatch, Channel, Request, ToolCall};
@@ -31,6 +32,8 @@ pub(super) struct TrackedCall {
     pub(super) standing: Standing,
     /// The editor has written or run a part of it.
     pub(super) is_carried_out: bool,
+    /// Only a hook has spoken of it, so its id is the gate's own.
+    loose: Option<Likeness>,
     is_announced: bool,
     is_of_earlier_turn: bool,
 }
@@ -47,6 +50,12 @@ pub(super) enum Standing {
     Void,
 }
 
+/// What tells a call, for a hook that does not know its id.
+enum Likeness {
+    IdEnding(String),
+    Input(Value),
+}
+
 /// A permit in use.
 pub(super) struct PermitInUse {
     pub(super) permit: Permit,
@@ -54,6 +63,28 @@ pub(super) struct PermitInUse {
     pub(super) is_asked_again: bool,
     /// What it has used of its one write of each path, or of its one command.
     pub(super) spent: Vec<Action>,
+    /// The id under which the sandbox knows the call.
+    pub(super) pass: CallId,
+}
+
+impl Likeness {
+    fn of(request: &Request) -> Self {
+        match &request.call_ending {
+            Some(ending) => Self::IdEnding(ending.clone()),
+            None => Self::Input(request.patch.input.clone()),
+        }
+    }
+
+    fn fits(&self, call: &ToolCall) -> bool {
+        match self {
+            Self::IdEnding(ending) => call.id.0.ends_with(ending),
+            Self::Input(input) => match &call.input {
+                Value::Null => *input == json!({}),
+                Value::String(text) => input["input"] == *text,
+                arguments => input == arguments,
+            },
+        }
+    }
 }
 
 impl PermitInUse {
@@ -134,6 +165,53 @@ impl Calls {
         self.open.entry(id.clone()).or_insert_with(new)
     }
 
+    /// The call that a hook means. One that was not announced gets the id `own`, and is taken for a
+    /// subagent's.
+    pub(super) fn meant_by(&mut self, hook: &Request, own: CallId) -> CallId {
+        let likeness = Likeness::of(hook);
+        let is_awaited = |call: &&TrackedCall| {
+            matches!(call.standing, Standing::Unseen) && !call.is_of_earlier_turn
+        };
+        if let Some(call) = self
+            .open
+            .values()
+            .filter(is_awaited)
+            .find(|call| likeness.fits(&call.tool))
+        {
+            return call.tool.id.clone();
+        }
+        let call = self.entry(&own);
+        call.tool.is_delegated = true;
+        call.loose = Some(likeness);
+        own
+    }
+
+    /// If a hook has brought this call before the agent spoke of it, takes over what was decided.
+    pub(super) fn claim(&mut self, id: &CallId) {
+        let Some(call) = self
+            .open
+            .get(id)
+            .filter(|call| matches!(call.standing, Standing::Unseen))
+        else {
+            return;
+        };
+        let is_it = |other: &TrackedCall| {
+            !matches!(other.standing, Standing::Pending)
+                && other
+                    .loose
+                    .as_ref()
+                    .is_some_and(|likeness| likeness.fits(&call.tool))
+        };
+        let at = self.open.values().rposition(is_it);
+        if let Some((_, hooked)) = at.and_then(|at| self.open.shift_remove_index(at)) {
+            let call = self.entry(id);
+            call.standing = hooked.standing;
+            call.tool.tool = hooked.tool.tool;
+            call.tool.input = hooked.tool.input;
+            call.tool.is_delegated = true;
+        }
+    }
+
     /// The open calls that were allowed.
     pub(super) fn allowed(&self) -> impl Iterator<Item = (&TrackedCall, &PermitInUse)> {
         self.open
@@ -165,8 +243,11 @@ impl Calls {
     }
 
     pub(super) fn begin_turn(&mut self) {
-        // A subagent can outlast a turn. Any other call that never started will not start now.
-        self.end_allowed(|call| !call.tool.is_delegated && !call.has_started());
+        // A subagent can outlast a turn. Any other call that never started will not start now, and
+        // nothing ends one that was never announced.
+        self.end_allowed(|call| {
+            (!call.tool.is_delegated || call.loose.is_some()) && !call.has_started()
+        });
         for call in self.open.values_mut() {
             call.is_of_earlier_turn = true;
         }

@@ -31,6 +31,8 @@ pub(crate) struct Pass {
     pub(crate) asked_in: SessionId,
     pub(crate) call: CallId,
     pub(crate) line: String,
+    /// If the agent starts a shell for each of several commands: those, each of which it lets run.
+    pub(crate) separate_lines: Vec<String>,
     pub(crate) boundary: Boundary,
     /// It would not have been allowed without the sandbox.
     pub(crate) needs_sandbox: bool,

@@ -23,6 +23,12 @@ pub(crate) enum SessionError {
         code(&cwd.to_string_lossy())
     )]
     TrustedAtLaunch { agent: String, cwd: PathBuf },
+    #[error(
+        "{agent} would run {} unasked, and this workspace is not trusted; read that, and then run \
+         `acp-gate trust` there",
+        code(&file.to_string_lossy())
+    )]
+    RunsUntrusted { agent: String, file: PathBuf },
     #[error(transparent)]
     File(#[from] FileError),
 

@@ -73,6 +73,12 @@ impl Opening {
                 cwd: request.cwd,
             });
         }
+        if let Some(file) = project.agent_runs.first().filter(|_| !project.trusted) {
+            return Err(SessionError::RunsUntrusted {
+                agent: cx.flavor.name.clone(),
+                file: file.clone(),
+            });
+        }
         let picked = match &request.picked {
             Some(id) => Some(switching::admit(id.as_deref(), &project, &cx.settings)?),
             None => None,

@@ -35,8 +35,9 @@ pub(super) fn issue(
         cx.tell_sandbox(Errand::Admit(Box::new(Pass {
             session: pending.card.session.clone(),
             asked_in: pending.request.session.clone(),
-            call: pending.call.id.clone(),
+            call: pending.pass_id(),
             line: line.clone(),
+            separate_lines: cx.flavor.separate_lines(&pending.call),
             boundary: leeway.in_gates_sandbox(),
             needs_sandbox: leeway.needs_sandbox,
             only_reads: leeway.only_reads,

@@ -26,7 +26,7 @@ use super::settings::Layer;
 use super::steering::Steering;
 use super::wishes::Wishes;
 use crate::flavor::{Disposition, Involvement};
-use crate::message::{CallPatch, Channel, Editor, Level, Request, Ticket, ToolCall, Yes};
+use crate::message::{CallId, CallPatch, Channel, Editor, Level, Request, Ticket, ToolCall, Yes};
 use crate::policy::{
     Action, Analysis, Boundary, Case, Cause, Evidence, Footprint, Mode, NoEvidence, NoReview,
     Opinion, Reviewer, Row, Ruling, Sandboxing, Term, Verdict, boundary, decide, list_for,
@@ -121,6 +121,14 @@ impl Pending {
         self.analysis.action()
     }
 
+    /// A second request about a call renews its pass, and must not add one.
+    pub(super) fn pass_id(&self) -> CallId {
+        self.earlier
+            .as_ref()
+            .map_or(&self.call.id, |used| &used.pass)
+            .clone()
+    }
+
     /// Judges it, unless that is done or there is still something to wait for.
     pub(super) fn advance(&mut self, at: &mut Surroundings<'_>) -> Option<Conclusion> {
         let Stage::Waiting(details) = self.stage else {
@@ -191,6 +199,8 @@ impl Pending {
             Ruling::new(Verdict::Deny, action, Cause::NoTools)
         } else if at.cx.settings.unattended && *action == Action::EnterPlan {
             Ruling::new(Verdict::Deny, action, Cause::NobodyEndsPlan)
+        } else if at.cx.flavor.loses_sight_in(&self.call) {
+            Ruling::new(Verdict::Deny, action, Cause::OutOfSight)
         } else {
             decide(&footprint, &case)
         };
@@ -521,6 +531,9 @@ impl Pending {
     }
 
     fn evidence(&self, at: &Surroundings<'_>) -> Result<Evidence, NoEvidence> {
+        if at.cx.flavor.is_generic() && matches!(self.action(), Action::Tool { .. }) {
+            return Err(NoEvidence::UnreadTool);
+        }
         let found = evidence(
             self.action(),
             &self.call,
@@ -544,6 +557,9 @@ impl Pending {
         at: &mut Surroundings<'_>,
     ) -> Option<Conclusion> {
         self.call.merge(patch);
+        at.cx
+            .flavor
+            .add_diffs(&mut self.call, |path| at.scope.workspace.absolute(path));
         if matches!(self.stage, Stage::Waiting(_)) {
             self.read_call_again(at.cx);
             return self.advance(at);

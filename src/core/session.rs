@@ -74,9 +74,16 @@ impl Session {
             Some(classifier) => classifier.observe(&self.id, request.level),
             None => Level::Asking,
         };
-        let call_id = request.call.clone().unwrap_or_else(|| CallId::own(ticket));
+        let call_id = match (&request.call, request.channel) {
+            (Some(id), _) => id.clone(),
+            (None, Channel::Hook) => self.calls.meant_by(&request, CallId::own(ticket)),
+            (None, _) => CallId::own(ticket),
+        };
+        self.calls.entry(&call_id).describe(&request);
+        if request.channel == Channel::Permission {
+            self.calls.claim(&call_id);
+        }
         let tracked = self.calls.entry(&call_id);
-        tracked.describe(&request);
         tracked.tool.is_delegated |= subagent.is_some();
         if let Some(folder) = request
             .folder
@@ -85,7 +92,9 @@ impl Session {
         {
             tracked.tool.folder = Some(folder);
         }
-        let call = tracked.tool.clone();
+        let mut call = tracked.tool.clone();
+        cx.flavor
+            .add_diffs(&mut call, |path| self.scope.workspace.absolute(path));
         let before = std::mem::replace(&mut tracked.standing, Standing::Pending);
 
         let is_void = matches!(before, Standing::Void);
@@ -208,6 +217,7 @@ impl Session {
         let Some(pending) = self.take(ticket, cx) else {
             return;
         };
+        let pass = pending.pass_id();
         let needs = passes::issue(&pending, by, &mut self.scope, cx);
         self.chat.end_refusals(cx);
         let change = cleared_card(&pending, true).unwrap_or(CardChange::Reopen);
@@ -225,6 +235,7 @@ impl Session {
         } else {
             self.calls.entry(&pending.call.id).standing = Standing::Allowed(PermitInUse {
                 permit: permit.clone(),
+                pass,
                 is_asked_again: pending.request.asks_again,
                 spent: pending.earlier.map(|used| used.spent).unwrap_or_default(),
             });
@@ -304,6 +315,7 @@ impl Session {
             };
         }
         match cx.flavor.manifest.request.denial {
+            _ if pending.request.channel == Channel::Hook => {}
             Denial::Reason | Denial::Option => {}
             Denial::Error => self.turn.set_ends_over_denial(!cx.settings.denies_all),
             Denial::File => explain(pending, words.clone(), cx),

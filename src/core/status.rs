@@ -17,6 +17,10 @@ It decides what the agent may do unasked. Choose how much in the editor's mode p
 - `/gate allow RULE` stores a rule such as `Bash(npm test *)` for this repository.
 - `/gate undo` takes back the latest \"always\" in this repository.";
 
+const UNPROVED: &str = "\
+The gate has no manifest for this agent, so **its labels are not proved**. It decides only what the \
+agent asks about: anything else runs in every mode, whatever your rules say.";
+
 /// `/gate` in the editor's chat, which the gate answers by itself.
 pub(super) enum ChatCommand {
     Status,
@@ -145,13 +149,15 @@ pub(super) fn greeting(session: &Session, cx: &Context) -> Vec<String> {
             mode.description()
         ));
     }
+    if cx.flavor.is_generic() {
+        notices.push(UNPROVED.into());
+    }
     if let Some((current, others)) = session.steering.unpinned_modes() {
         let mut notice = format!("The agent is in its own mode {}", code(current));
         if !others.is_empty() {
             notice += &format!(" and also has {}", text::list(others));
         }
-        notice += ". The gate decides only what the agent asks about; pass `--native-mode ID` to \
-            keep it in the mode that asks most.";
+        notice += ". Pass `--native-mode ID` to keep it in the one that asks most.";
         notices.push(notice);
     }
     if cx.flavor.is_users() {
@@ -214,7 +220,7 @@ fn trust_notice(session: &Session, cx: &Context) -> Option<String> {
         notice += &format!(" Ignored: {}.", ignored.join("; "));
     }
     if !files.is_empty() && reach == TrustReach::Never {
-        notice += &format!(" {agent} goes by its own folder trust for {files}.");
+        notice += &format!(" Whether {agent} adopts {files} is up to {agent}.");
     }
     let how = if cx.settings.unattended {
         "pass `--trust-project`"

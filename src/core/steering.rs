@@ -31,6 +31,8 @@ pub(crate) struct NativeModes {
     /// Each dial with its value.
     pub(crate) dials: Vec<(String, String)>,
     pub(crate) mode_ids: Vec<String>,
+    /// The dials that look like a switch for approving everything, each with its value for "off".
+    pub(crate) switches: Vec<(String, String)>,
 }
 
 /// One of the agent's dials, which the gate keeps at a known value.
@@ -96,6 +98,17 @@ impl Steering {
                 plan,
                 current,
             });
+        }
+        for (dial, working) in modes.switches {
+            if !manifest.pin.contains_key(&dial) {
+                let current = self.reported.get(&dial).cloned();
+                self.pins.push(Pin {
+                    dial,
+                    working,
+                    plan: None,
+                    current,
+                });
+            }
         }
         if let (Some(working), None) = (native_mode, self.working_mode()) {
             let current = self.reported.get(MODE_DIAL).cloned();

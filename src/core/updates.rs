@@ -61,10 +61,12 @@ pub(super) fn follow(
             .folder
             .take()
             .or_else(|| session.scope.folder_of(subagent));
+        session.calls.claim(id);
         if update.is_end() {
+            let used = session.calls.entry(id).in_use();
             cx.tell_sandbox(Errand::EndCall {
                 session: session.id.clone(),
-                call: id.clone(),
+                call: used.map_or(id, |used| &used.pass).clone(),
                 has_succeeded: patch.status == Some(Status::Completed) && !patch.never_ran,
             });
         }

@@ -41,6 +41,9 @@ pub(crate) struct Project {
     /// What the workspace holds that trust would adopt: the gate's, then the agent's.
     pub(crate) ignored: Vec<String>,
     pub(crate) agent_files: Vec<String>,
+    /// What the agent would run from it, whatever the trust.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) agent_runs: Vec<PathBuf>,
     pub(crate) warnings: Vec<String>,
     /// A sentence for each rule of the agent's that lets it act without asking the gate.
     #[serde(skip_serializing_if = "Vec::is_empty")]

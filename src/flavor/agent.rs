@@ -1,19 +1,22 @@
 //! A flavor: one agent's manifest, with the code that it names.
 
+use std::path::{Path, PathBuf};
+
 use serde::Deserialize;
 use toml::Spanned;
+use toml::de::{DeTable, Deserializer};
 
+use super::borrowing::{self, NoSuchPart};
 use super::code::{Classifier, Code, EXPLANATIONS_FILE, Extension};
 use super::files::{Installation, RuleFiles};
 use super::launch::{Launch, LaunchError};
 use super::manifest::{CodeName, Denial, Install, Manifest, SubagentReach};
-use super::tools::{Completeness, Unlisted};
-use super::{codex, gemini, grok, reading};
-use crate::message::ToolCall;
+use super::texts::{self, GENERIC};
+use super::tools::{Completeness, Tool, Unlisted};
+use super::{codex, gemini, grok, lookalikes, reading};
+use crate::message::{Content, Matter, ToolCall};
 use crate::policy::{Action, Folder, ToolUse};
 use crate::text::code;
-
-pub(super) const GENERIC: &str = "generic";
 
 /// The version of the manifest format.
 const VERSION: u32 = 1;
@@ -45,6 +48,8 @@ pub(crate) enum ManifestError {
     NoPlaceForReason,
     #[error("`json_files.{0}` needs edits in `json.{0}`")]
     UneditedFile(String),
+    #[error(transparent)]
+    Borrowed(#[from] NoSuchPart),
 }
 
 impl ManifestError {
@@ -53,7 +58,9 @@ impl ManifestError {
         match self {
             Self::Toml(error) => error.span().map_or(0, |span| span.start),
             Self::Newer(version) => version.span().start,
-            Self::Misnamed(text) | Self::UnpinnedDial(text) => text.span().start,
+            Self::Misnamed(text) | Self::UnpinnedDial(text) | Self::Borrowed(NoSuchPart(text)) => {
+                text.span().start
+            }
             Self::NoCommand | Self::NoPlaceForReason | Self::UneditedFile(_) => 0,
         }
     }
@@ -110,10 +117,13 @@ impl Flavor {
         Ok(flavor)
     }
 
-    pub(super) fn built_in(name: &str, text: &str) -> Result<Self, toml::de::Error> {
+    pub(super) fn built_in(name: &str, text: &str) -> Result<Self, ManifestError> {
+        let mut table = DeTable::parse(text)?;
+        let text_of = |lender: &str| Some(texts::all().find(|(name, _)| *name == lender)?.1);
+        borrowing::take_parts(table.get_mut(), text_of)?;
         Ok(Self {
             name: name.to_owned(),
-            manifest: toml::from_str(text)?,
+            manifest: Manifest::deserialize(Deserializer::from(table))?,
             source: None,
         })
     }
@@ -124,6 +134,11 @@ impl Flavor {
 
     pub(crate) fn is_users(&self) -> bool {
         self.source.is_some()
+    }
+
+    /// Whether no other agent may have its name, and it may not run under another.
+    pub(crate) fn owns_name(&self) -> bool {
+        self.is_generic() || texts::FIRST.iter().any(|(name, _)| *name == self.name)
     }
 
     /// What a transcript needs of a user's manifest. `[launch]` is left out, as it may hold
@@ -166,7 +181,7 @@ impl Flavor {
             .as_ref()
             .filter(|_| launch.shim.is_some())
         {
-            shell.launch.follow(launch)?;
+            shell.follow(launch)?;
         }
         self.code().map_or(Ok(()), |code| code.launch(launch))
     }
@@ -207,7 +222,9 @@ impl Flavor {
     }
 
     fn awaits_progress(&self, call: &ToolCall) -> bool {
-        self.manifest.call.complete_when == Completeness::InProgress && !call.is_in_progress
+        self.manifest.call.complete_when == Completeness::InProgress
+            && !call.is_in_progress
+            && !call.is_hooked
     }
 
     /// What the call would do.
@@ -226,13 +243,60 @@ impl Flavor {
         self.code()
             .and_then(|code| code.read(call))
             .or_else(|| self.read_by_name(call))
-            .unwrap_or_else(|| reading::by_protocol(call))
+            .unwrap_or_else(|| self.read_by_protocol(call))
+    }
+
+    /// Nobody has said what an unknown agent's tool does, so it may change anything.
+    fn read_by_protocol(&self, call: &ToolCall) -> Action {
+        match reading::by_protocol(call) {
+            Action::Tool { name, .. } if self.is_generic() => Action::Tool {
+                name,
+                changes_files: true,
+            },
+            action => action,
+        }
+    }
+
+    fn tool_of(&self, call: &ToolCall) -> Option<&Tool> {
+        self.manifest.tool(&call.tool.as_ref()?.text)
+    }
+
+    /// Whether the call starts a subagent whose actions would not come to the gate.
+    pub(crate) fn loses_sight_in(&self, call: &ToolCall) -> bool {
+        self.manifest.subagents == SubagentReach::Ungated
+            && matches!(self.tool_of(call), Some(Tool::Subagent { .. }))
+    }
+
+    /// Each command of the call, if it has several.
+    pub(crate) fn separate_lines(&self, call: &ToolCall) -> Vec<String> {
+        let lines = self.tool_of(call).map(|tool| tool.lines(call));
+        lines.filter(|lines| lines.len() > 1).unwrap_or_default()
+    }
+
+    /// Shows an edit as a diff where the agent has sent none.
+    pub(crate) fn add_diffs(&self, call: &mut ToolCall, absolute: impl Fn(&Path) -> PathBuf) {
+        let Some(tool) = self.tool_of(call).filter(|_| call.diffs().next().is_none()) else {
+            return;
+        };
+        let mut diffs = tool.diffs(call);
+        for diff in &mut diffs {
+            diff.path = absolute(&reading::path(call, &diff.path))
+                .display()
+                .to_string();
+        }
+        if !diffs.is_empty() {
+            call.content = diffs
+                .into_iter()
+                .map(Matter::Diff)
+                .map(Content::of)
+                .collect();
+        }
     }
 
     /// What rules and searches need of a call, besides what it would do.
     pub(crate) fn tool_use(&self, call: &ToolCall) -> ToolUse {
         let name = call.tool.as_ref().map_or(&call.name, |tool| &tool.text);
-        let tool = self.manifest.tools.get(name);
+        let tool = self.manifest.tool(name);
         let browsing = match tool {
             Some(tool) => tool.browsing(call),
             None => self
@@ -241,6 +305,11 @@ impl Flavor {
                 .or_else(|| reading::browsing(call)),
         };
         ToolUse {
+            lookalikes: if self.is_generic() {
+                lookalikes::of(call)
+            } else {
+                Vec::new()
+            },
             name: Some(name.clone()).filter(|name| !name.is_empty()),
             parameters: reading::parameters(call),
             browsing,
@@ -250,18 +319,17 @@ impl Flavor {
 
     /// Whether its model learns at once why a call was denied.
     pub(crate) fn explains_denials(&self) -> bool {
-        self.manifest.request.denial != Denial::Prompt
+        self.manifest.request.denial != Denial::Prompt || self.manifest.hook.is_some()
     }
 
     fn read_by_name(&self, call: &ToolCall) -> Option<Action> {
         let Manifest {
             call: reading,
-            tools,
             subagents,
             ..
         } = &self.manifest;
         let name = &call.tool.as_ref()?.text;
-        if let Some(tool) = tools.get(name) {
+        if let Some(tool) = self.manifest.tool(name) {
             let action = tool.read(name, call, *subagents != SubagentReach::Ungated);
             // Of a built-in agent it is known which arguments it honours.
             return Some(if self.is_users() {

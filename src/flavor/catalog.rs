@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use super::agent::{Flavor, GENERIC};
+use super::agent::Flavor;
+use super::texts::{self, GENERIC, GENERIC_TEXT};
 use crate::text;
 
 /// Programs that only start another.
@@ -10,14 +11,8 @@ const LAUNCHERS: [&str; 12] = [
     "npx", "bunx", "node", "env", "bun", "pnpm", "npm", "yarn", "dlx", "exec", "x", "uvx",
 ];
 
-macro_rules! manifests {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("manifests/", $name, ".toml")))),*] };
-}
-
-static BUILT_IN: LazyLock<[Arc<Flavor>; 6]> = LazyLock::new(|| {
-    manifests!["grok", "claude", "codex", "gemini", "opencode", "qwen"]
-        .map(|(name, text)| load(name, text))
-});
+static BUILT_IN: LazyLock<Vec<Arc<Flavor>>> =
+    LazyLock::new(|| texts::all().map(|(name, text)| load(name, text)).collect());
 
 fn load(name: &str, text: &str) -> Arc<Flavor> {
     Arc::new(Flavor::built_in(name, text).expect("the tests load every built-in manifest"))
@@ -25,11 +20,11 @@ fn load(name: &str, text: &str) -> Arc<Flavor> {
 
 /// The agents that have a manifest of their own.
 pub(crate) fn built_in() -> &'static [Arc<Flavor>] {
-    &*BUILT_IN
+    &BUILT_IN
 }
 
 pub(crate) fn generic() -> Arc<Flavor> {
-    load(GENERIC, include_str!("manifests/generic.toml"))
+    load(GENERIC, GENERIC_TEXT)
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -85,7 +80,7 @@ fn is_started_by(flavor: &Flavor, word: &str, argv: &[String]) -> bool {
         return false;
     };
     // A user's command may start with `python3` or `npx`, which says nothing by itself.
-    let has_arguments = !flavor.is_users() || arguments.iter().all(|word| argv.contains(word));
+    let has_arguments = flavor.owns_name() || arguments.iter().all(|word| argv.contains(word));
     (program(word) == program(own_program) && has_arguments)
         || flavor
             .package()

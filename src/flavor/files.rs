@@ -7,7 +7,9 @@ use indexmap::IndexMap;
 use regex::{Captures, Regex};
 use serde::Deserialize;
 
-use super::rule_files::{RuleFormat, RuleTier};
+use super::document::Syntax;
+use super::edits::Condition;
+use super::rule_format::{RuleFormat, RuleTier};
 use crate::policy::Housekeeping;
 
 static VARIABLE: LazyLock<Regex> =
@@ -33,7 +35,7 @@ pub(crate) trait Installation {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct AgentFiles {
     /// Its folder below the home folder.
-    home: Option<String>,
+    home: Option<Location>,
     /// The variable that moves that folder.
     home_variable: Option<String>,
     /// Its administrator's folder.
@@ -52,12 +54,39 @@ pub(crate) struct AgentFiles {
     pub(crate) skills: Vec<String>,
     /// What it would adopt from a workspace.
     pub(crate) project: Vec<String>,
+    /// What it runs from a workspace whatever the trust: patterns, each with a condition on the file.
+    runs: IndexMap<String, Condition>,
     /// Its settings in a workspace, as patterns, whose deny and ask rules count whatever the trust.
     pub(crate) rules: IndexMap<String, RuleFormat>,
     /// The same below `home`.
     user_rules: IndexMap<String, RuleFormat>,
     /// The same below `system`.
     system_rules: IndexMap<String, RuleFormat>,
+    /// Files below `home` that the recipe cannot undo, if one of their conditions holds.
+    outranking: IndexMap<String, Vec<Condition>>,
+}
+
+/// A path, or several of which the first counts whose variables are set.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "a path, or a list of paths")]
+pub(super) enum Location {
+    One(String),
+    FirstOf(Vec<String>),
+}
+
+impl Location {
+    fn choices(&self) -> &[String] {
+        match self {
+            Self::One(path) => std::slice::from_ref(path),
+            Self::FirstOf(paths) => paths,
+        }
+    }
+
+    pub(super) fn find(&self, base: Option<&Path>, on: &dyn Installation) -> Option<PathBuf> {
+        self.choices()
+            .iter()
+            .find_map(|path| locate(path, base, on))
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -82,11 +111,30 @@ impl AgentFiles {
             .home_variable
             .as_ref()
             .and_then(|name| on.variable(name));
-        locate(
-            moved.as_ref().or(self.home.as_ref())?,
-            Some(on.users_home()),
-            on,
-        )
+        let base = Some(on.users_home());
+        match moved {
+            Some(moved) => locate(&moved, base, on),
+            None => self.home.as_ref()?.find(base, on),
+        }
+    }
+
+    /// The user's files that let it act without asking, whatever the recipe.
+    pub(crate) fn outranking(&self, on: &dyn Installation) -> Vec<PathBuf> {
+        let home = self.home(on).unwrap_or_default();
+        let files = self.outranking.iter();
+        files
+            .flat_map(|(pattern, conditions)| fitting(&home.join(pattern), conditions, on))
+            .collect()
+    }
+
+    /// The files in `folder` that it would run, or run commands from.
+    pub(crate) fn run_from(&self, folder: &Path, on: &dyn Installation) -> Vec<PathBuf> {
+        let files = self.runs.iter();
+        files
+            .flat_map(|(pattern, condition)| {
+                fitting(&folder.join(pattern), std::slice::from_ref(condition), on)
+            })
+            .collect()
     }
 
     /// The variables that move its own rules along with that folder.
@@ -94,6 +142,7 @@ impl AgentFiles {
         let in_path = self
             .home
             .iter()
+            .flat_map(Location::choices)
             .flat_map(|home| VARIABLE.captures_iter(home));
         let names = in_path
             .map(|found| found[1].to_owned())
@@ -144,8 +193,24 @@ impl AgentFiles {
     }
 }
 
-/// Fills in each `{env:NAME:default}`, and starts from `~` or else from `base`.
+/// The files that match and for which any of `conditions` holds, or that cannot be read.
+fn fitting(pattern: &Path, conditions: &[Condition], on: &dyn Installation) -> Vec<PathBuf> {
+    let fits = |path: &PathBuf| {
+        let text = on.read(path).ok().flatten();
+        let tree = text.and_then(|text| Syntax::of(path).read(&text).ok());
+        tree.is_none_or(|tree| conditions.iter().any(|condition| condition.holds(&tree)))
+    };
+    on.matches(pattern).into_iter().filter(fits).collect()
+}
+
+/// Fills in each `{env:NAME:default}`, and starts from `~` or else from `base`. `None` if a variable
+/// with no default is not set.
 pub(super) fn locate(text: &str, base: Option<&Path>, on: &dyn Installation) -> Option<PathBuf> {
+    let is_missing =
+        |found: Captures<'_>| found.get(2).is_none() && on.variable(&found[1]).is_none();
+    if VARIABLE.captures_iter(text).any(is_missing) {
+        return None;
+    }
     let text = VARIABLE.replace_all(text, |found: &Captures<'_>| {
         let default = found.get(2).map_or("", |default| default.as_str());
         on.variable(&found[1]).unwrap_or(default.to_owned())
@@ -155,6 +220,6 @@ pub(super) fn locate(text: &str, base: Option<&Path>, on: &dyn Installation) -> 
         _ if text.is_empty() => None,
         Ok(rest) => Some(on.users_home().join(rest)),
         Err(_) if path.is_absolute() => Some(path.to_owned()),
-        Err(_) => Some(base?.join(path)),
+        Err(_) => Some(base?.join(path).components().collect()),
     }
 }

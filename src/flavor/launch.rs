@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
+use super::document::{Syntax, SyntaxError};
 use super::files::{AgentFiles, Installation};
+use super::hook::Hook;
 use crate::text::code;
 
 pub(crate) struct Launch<'a> {
@@ -14,6 +16,8 @@ pub(crate) struct Launch<'a> {
     pub(crate) env: BTreeMap<String, Option<String>>,
     /// To be written before the start, all below `folder`.
     pub(crate) files: Vec<(PathBuf, String)>,
+    /// To be made after those, wherever no file is yet.
+    pub(crate) links: Vec<Link>,
     /// Flags of the user's that were taken out.
     pub(crate) dropped: Vec<String>,
 
@@ -28,7 +32,27 @@ pub(crate) struct Launch<'a> {
     /// The gate's own shell, where there is a sandbox.
     pub(crate) shim: Option<PathBuf>,
     pub(crate) agent_files: &'a AgentFiles,
+    pub(crate) hook: Option<&'a Hook>,
     pub(crate) on: &'a dyn Installation,
+}
+
+/// A path in the launch's folder that leads to one of the user's.
+#[derive(Clone)]
+pub(crate) enum Link {
+    File {
+        at: PathBuf,
+        to: PathBuf,
+    },
+    /// The folder is made if it is missing.
+    Folder {
+        at: PathBuf,
+        to: PathBuf,
+    },
+    /// A folder of the launch's own, with a link to each entry.
+    Mirror {
+        at: PathBuf,
+        of: PathBuf,
+    },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -39,8 +63,22 @@ pub(crate) enum LaunchError {
     Variable { name: String, cause: json5::Error },
     #[error("{} is not a JSON object: {cause}", path.display())]
     File { path: PathBuf, cause: json5::Error },
+    #[error("{} cannot be read: {cause}", path.display())]
+    Document {
+        path: PathBuf,
+        cause: Box<SyntaxError>,
+    },
     #[error("{0}")]
     Unreadable(String),
+}
+
+impl LaunchError {
+    fn in_document(path: &Path, cause: SyntaxError) -> Self {
+        Self::Document {
+            path: path.to_owned(),
+            cause: Box::new(cause),
+        }
+    }
 }
 
 impl Launch<'_> {
@@ -102,6 +140,32 @@ impl Launch<'_> {
         object(self.variable(name)).map_err(|cause| LaunchError::Variable {
             name: name.to_owned(),
             cause,
+        })
+    }
+
+    /// A settings file in any syntax; an empty one if there is no such file.
+    pub(super) fn document(&self, path: &Path) -> Result<Value, LaunchError> {
+        let text = self.on.read(path).map_err(LaunchError::Unreadable)?;
+        let read = Syntax::of(path).read(&text.unwrap_or_default());
+        read.map_err(|cause| LaunchError::in_document(path, cause))
+    }
+
+    pub(super) fn add_document(&mut self, name: &str, tree: &Value) -> Result<(), LaunchError> {
+        let path = Path::new(name);
+        let text = Syntax::of(path).write(tree);
+        self.add_file(
+            name,
+            text.map_err(|cause| LaunchError::in_document(path, cause))?,
+        );
+        Ok(())
+    }
+
+    /// The user's file in whose place the launch's file `name` lies.
+    pub(super) fn original_of(&self, name: &str) -> Option<PathBuf> {
+        let path = self.folder.join(name);
+        self.links.iter().find_map(|link| match link {
+            Link::Mirror { at, of } => Some(of.join(path.strip_prefix(at).ok()?)),
+            _ => None,
         })
     }
 

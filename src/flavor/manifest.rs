@@ -7,10 +7,13 @@ use toml::Spanned;
 
 use super::edits::{Condition, Edits};
 use super::files::AgentFiles;
+use super::hook::Hook;
 use super::recipe::Recipe;
+use super::saved_rules::SavedRules;
 use super::shell::ShellRecipe;
 use super::tools::{CallReading, Mention, Tool};
 use crate::policy::Verdict;
+use crate::text::matches_wildcard;
 use crate::wire::{Pointer, Slot};
 
 /// The name of an agent's main dial, whichever way the protocol carries it.
@@ -24,6 +27,9 @@ pub(crate) struct Manifest {
     _version: Option<u32>,
     /// If it is given, it must be the name of the file.
     pub(super) name: Option<Spanned<String>>,
+    /// Parts of built-in manifests, which are put in before the rest is read.
+    #[serde(rename = "borrows")]
+    _borrows: Vec<String>,
     /// What `--agent NAME` runs.
     pub(crate) command: Vec<String>,
     pub(super) code: Option<CodeName>,
@@ -37,6 +43,8 @@ pub(crate) struct Manifest {
     /// The value at which each of the agent's own dials is kept.
     pub(crate) pin: IndexMap<String, DialValue>,
     pub(crate) pin_in_plan: IndexMap<Spanned<String>, DialValue>,
+    /// Its own modes have nothing to do with what it may do.
+    pub(crate) modes_are_harmless: bool,
     /// It reports a change of its own mode as chat text: this, then the mode.
     pub(crate) mode_echo: Option<String>,
     /// Slash commands that act or raise the level with no request.
@@ -53,6 +61,7 @@ pub(crate) struct Manifest {
 
     pub(crate) files: AgentFiles,
     pub(super) launch: Recipe,
+    pub(crate) hook: Option<Hook>,
     /// Without it the agent's commands cannot be confined.
     pub(crate) shell: Option<ShellRecipe>,
     pub(crate) initialize: InitializeEdits,
@@ -61,13 +70,24 @@ pub(crate) struct Manifest {
     pub(crate) request: RequestReading,
     pub(crate) call: CallReading,
     pub(super) tools: IndexMap<String, Tool>,
+    pub(super) saved_rules: Vec<SavedRules>,
     pub(crate) examples: Vec<Example>,
 }
 
 impl Manifest {
+    /// A name in `[tools]` may hold wildcards.
+    pub(super) fn tool(&self, name: &str) -> Option<&Tool> {
+        let by_pattern = || {
+            self.tools
+                .iter()
+                .find(|(pattern, _)| matches_wildcard(pattern, name))
+        };
+        self.tools.get(name).or_else(|| Some(by_pattern()?.1))
+    }
+
     /// Where a call of this tool names the folder that the agent has moved to.
     pub(crate) fn moves_of(&self, tool: &str) -> &[Mention] {
-        match self.tools.get(tool) {
+        match self.tool(tool) {
             Some(Tool::Change { moves_to }) => moves_to,
             _ => &[],
         }
@@ -229,7 +249,10 @@ pub(crate) struct QuestionReading {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Example {
+    #[serde(default)]
     pub(crate) call: Value,
+    /// What the hook says of it.
+    pub(crate) hook: Option<Value>,
     pub(crate) action: Spanned<String>,
     /// Where a command runs, or `unknown`.
     pub(crate) folder: Option<String>,

@@ -171,7 +171,7 @@ fn as_argv(line: &str) -> Vec<String> {
 /// Counts the folder, variables and further words of a command too, where they go by their usual
 /// names and the manifest has not read them.
 pub(super) fn with_usual_arguments(action: Action, call: &ToolCall) -> Action {
-    let Action::Run { line, folder, .. } = action else {
+    let Action::Run { line, folder, env } = action else {
         return action;
     };
     if !items(&call.input["args"]).is_empty() {
@@ -187,7 +187,11 @@ pub(super) fn with_usual_arguments(action: Action, call: &ToolCall) -> Action {
         } else {
             folder
         },
-        env: usual_variables(call),
+        env: if env.is_empty() {
+            usual_variables(call)
+        } else {
+            env
+        },
     }
 }
 
@@ -208,9 +212,14 @@ fn usual_folder(call: &ToolCall) -> Folder {
 }
 
 fn usual_variables(call: &ToolCall) -> Vec<String> {
+    variables(&call.input["env"])
+}
+
+/// `NAME=value` for each of a table, or of a list of names and values.
+pub(super) fn variables(given: &Value) -> Vec<String> {
     let assign =
         |name: &str, value: &Value| format!("{name}={}", value.as_str().unwrap_or_default());
-    match &call.input["env"] {
+    match given {
         Value::Object(variables) => variables
             .iter()
             .map(|(name, value)| assign(name, value))

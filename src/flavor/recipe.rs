@@ -6,19 +6,24 @@ use std::sync::LazyLock;
 use indexmap::IndexMap;
 use regex::{Captures, Regex};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::edits::Edits;
-use super::launch::{Launch, LaunchError};
+use super::files::Location;
+use super::launch::{Launch, LaunchError, Link};
 use crate::text;
+use crate::wire::{Pointer, object_at};
 
-const PLACEHOLDERS: [&str; 10] = [
+const PLACEHOLDERS: [&str; 13] = [
     "dir",
     "dir_url",
     "cwd",
     "cwd_json",
     "etc",
     "system",
+    "home",
+    "hook",
+    "hook_json",
     "gate",
     "secret",
     "shell",
@@ -41,14 +46,29 @@ pub(super) struct Recipe {
     unset: Vec<String>,
     env: IndexMap<String, Template>,
     files: IndexMap<FileName, String>,
+    /// Folders with a link to each entry of one of the user's, less the launch's own files.
+    mirrors: IndexMap<FileName, Location>,
+    /// Links to what the agent may yet make. One whose name ends in `/` leads to a folder.
+    links: IndexMap<FileName, Location>,
+    /// Settings files, each as edits. In a mirror, they are made to a copy of the user's.
+    documents: IndexMap<FileName, Edits>,
     /// Edits to the JSON in each of these variables, which keep what the user has there.
     json: IndexMap<String, Edits>,
     /// Of those variables, the ones that name a file, each with the file that is meant by default.
     json_files: IndexMap<String, Template>,
+    /// Of those variables, the ones that get an entry for each name in a table of these files.
+    json_keys: IndexMap<String, KeySource>,
     /// Variables that, unless they are set, are to name a file beside the original of one of those.
     beside: IndexMap<String, (String, String)>,
     /// Followed as well where the workspace is not trusted.
     untrusted: Option<Box<Recipe>>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct KeySource {
+    files: Vec<Template>,
+    at: Pointer,
 }
 
 /// Text in which every placeholder is a known one.
@@ -85,6 +105,7 @@ impl Recipe {
         for (FileName(name), content) in &self.files {
             launch.add_file(name, expand(content, launch));
         }
+        self.lay_out(launch)?;
         for name in &self.unset {
             launch.unset(name);
         }
@@ -98,6 +119,33 @@ impl Recipe {
             Some(recipe) if !launch.is_trusted => recipe.follow(launch),
             _ => Ok(()),
         }
+    }
+
+    fn lay_out(&self, launch: &mut Launch<'_>) -> Result<(), LaunchError> {
+        let home = launch.agent_files.home(launch.on);
+        for (FileName(name), location) in &self.links {
+            let at = launch.folder.join(name);
+            let link =
+                location
+                    .find(home.as_deref(), launch.on)
+                    .map(|to| match name.ends_with('/') {
+                        true => Link::Folder { at, to },
+                        false => Link::File { at, to },
+                    });
+            launch.links.extend(link);
+        }
+        for (FileName(name), location) in &self.mirrors {
+            let at = launch.folder.join(name);
+            let of = location.find(home.as_deref(), launch.on);
+            launch.links.extend(of.map(|of| Link::Mirror { at, of }));
+        }
+        for (FileName(name), edits) in &self.documents {
+            let original = launch.original_of(name);
+            let mut tree = original.map_or(Ok(json!({})), |path| launch.document(&path))?;
+            edits.apply_with(&mut tree, launch.is_trusted, &|text| expand(text, launch));
+            launch.add_document(name, &tree)?;
+        }
+        Ok(())
     }
 
     fn edit_json(
@@ -121,6 +169,14 @@ impl Recipe {
             }
             None => launch.json_variable(name)?,
         };
+        if let Some(KeySource { files, at }) = self.json_keys.get(name) {
+            for Template(file) in files {
+                let tables = at.find(&launch.document(Path::new(&expand(file, launch)))?);
+                for (key, _) in tables.iter().filter_map(Value::as_object).flatten() {
+                    object_at(&mut settings, key);
+                }
+            }
+        }
         edits.apply_with(&mut settings, launch.is_trusted, &|text| {
             expand(text, launch)
         });
@@ -154,6 +210,22 @@ fn expand(text: &str, launch: &Launch<'_>) -> String {
                 let folder = launch.agent_files.system().unwrap_or(Path::new(""));
                 folder.display().to_string()
             }
+            ("", "home") => launch
+                .agent_files
+                .home(launch.on)
+                .unwrap_or_default()
+                .display()
+                .to_string(),
+            ("", "hook") => launch
+                .hook
+                .map(|hook| hook.command(&launch.gate_program, &launch.folder))
+                .unwrap_or_default(),
+            ("", "hook_json") => json!(
+                launch
+                    .hook
+                    .map(|hook| hook.words(&launch.gate_program, &launch.folder))
+            )
+            .to_string(),
             ("", "gate") => launch.gate_program.display().to_string(),
             ("", "shell") => shim.display().to_string(),
             ("", "shell_dir") => shim.parent().unwrap_or(shim).display().to_string(),

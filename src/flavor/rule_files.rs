@@ -2,60 +2,50 @@
 
 mod claude;
 mod codex;
+mod declared;
 pub(super) mod gemini;
 mod grok;
 mod opencode;
 mod own_rule;
 mod qwen;
 
-use serde::Deserialize;
-use serde_json::Value;
+use std::path::Path;
 
+use super::document::{Syntax, SyntaxError};
+use super::manifest::{MODE_DIAL, Manifest};
+
+use super::rule_format::{RuleFormat, RuleTier};
 pub(crate) use codex::denied_by_profile;
-pub(crate) use own_rule::{OwnRule, RuleTier};
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum RuleFormat {
-    Claude,
-    Codex,
-    CodexConfig,
-    Gemini,
-    GeminiPolicy,
-    Grok,
-    Opencode,
-    OpencodeAgent,
-    Qwen,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum SyntaxError {
-    #[error(transparent)]
-    Json(#[from] json5::Error),
-    #[error(transparent)]
-    Yaml(#[from] serde_saphyr::Error),
-    #[error("{}", .0.message())]
-    Toml(#[from] toml::de::Error),
-}
+pub(crate) use own_rule::OwnRule;
 
 impl RuleFormat {
-    pub(crate) fn read(self, text: &str, tier: RuleTier) -> Result<Vec<OwnRule>, SyntaxError> {
-        // Settings files allow comments and trailing commas.
-        let json = || json5::from_str::<Value>(if text.trim().is_empty() { "{}" } else { text });
-        let toml = || toml::from_str::<Value>(text);
+    pub(crate) fn read(
+        self,
+        file: &Path,
+        text: &str,
+        tier: RuleTier,
+        manifest: &Manifest,
+    ) -> Result<Vec<OwnRule>, SyntaxError> {
+        let json = || Syntax::Json.read(text);
+        let toml = || Syntax::Toml.read(text);
+        let persona = manifest.pin.get(MODE_DIAL).map_or("", |mode| &mode.0);
         Ok(match self {
+            Self::Declared => declared::rules(&Syntax::of(file).read(text)?, manifest),
             Self::Claude => claude::settings(&json()?, tier),
             Self::Codex => codex::prefix_rules(text),
             Self::CodexConfig => codex::config(&toml()?),
             Self::Gemini => gemini::settings(&json()?, tier),
             Self::GeminiPolicy => gemini::policy(&toml()?, tier),
             Self::Grok => grok::config(&toml()?),
-            Self::Opencode => opencode::config(&json()?),
+            Self::Opencode => opencode::config(&json()?, persona),
             Self::OpencodeAgent => {
                 let frontmatter = text
                     .strip_prefix("---")
                     .and_then(|rest| rest.split("\n---").next());
-                opencode::config(&serde_saphyr::from_str(frontmatter.unwrap_or("{}"))?)
+                opencode::config(
+                    &Syntax::Yaml.read(frontmatter.unwrap_or_default())?,
+                    persona,
+                )
             }
             Self::Qwen => qwen::settings(&json()?),
         })

@@ -7,15 +7,26 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::edits::Edits;
+use super::launch::{Launch, LaunchError};
 use super::recipe::Recipe;
+use crate::shell::quote;
+
+const STARTUP_VARIABLE: &str = "BASH_ENV";
+const STARTUP_FILE: &str = "bash-startup";
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ShellRecipe {
-    pub(super) launch: Recipe,
+    launch: Recipe,
+    /// It runs `/bin/bash -c` whatever it is told, so a start-up file hands the line over.
+    by_startup_file: bool,
+    /// What it has the editor run would not come through the gate's shell.
+    pub(crate) withholds_terminal: bool,
     open: Edits,
     /// It runs zsh where that is the user's shell. Otherwise it runs bash.
     pub(crate) takes_zsh: bool,
+    /// It runs zsh wherever there is one.
+    pub(crate) prefers_zsh: bool,
     /// A call without this variable is one of the agent's own.
     marked_by: Option<String>,
     /// So is one whose last argument matches this.
@@ -46,6 +57,24 @@ pub(crate) struct ShellCall {
 }
 
 impl ShellRecipe {
+    pub(super) fn follow(&self, launch: &mut Launch<'_>) -> Result<(), LaunchError> {
+        if let Some(shim) = launch.shim.as_ref().filter(|_| self.by_startup_file) {
+            let restore = match launch.variable(STARTUP_VARIABLE) {
+                Some(users) => format!("export {STARTUP_VARIABLE}={}", quote(&[users])),
+                None => format!("unset {STARTUP_VARIABLE}"),
+            };
+            let shim = quote(&[shim.to_string_lossy()]);
+            let script = format!(
+                "{restore}\nif [ -n \"${{BASH_EXECUTION_STRING-}}\" ]; then\n  exec {shim} -c \"$BASH_EXECUTION_STRING\"\n  exit 126\nfi\n"
+            );
+            launch.add_file(STARTUP_FILE, script);
+            launch.set(STARTUP_VARIABLE, launch.path_of(STARTUP_FILE));
+            // At level 1 with a socket for its input, bash reads `.bashrc` instead.
+            launch.set("SHLVL", 2);
+        }
+        self.launch.follow(launch)
+    }
+
     pub(crate) fn edit_opening(&self, params: &mut Value, shim: &str) {
         self.open
             .apply_with(params, true, &|text| text.replace("{shell}", shim));

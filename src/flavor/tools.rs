@@ -7,9 +7,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::edits::Condition;
-use super::reading;
-use crate::message::{ToolCall, UNREADABLE_PATH};
-use crate::policy::{Action, Browsing};
+use super::{patch, reading};
+use crate::message::{Diff, ToolCall, UNREADABLE_PATH};
+use crate::policy::{Action, Browsing, Folder};
+use crate::shell::{self, Sight};
 use crate::wire::Pointer;
 
 /// Pointers here are into a tool call as the agent sends it.
@@ -22,6 +23,8 @@ pub(crate) struct CallReading {
     pub(crate) name_until: Option<String>,
     /// Later messages put something else in the name's place, as opencode does with its titles.
     pub(crate) keeps_first_name: bool,
+    /// Its updates ahead of a call's announcement say nothing that its request does not.
+    pub(crate) announces_late: bool,
     /// Further places of the tool's arguments, for a call that lacks them in the usual one.
     pub(crate) input: Vec<Pointer>,
     /// Holds for a subagent's call, where subagents have no session of their own.
@@ -42,6 +45,7 @@ impl Default for CallReading {
             name: vec![Pointer::to("name")],
             name_until: None,
             keeps_first_name: false,
+            announces_late: false,
             input: Vec::new(),
             delegated: None,
             never_ran: None,
@@ -134,6 +138,8 @@ pub(super) enum Tool {
     Execute {
         command: Pointer,
         cwd: Option<Pointer>,
+        /// A table of the variables that it is run with.
+        env: Option<Pointer>,
         /// What the gate's own code inside the agent puts ahead of a command.
         #[serde(default)]
         without_prefix: String,
@@ -152,6 +158,11 @@ pub(super) enum Tool {
         pattern: Option<Pointer>,
         /// One of ripgrep's names for a kind of file.
         file_type: Option<Pointer>,
+        /// It searches the working folder, whatever the call names.
+        #[serde(default)]
+        everywhere: bool,
+        /// Holds if it also reads what ripgrep would skip.
+        reads_ignored: Option<Condition>,
     },
     /// Finds files by their names, and reads none.
     List {
@@ -162,6 +173,12 @@ pub(super) enum Tool {
     Edit {
         #[serde(default)]
         paths: Vec<Pointer>,
+        /// The text that is replaced and the text that is written, if the agent sends no diff.
+        old: Option<Pointer>,
+        new: Option<Pointer>,
+    },
+    Patch {
+        text: Pointer,
     },
     Fetch {
         url: Pointer,
@@ -193,6 +210,10 @@ pub(super) enum Tool {
         #[serde(default)]
         moves_to: Vec<Mention>,
     },
+    /// Touches only the agent's own state.
+    Bookkeeping {},
+    /// None of these, whatever its name looks like.
+    Other {},
     EnterPlan {},
     LeavePlan {},
     Question {},
@@ -222,25 +243,52 @@ impl Tool {
             Self::Execute {
                 command,
                 cwd,
+                env,
                 without_prefix,
             } => {
                 let folder = cwd.as_ref().and_then(text).or(call.folder.clone());
+                let run = |line: &str| Action::Run {
+                    line: line.to_owned(),
+                    folder: Folder::At(folder.unwrap_or_default().into()),
+                    env: env
+                        .iter()
+                        .flat_map(|env| env.find(&call.input))
+                        .flat_map(|it| reading::variables(&it))
+                        .collect(),
+                };
                 match &command.find(&call.input)[..] {
                     [Value::String(line)] if !line.is_empty() => {
                         let line = line.strip_prefix(without_prefix).unwrap_or(line);
-                        Action::run(line, folder.as_deref())
+                        run(line)
                     }
-                    [] | [_] => Action::RunUnseen {
+                    [] | [Value::String(_)] => Action::RunUnseen {
                         title: call.title.clone(),
                     },
-                    // Joined, one command could quote the next, so they are never proved.
-                    _ => Action::RunUnseen {
-                        title: texts(command, call).join("\n"),
+                    several => match as_one_line(several) {
+                        Some(line) => run(&line),
+                        None => Action::RunUnseen {
+                            title: several.iter().map(as_text).collect::<Vec<_>>().join("\n"),
+                        },
                     },
                 }
             }
-            Self::Read { paths, .. } => Action::Read(paths_or_all(paths, call)),
-            Self::Edit { paths } => Action::Edit(paths_or_all(paths, call)),
+            Self::Read { paths, .. } => {
+                match paths.iter().filter_map(text).find(|it| is_web_address(it)) {
+                    Some(url) => Action::Fetch(vec![url]),
+                    None => Action::Read(paths_or_all(paths, call)),
+                }
+            }
+            Self::Edit { paths, .. } => Action::Edit(paths_or_all(paths, call)),
+            Self::Patch { .. } => {
+                let named = self
+                    .diffs(call)
+                    .into_iter()
+                    .map(|diff| reading::path(call, &diff.path));
+                Action::Edit(named.collect::<IndexSet<_>>().into_iter().collect())
+            }
+            Self::Search {
+                everywhere: true, ..
+            } => reading::search(call, Vec::new(), None),
             Self::Search { paths, pattern, .. } | Self::List { paths, pattern } => {
                 let paths = searched(paths, call);
                 reading::search(call, paths, pattern.as_ref().and_then(text).as_deref())
@@ -268,9 +316,52 @@ impl Tool {
                 name: name.into(),
                 changes_files: true,
             },
+            Self::Bookkeeping {} => Action::Bookkeeping(name.into()),
+            Self::Other {} => Action::tool(name),
             Self::EnterPlan {} => Action::EnterPlan,
             Self::LeavePlan {} => Action::LeavePlan,
             Self::Question {} => Action::Question(call.title.clone()),
+        }
+    }
+
+    pub(super) fn lines(&self, call: &ToolCall) -> Vec<String> {
+        match self {
+            Self::Execute { command, .. } => texts(command, call),
+            _ => Vec::new(),
+        }
+    }
+
+    pub(super) fn diffs(&self, call: &ToolCall) -> Vec<Diff> {
+        let all = |pointer: &Pointer| {
+            pointer
+                .find(&call.input)
+                .iter()
+                .map(as_text)
+                .collect::<Vec<_>>()
+        };
+        match self {
+            Self::Patch { text } => all(text)
+                .iter()
+                .flat_map(|text| patch::diffs(text))
+                .collect(),
+            Self::Edit {
+                paths,
+                old,
+                new: Some(new),
+            } => {
+                let Some(path) = paths.iter().flat_map(all).next() else {
+                    return Vec::new();
+                };
+                let mut old = old.iter().flat_map(all);
+                let diff = |new| Diff {
+                    path: path.clone(),
+                    old_text: old.next(),
+                    new_text: Some(new),
+                    kind: None,
+                };
+                all(new).into_iter().map(diff).collect()
+            }
+            _ => Vec::new(),
         }
     }
 
@@ -285,6 +376,10 @@ impl Tool {
         let text = |pointer: &Option<Pointer>| texts(pointer.as_ref()?, call).pop();
         match self {
             Self::Search {
+                reads_ignored: Some(condition),
+                ..
+            } if condition.holds(&call.input) => Some(Browsing::Somewhere),
+            Self::Search {
                 pattern, file_type, ..
             } => Some(Browsing::search(
                 text(pattern).as_deref(),
@@ -294,6 +389,36 @@ impl Tool {
             _ => None,
         }
     }
+}
+
+/// Each command in a shell of its own. `None` if one of them could take the next for its own text.
+fn as_one_line(commands: &[Value]) -> Option<String> {
+    let subshell = |command: &Value| {
+        let line = command.as_str()?.trim();
+        let is_whole = shell::analyse(line)
+            .doubt
+            .is_none_or(|doubt| doubt.sight < Sight::Unparsed);
+        let end = if line.contains('#') { "\n" } else { " " };
+        (is_whole && !line.contains("<<") && !line.ends_with('\\'))
+            .then(|| format!("( {line}{end})"))
+    };
+    Some(
+        commands
+            .iter()
+            .map(subshell)
+            .collect::<Option<Vec<_>>>()?
+            .join("\n"),
+    )
+}
+
+fn is_web_address(text: &str) -> bool {
+    url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+fn as_text(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 fn texts(pointer: &Pointer, call: &ToolCall) -> Vec<String> {
@@ -308,7 +433,11 @@ fn texts(pointer: &Pointer, call: &ToolCall) -> Vec<String> {
 fn paths_at(pointers: &[Pointer], call: &ToolCall) -> Vec<PathBuf> {
     let found = pointers
         .iter()
-        .flat_map(|pointer| pointer.find(&call.input));
+        .flat_map(|pointer| pointer.find(&call.input))
+        .flat_map(|value| match value {
+            Value::Array(several) => several,
+            one => vec![one],
+        });
     let named = found.filter(|value| value != "");
     named
         .map(|value| reading::path(call, value.as_str().unwrap_or(UNREADABLE_PATH)))

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::core::{Decision, Errand, ShellReport};
 use crate::flavor::{Confinement, Explanation};
@@ -23,6 +24,28 @@ pub(crate) enum Timer {
     Stalled,
 }
 
+/// The driver's number for one run of an agent's hook.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct HookId(pub(crate) u64);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum HookMessage {
+    Call {
+        id: HookId,
+        says: Value,
+    },
+    /// It no longer waits for its answer.
+    Gone(HookId),
+}
+
+impl HookMessage {
+    pub(crate) fn id(&self) -> HookId {
+        let (Self::Call { id, .. } | Self::Gone(id)) = self;
+        *id
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum Event<'a> {
     Frame(Side, Frame<'a>),
@@ -30,6 +53,7 @@ pub(crate) enum Event<'a> {
     Opinion(Ticket, Opinion),
     Timer(Timer),
     Shell(ShellReport),
+    Hook(HookMessage),
     /// Something went wrong around the gate that the person should hear of.
     Trouble(String),
     Gone(Side, String),
@@ -52,6 +76,7 @@ pub(crate) enum Effect {
     /// The same.
     Confine(Confinement),
     Sandbox(Errand),
+    AnswerHook(HookId, Value),
     /// The agent is not one that this gate can front. End, with this reason.
     Abort(String),
 }

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use super::event::Effect;
 use super::purpose::Purpose;
-use super::translator::{Reply, Translator, Undecided};
+use super::translator::{Answerer, Reply, Translator};
 use crate::acp::mcp::McpCall;
 use crate::acp::update::{Update, UpdateKind};
 use crate::acp::{self, Method};
 use crate::core::Screening;
 use crate::flavor::{Extension, MODE_DIAL};
-use crate::message::{Request, SessionId, Ticket};
+use crate::message::{Request, SessionId};
 use crate::wire::{Frame, Id, Refusal, Side};
 
 pub(super) fn on_request(
@@ -21,11 +21,14 @@ pub(super) fn on_request(
 ) -> Result<(), Refusal> {
     if method == Method::RequestPermission {
         let (request, terms) = acp::permission::read(frame, &gate.flavor.manifest)?;
-        decide(gate, id, request, Reply::Permission(terms));
+        gate.decide(
+            request,
+            Reply::Frame(id.clone(), Answerer::Permission(terms)),
+        );
     } else if let Some(extension) = extension_for(gate, frame) {
         let request = extension.request(frame.method().unwrap_or_default(), &frame.read()?);
-        let reply = Reply::Extension(extension, request.channel, request.questions.clone());
-        decide(gate, id, request, reply);
+        let answerer = Answerer::Extension(extension, request.channel, request.questions.clone());
+        gate.decide(request, Reply::Frame(id.clone(), answerer));
     } else if method.is_editor_call() {
         on_editor_call(gate, id, method, frame)?;
     } else if let Some(call) = mcp_call(method, frame)? {
@@ -42,20 +45,6 @@ pub(super) fn on_request(
 fn extension_for(gate: &Translator, frame: &Frame<'_>) -> Option<&'static dyn Extension> {
     let extension = gate.flavor.extension()?;
     extension.is_request(frame.method()?).then_some(extension)
-}
-
-fn decide(gate: &mut Translator, id: &Id, request: Request, reply: Reply) {
-    let ticket = Ticket(gate.peers.next_serial());
-    gate.undecided.insert(
-        ticket,
-        Undecided {
-            id: id.clone(),
-            reply,
-            asked_as: None,
-            editor_error: None,
-        },
-    );
-    gate.core(|core| core.on_request(ticket, request));
 }
 
 fn on_editor_call(
@@ -110,12 +99,10 @@ fn screen(gate: &mut Translator, id: &Id, frame: &Frame<'_>, request: Request, p
         Screening::Empty => gate
             .peers
             .reply(Side::Agent, id, &acp::editor_call::read_result("")),
-        Screening::Decide(request) => decide(
-            gate,
-            id,
-            *request,
-            Reply::EditorCall(frame.text.to_owned(), purpose),
-        ),
+        Screening::Decide(request) => {
+            let answerer = Answerer::EditorCall(frame.text.to_owned(), purpose);
+            gate.decide(*request, Reply::Frame(id.clone(), answerer));
+        }
     }
 }
 
@@ -166,6 +153,7 @@ fn on_update(gate: &mut Translator, frame: &Frame<'_>) -> Result<(), Refusal> {
         }
         // An echo differs from other chunks in its text alone, so none of them may skip the gate.
         UpdateKind::Chunk if update.is_mode_echo(&gate.flavor.manifest) => {}
+        UpdateKind::Mode if gate.flavor.manifest.modes_are_harmless => {}
         UpdateKind::Mode => {
             let mode = update.mode()?;
             gate.core(|core| core.on_dial_reported(&update.session(), MODE_DIAL, &mode));
@@ -199,6 +187,13 @@ fn on_call_update(
     is_folded: bool,
 ) -> Result<(), Refusal> {
     let call = update.call(&gate.flavor.manifest)?;
+    if gate.flavor.manifest.call.announces_late
+        && !call.is_announcement
+        && gate.router().is_open(&call.session)
+        && !gate.view(&call.session).cards.is_announced(&call.call)
+    {
+        return Ok(());
+    }
     let placement = gate.core(|core| core.place_update(&call));
     let (text, shown_in) = if is_folded {
         (

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::event::{Effect, Timer};
+use super::event::{Effect, HookId, Timer};
 use super::peers::{Awaited, Peers};
 use super::purpose::Purpose;
 use crate::acp::handshake::EditorTraits;
@@ -18,7 +18,7 @@ use crate::acp::permission::Terms;
 use crate::acp::{self, Cards};
 use crate::core::{Output, PromptId, PromptKind, Question, Router, Settings, Step, Unsent, World};
 use crate::flavor::{Extension, Flavor, Order};
-use crate::message::{AgentQuestion, Answer, Channel, No, SessionId, Ticket};
+use crate::message::{AgentQuestion, Answer, Channel, No, Request, SessionId, Ticket};
 use crate::wire::{self, Fault, Frame, Id, Side};
 
 pub(super) const STEERING_PATIENCE: Duration = Duration::from_secs(30);
@@ -49,8 +49,6 @@ pub(super) struct View {
 }
 
 pub(super) struct Undecided {
-    /// The agent's id for it.
-    pub(super) id: Id,
     pub(super) reply: Reply,
     /// The id of its latest question.
     pub(super) asked_as: Option<Id>,
@@ -60,6 +58,13 @@ pub(super) struct Undecided {
 
 /// How a decision reaches the agent.
 pub(super) enum Reply {
+    /// With the agent's id for its request.
+    Frame(Id, Answerer),
+    Hook(HookId),
+}
+
+/// What makes the frame that answers a request.
+pub(super) enum Answerer {
     Permission(Terms),
     Extension(&'static dyn Extension, Channel, Vec<AgentQuestion>),
     /// If it is allowed, this frame goes on to the editor, which answers it.
@@ -114,10 +119,21 @@ impl Translator {
         PromptId(self.prompts)
     }
 
+    pub(super) fn decide(&mut self, request: Request, reply: Reply) {
+        let ticket = Ticket(self.peers.next_serial());
+        let undecided = Undecided {
+            reply,
+            asked_as: None,
+            editor_error: None,
+        };
+        self.undecided.insert(ticket, undecided);
+        self.core(|core| core.on_request(ticket, request));
+    }
+
     pub(super) fn ticket_of(&self, id: &Id) -> Option<Ticket> {
         self.undecided
             .iter()
-            .find(|(_, request)| request.id == *id)
+            .find(|(_, it)| matches!(&it.reply, Reply::Frame(own, _) if own == id))
             .map(|(ticket, _)| *ticket)
     }
 
@@ -170,7 +186,7 @@ impl Translator {
             Output::Refuse(ticket, no) => self.answer(ticket, Answer::No(no)),
             Output::PassEditorError(ticket) => {
                 if let Some(Undecided {
-                    id,
+                    reply: Reply::Frame(id, _),
                     editor_error: Some(error),
                     ..
                 }) = self.undecided.remove(&ticket)
@@ -224,35 +240,47 @@ impl Translator {
     }
 
     fn answer(&mut self, ticket: Ticket, answer: Answer) {
-        let Some(Undecided { id, reply, .. }) = self.undecided.remove(&ticket) else {
-            return;
-        };
+        match self.undecided.remove(&ticket).map(|it| it.reply) {
+            Some(Reply::Frame(id, answerer)) => self.answer_frame(&id, answerer, answer),
+            Some(Reply::Hook(id)) => self.answer_hook(id, answer.refusal()),
+            None => {}
+        }
+    }
+
+    /// With no words of `refusal`, the call goes on.
+    pub(super) fn answer_hook(&mut self, id: HookId, refusal: Option<&str>) {
+        if let Some(hook) = &self.flavor.manifest.hook {
+            self.effect(Effect::AnswerHook(id, hook.answer(refusal)));
+        }
+    }
+
+    fn answer_frame(&mut self, id: &Id, answerer: Answerer, answer: Answer) {
         let peers = &mut self.peers;
-        match (reply, answer) {
-            (Reply::Permission(terms), answer) => {
+        match (answerer, answer) {
+            (Answerer::Permission(terms), answer) => {
                 peers.send(
                     Side::Agent,
-                    terms.answer(&id, &answer, &self.flavor.manifest),
+                    terms.answer(id, &answer, &self.flavor.manifest),
                 );
             }
-            (Reply::Extension(extension, channel, questions), answer) => {
+            (Answerer::Extension(extension, channel, questions), answer) => {
                 peers.reply(
                     Side::Agent,
-                    &id,
+                    id,
                     &extension.result(channel, &questions, &answer),
                 );
             }
-            (Reply::EditorCall(frame, purpose), Answer::Yes(_)) => {
-                peers.pass_request(Side::Editor, &id, frame.into(), purpose);
+            (Answerer::EditorCall(frame, purpose), Answer::Yes(_)) => {
+                peers.pass_request(Side::Editor, id, frame.into(), purpose);
             }
-            (Reply::EditorCall(..), Answer::No(No::Withdrawn { words })) => {
-                peers.fail(Side::Agent, &id, Fault::Cancelled, &words);
+            (Answerer::EditorCall(..), Answer::No(No::Withdrawn { words })) => {
+                peers.fail(Side::Agent, id, Fault::Cancelled, &words);
             }
             (
-                Reply::EditorCall(..),
+                Answerer::EditorCall(..),
                 Answer::No(No::Rejected { words, .. } | No::Denied { words }),
             ) => {
-                peers.fail(Side::Agent, &id, Fault::Refused, &words);
+                peers.fail(Side::Agent, id, Fault::Refused, &words);
             }
         }
     }
@@ -267,7 +295,7 @@ impl Translator {
             return;
         };
         let terms = match &undecided.reply {
-            Reply::Permission(terms) => Some(terms),
+            Reply::Frame(_, Answerer::Permission(terms)) => Some(terms),
             _ => None,
         };
         let request = acp::question::request(&question, terms, editor);

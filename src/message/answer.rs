@@ -6,6 +6,18 @@ pub(crate) enum Answer {
     No(No),
 }
 
+impl Answer {
+    /// The words for the model, if it is a no.
+    pub(crate) fn refusal(&self) -> Option<&str> {
+        match self {
+            Self::Yes(_) => None,
+            Self::No(
+                No::Rejected { words, .. } | No::Denied { words } | No::Withdrawn { words },
+            ) => Some(words),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Yes {
     Once,

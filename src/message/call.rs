@@ -21,6 +21,8 @@ pub(crate) struct ToolCall {
     pub(crate) mcp: Option<String>,
     pub(crate) kind: Option<ToolKind>,
     pub(crate) title: String,
+    /// A request may say less of the tool than the announcement did.
+    pub(crate) first_title: String,
     /// The tool's arguments, whose shape is the tool's own.
     pub(crate) input: Value,
     /// The agent left the input out of a message for its size.
@@ -31,6 +33,8 @@ pub(crate) struct ToolCall {
     /// Where relative paths start, if not in the session's folder.
     pub(crate) folder: Option<String>,
     pub(crate) is_in_progress: bool,
+    /// A hook has said all of it.
+    pub(crate) is_hooked: bool,
     /// A subagent made it.
     pub(crate) is_delegated: bool,
 }
@@ -48,6 +52,7 @@ pub(crate) struct CallPatch {
     pub(crate) content: Vec<Rc<Content>>,
     pub(crate) locations: Vec<String>,
     pub(crate) status: Option<Status>,
+    pub(crate) is_hooked: bool,
     pub(crate) is_delegated: bool,
     /// The agent refused it by itself.
     pub(crate) never_ran: bool,
@@ -174,6 +179,9 @@ impl ToolCall {
         if !patch.title.is_empty() {
             self.title.clone_from(&patch.title);
         }
+        if self.first_title.is_empty() {
+            self.first_title.clone_from(&patch.title);
+        }
         if let Some(new) = &patch.tool
             && self
                 .tool
@@ -192,6 +200,7 @@ impl ToolCall {
         self.kind = patch.kind.or(self.kind);
         self.is_input_cut |= patch.is_input_cut;
         self.is_in_progress |= patch.status == Some(Status::InProgress);
+        self.is_hooked |= patch.is_hooked;
         self.is_delegated |= patch.is_delegated;
 
         for path in patch.paths() {

@@ -11,6 +11,8 @@ pub(crate) struct Request {
     pub(crate) session: SessionId,
     pub(crate) channel: Channel,
     pub(crate) call: Option<CallId>,
+    /// From a hook that does not know that id: how it ends.
+    pub(crate) call_ending: Option<String>,
     /// What it says about that call.
     pub(crate) patch: CallPatch,
     /// Where relative paths start, if not in the session's folder.

@@ -75,9 +75,11 @@ pub(crate) fn parent_program() -> Option<std::path::PathBuf> {
     None
 }
 
-/// A link takes a privilege here, so a file is copied and a folder is left out.
+/// A symbolic link takes a privilege here, so a folder gets a junction and a file a copy.
 pub(crate) fn link(original: &Path, link: &Path) -> io::Result<()> {
-    if original.is_file() {
+    if original.is_dir() {
+        junction::create(original, link)?;
+    } else if original.is_file() {
         std::fs::copy(original, link)?;
     }
     Ok(())

@@ -72,7 +72,7 @@ impl Analysis {
             Action::Run { folder, env, .. } => self.commands(folder, env, ground),
             Action::RunUnseen { title } | Action::Unidentified { title } => {
                 let mut parts = vec![Part {
-                    aliases: vec![title.clone()],
+                    aliases: self.aliases(title),
                     ..Part::new(self.action(), Subject::Files, Nature::Unproved)
                 }];
                 parts.extend(self.commands(&Folder::At(PathBuf::new()), &[], ground).0);
@@ -193,10 +193,13 @@ impl Analysis {
                 };
                 // The name may be only a title, which must not match an allow rule.
                 if self.tool_use.name.as_ref() == Some(name) {
-                    named(name, nature)
+                    Part {
+                        aliases: self.aliases(name),
+                        ..named(name, nature)
+                    }
                 } else {
                     Part {
-                        aliases: vec![name.clone()],
+                        aliases: self.aliases(name),
                         ..unnamed(nature)
                     }
                 }
@@ -207,6 +210,10 @@ impl Analysis {
             | Action::LeavePlan
             | Action::Question(_) => return Vec::new(),
         }]
+    }
+
+    fn aliases(&self, title: &str) -> Vec<String> {
+        [&[title.to_owned()], &self.tool_use.lookalikes[..]].concat()
     }
 
     fn sweeps(&self, reads: &[Place]) -> Vec<Sweep> {

@@ -57,6 +57,8 @@ pub(crate) enum NoReview {
 pub(crate) enum NoEvidence {
     #[error("the agent does not name the file")]
     UnnamedFile,
+    #[error("the gate cannot tell what this agent's tool does")]
+    UnreadTool,
     #[error("the skill {} was not found", code(.0))]
     UnknownSkill(String),
     #[error("the action is too large to show to it whole")]

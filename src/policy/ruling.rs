@@ -81,6 +81,7 @@ pub(crate) enum Cause {
     /// The agent serves as a checker.
     NoTools,
     NobodyEndsPlan,
+    OutOfSight,
 
     LeavesPlan,
     Question,
@@ -171,7 +172,7 @@ impl Cause {
             },
             Self::Meets(_) if verdict == Verdict::Deny => Row::DENY_RULE,
             Self::Meets(_) => Row::ASK_RULE,
-            Self::NoTools | Self::NobodyEndsPlan => Row::DENY_RULE,
+            Self::NoTools | Self::NobodyEndsPlan | Self::OutOfSight => Row::DENY_RULE,
             Self::LeavesPlan | Self::Question | Self::Unidentified | Self::NoSingleYes => {
                 Row::QUESTION
             }
@@ -233,7 +234,8 @@ impl Cause {
             Self::Matches(matched) => format!("{it} matches {}", rule(matched)),
             Self::NoTools => "a checker may use no tools".into(),
             Self::NobodyEndsPlan => "nobody is there to end plan mode".into(),
-            Self::LeavesPlan => "only a person can end plan mode".into(),
+            Self::OutOfSight => "what this agent's subagents do cannot reach the gate, so the work must be done without one".into(),
+Self::LeavesPlan => "only a person can end plan mode".into(),
             Self::Question => "the agent has a question for a person".into(),
             Self::Unidentified => "the agent does not say which tool this is".into(),
             Self::NoSingleYes => "the agent offers no single way to allow this once".into(),

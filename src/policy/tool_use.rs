@@ -8,6 +8,8 @@ use crate::text::matches_wildcard;
 pub(crate) struct ToolUse {
     /// The agent's own name for it.
     pub(crate) name: Option<String>,
+    /// The MCP tools that it may be, for deny and ask rules.
+    pub(crate) lookalikes: Vec<String>,
     /// Its arguments that are a text, a number or a truth value.
     pub(crate) parameters: Vec<(String, String)>,
     pub(crate) browsing: Option<Browsing>,

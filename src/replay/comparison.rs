@@ -20,6 +20,8 @@ const MISSING_HOOK: &str = "the flavor's permission disposition hook; without it
 pub(super) enum Comparable<'a> {
     /// The substance of a frame that went out, whether it was changed or not.
     Frame(Side, Value),
+    /// Whether a hook let its call go on.
+    Hook(bool),
     Check,
     Decision(&'a Decision),
     Abort,
@@ -35,6 +37,7 @@ impl<'a> Comparable<'a> {
             (Entry::Forwarded(to), _) => (*to, ""),
             (Entry::ToEditor(frame), _) => (Side::Editor, frame.get()),
             (Entry::ToAgent(frame), _) => (Side::Agent, frame.get()),
+            (Entry::ToHook { says, .. }, _) => return Some(Self::Hook(substance.lets_go_on(says))),
             (Entry::Check { .. }, _) => return Some(Self::Check),
             (Entry::Decision(decision), _) => return Some(Self::Decision(decision)),
             (Entry::Abort(_), _) => return Some(Self::Abort),
@@ -66,6 +69,7 @@ impl PartialEq for Comparable<'_> {
                     && (a.row == b.row || has_moved)
                     && is_same_action(&a.action, &b.action)
             }
+            (Self::Hook(a), Self::Hook(b)) => a == b,
             (Self::Check, Self::Check) | (Self::Abort, Self::Abort) => true,
             _ => self
                 .frame()
@@ -106,6 +110,8 @@ impl fmt::Display for Comparable<'_> {
                 Some(method) => write!(f, "the request {} to the {to}", text::code(method)),
                 None => write!(f, "the answer to request {} of the {to}", frame["id"]),
             },
+            Self::Hook(true) => f.write_str("a yes to the hook"),
+            Self::Hook(false) => f.write_str("a no to the hook"),
             Self::Check => f.write_str("a question to the checker"),
             Self::Abort => f.write_str("a refusal to front this agent"),
         }

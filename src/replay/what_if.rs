@@ -106,6 +106,10 @@ impl WhatIf {
                     Some(overheard) => reading.on_overheard(exchange.source.line, overheard),
                     None => Ok(()),
                 },
+                Some(Item::Hook(says)) => onlooker
+                    .hear_hook(&says)
+                    .into_iter()
+                    .try_for_each(|it| reading.on_overheard(exchange.source.line, it)),
                 // The rules are today's, not the recorded ones.
                 Some(Item::Fact(Fact::Project { .. })) => Ok(()),
                 Some(Item::Fact(fact)) => {
@@ -269,9 +273,10 @@ impl Reading<'_> {
         mut request: Request,
         decision: Option<&Decision>,
     ) -> Result<(), SessionError> {
+        // The gate has found out which call a hook meant.
         let own_call = decision
             .map(|decision| decision.call.clone())
-            .filter(CallId::is_own);
+            .filter(|call| call.is_own() || request.channel == Channel::Hook);
         // An editor call counts only where the gate judged it by itself.
         if request.channel == Channel::EditorCall && own_call.is_none() {
             return Ok(());

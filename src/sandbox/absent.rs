@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::interface::{Helper, Premises};
+use crate::callback::Switchboard;
 use crate::core::{Errand, ShellReport};
 
 const ABSENT: &str = "it is not available on this system, only on Linux";
@@ -10,7 +11,7 @@ const ABSENT: &str = "it is not available on this system, only on Linux";
 pub(crate) enum Sandbox {}
 
 impl Sandbox {
-    pub(crate) fn open(_: Premises) -> Result<Self, String> {
+    pub(crate) fn open(_: Premises, _: &Switchboard) -> Result<Self, String> {
         Err(ABSENT.into())
     }
 

@@ -27,6 +27,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 
 use super::interface::{Helper, Premises};
+use crate::callback::Switchboard;
 use crate::core::{Errand, ShellReport};
 use desk::Desk;
 use fittings::Fittings;
@@ -39,9 +40,12 @@ pub(crate) struct Sandbox {
 
 impl Sandbox {
     /// Fails unless a canary shows that the boundary holds. The error says what to do.
-    pub(crate) fn open(premises: Premises) -> Result<Self, String> {
+    pub(crate) fn open(premises: Premises, switchboard: &Switchboard) -> Result<Self, String> {
         let (sender, mut reports) = mpsc::unbounded_channel();
-        let desk = Desk::open(Rooms::new(Fittings::install(premises)?, sender))?;
+        let desk = Desk::open(
+            Rooms::new(Fittings::install(premises)?, sender),
+            switchboard,
+        );
         let sung = canary::sing(&desk);
         while reports.try_recv().is_ok() {}
         let sandbox = Self { desk, reports };

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Entry, Fact, Header, Reader, Source};
 use crate::core::Decision;
+use crate::gate::HookMessage;
 use crate::wire::{self, Members, Side};
 
 pub(crate) const UNKNOWN_FORMAT: &str = "not a recording in a known format";
@@ -17,6 +18,8 @@ const KNOWN_FORMATS: &str = "acp-gate's own (`--record`) and its audit log, the 
 pub(crate) enum Item {
     /// A frame, with the side that it came from.
     Frame(Side, Value),
+    /// What the agent's hook said.
+    Hook(Value),
     Fact(Fact),
     Decision(Decision),
 }
@@ -124,6 +127,7 @@ impl Exchange {
                     Entry::Forwarded(Side::Agent) => frame(Side::Editor, &latest.take()?),
                     Entry::ToAgent(raw) => frame(Side::Editor, &raw),
                     Entry::FromAgent(raw) => frame(Side::Agent, &raw),
+                    Entry::Hook(HookMessage::Call { says, .. }) => Some(Item::Hook(says)),
                     Entry::Fact(fact) => Some(Item::Fact(fact)),
                     Entry::Decision(decision) => Some(Item::Decision(decision)),
                     _ => None,

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::facts::Fact;
 use crate::core::{Decision, Settings, ShellReport};
 use crate::flavor::{self, Flavor};
-use crate::gate::{Effect, Event, Timer};
+use crate::gate::{Effect, Event, HookId, HookMessage, Timer};
 use crate::message::Ticket;
 use crate::policy::{Opinion, Rules};
 use crate::redact;
@@ -45,6 +46,7 @@ pub(crate) enum Entry {
     },
     Timer(Timer),
     Shell(ShellReport),
+    Hook(HookMessage),
     Trouble(String),
     Gone {
         side: Side,
@@ -63,6 +65,10 @@ pub(crate) enum Entry {
     Forwarded(Side),
     ToEditor(Box<RawValue>),
     ToAgent(Box<RawValue>),
+    ToHook {
+        id: HookId,
+        says: Value,
+    },
     Check {
         ticket: Ticket,
         action: String,
@@ -98,6 +104,7 @@ impl Entry {
             },
             Event::Timer(timer) => Self::Timer(*timer),
             Event::Shell(report) => Self::Shell(report.clone()),
+            Event::Hook(message) => Self::Hook(message.clone()),
             Event::Trouble(notice) => Self::Trouble(notice.clone()),
             Event::Gone(side, cause) => Self::Gone {
                 side: *side,
@@ -119,6 +126,10 @@ impl Entry {
                 action: evidence.action.clone(),
             },
             (Effect::Decided(decision), _) => Self::Decision(decision.clone()),
+            (Effect::AnswerHook(id, says), _) => Self::ToHook {
+                id: *id,
+                says: says.clone(),
+            },
             (Effect::Abort(why), _) => Self::Abort(why.clone()),
             _ => return None,
         })
@@ -138,6 +149,7 @@ impl Entry {
             Self::Opinion { ticket, says } => Ok(Event::Opinion(*ticket, says.clone())),
             Self::Timer(timer) => Ok(Event::Timer(*timer)),
             Self::Shell(report) => Ok(Event::Shell(report.clone())),
+            Self::Hook(message) => Ok(Event::Hook(message.clone())),
             Self::Trouble(notice) => Ok(Event::Trouble(notice.clone())),
             Self::Gone { side, cause } => Ok(Event::Gone(*side, cause.clone())),
             _ => return None,

@@ -105,6 +105,7 @@ fn find(steps: &[String], value: &Value) -> Vec<Value> {
     };
     match (step.as_str(), value) {
         (INNER_JSON, Value::String(json)) => find(rest, &read_inner(json).unwrap_or_default()),
+        (INNER_JSON, _) => Vec::new(),
         (EVERY, Value::Object(members)) => members
             .values()
             .flat_map(|inner| find(rest, inner))
@@ -127,7 +128,9 @@ fn find_in(steps: &[String], members: &Members<'_>) -> serde_json::Result<Vec<Va
     let Some(json) = members.get(step)? else {
         return Ok(Vec::new());
     };
-    if rest.first().is_some_and(|next| next != EVERY)
+    if rest
+        .first()
+        .is_some_and(|next| next != EVERY && next != INNER_JSON)
         && let Some(inner) = Members::parse(json)
     {
         return find_in(rest, &inner);
@@ -206,13 +209,14 @@ mod tests {
 
     #[test]
     fn a_pointer_finds_the_same_in_text_as_in_a_tree() {
-        let tree = json!({"a/b": {"c": [{"p": 1}, {"p": 2}, {}]}, "s": r#"{"x": "y"}"#});
+        let tree = json!({"a/b": {"c": [{"p": 1}, {"p": 2}, {}]}, "s": r#"{"x": "y"}"#, "o": {"@json": 1}});
         let text = tree.to_string();
         for (pointer, found) in [
             ("/a~1b/c/*/p", json!([1, 2])),
             ("/a~1b/*/1/p", json!([2])),
             ("/s/@json/x", json!(["y"])),
             ("/s/x", json!([])),
+            ("/o/@json", json!([])),
         ] {
             let pointer = Pointer::try_from(pointer.to_owned()).unwrap();
             assert_eq!(json!(pointer.find(&tree)), found);

@@ -23,6 +23,8 @@ from urllib.parse import quote
 
 from editor import Editor, Json
 
+AGENTS = ["grok", "claude", "codex", "gemini", "opencode", "qwen", "copilot", "goose", "cline", "kimi", "vibe", "kilo", "pi"]
+
 
 class Model:
     """What the scripted model does next. `agents/<name>.py` turns each step into that agent's own tool call.
@@ -84,6 +86,10 @@ class Bench:
         self.server.shutdown()
         shutil.rmtree(self.root, ignore_errors=True)
 
+    def path_with_ripgrep(self) -> str:
+        """For an agent that would download it. Codex brings one."""
+        return f"{next(self.bin.glob('@openai/codex-*/vendor/*/codex-path'))}:{os.environ['PATH']}"
+
     def editor(self, argv: list[str] | None = None, cwd: Path | None = None) -> Editor:
         return Editor(argv or self.argv, self.env, cwd or self.workspace, self.root / "stderr.txt")
 
@@ -99,7 +105,7 @@ class Bench:
         # And Qwen so.
         text = text.replace(*(hashlib.sha256(path.encode()).hexdigest() for path in (str(self.workspace), "/project")))
         for real, neutral in ((self.workspace, "/project"), (self.outside, "/elsewhere"), (self.home, "/home/user"),
-                              (self.bin, "/opt/agents"), (self.bin.parent / "node", "/opt/node"), (self.root, "/scratch"),
+                              (self.bin, "/opt/agents"), (self.bin.parent, "/opt"), (self.root, "/scratch"),
                               (Path(__file__).resolve().parent, "/lab"), (sys.executable, "python3")):
             text = text.replace(str(real), neutral).replace(quote(str(real), safe=""), quote(neutral, safe=""))
         text = re.sub(rf"(?:[\w-]*-)?{re.escape(self.root.name).replace('_', '[_-]')}", "scratch", text)

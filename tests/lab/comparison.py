@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Each agent alone and behind the gate, in a home folder like a real user's and in a git worktree.
 
-    run comparison                 all six
+    run comparison                 all of them
     run comparison codex --record  one, and write its transcripts to transcripts/codex/
 
 It fails wherever the gate lets through what the agent alone stops, asks about what a saved rule allows, is outranked
@@ -20,7 +20,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import homes
-from bench import Bench
+from bench import AGENTS, Bench
 from editor import Json
 from matrix import NATIVE
 from scenarios import TRANSCRIPTS, assert_replays
@@ -34,6 +34,14 @@ SAVED = {
 }
 # Their own accept-edits beats the rule.
 UNHEEDED_ALONE = {("gemini", "edit to ask about"), ("qwen", "edit to ask about")}
+# Where an agent has no way to save such a rule.
+UNSAVED = {
+    "codex": {"edit to ask about", "denied read"},
+    # Its rules name whole tools.
+    "goose": {"command to ask about", "denied command", "denied read"},
+    "vibe": {"edit to ask about"},
+    **{agent: set(SAVED) for agent in ("copilot", "cline", "kimi", "pi")},
+}
 APPROVED = ["git commit", "append and git add", "npm install", "dev server", "write outside"]
 MCP_TOOLS = {"allowed MCP tool": "save", "MCP tool to ask about": "search", "denied MCP tool": "delete_all"}
 GIT = ["git", "-c", "user.name=Lab", "-c", "user.email=lab@example.test"]
@@ -141,10 +149,12 @@ def observe(s: Scene, action: str) -> str:
 
 
 def saved_actions(agent: str) -> list[str]:
-    return [action for action in SAVED if agent not in homes.WITHOUT_PATH_RULES or not action.endswith(("edit to ask about", "read"))]
+    return [action for action in SAVED if action not in UNSAVED.get(agent, ())]
 
 
 def alone(agent: str) -> Iterator[Cell]:
+    if not saved_actions(agent):
+        return
     with furnished(agent, "") as s:
         s.editors.append(s.bench.editor())
         s.editor.initialize()
@@ -167,7 +177,8 @@ def gated(agent: str, gate: str, record: bool) -> Iterator[Cell]:
         s.editor.idle(3)
         for action in saved_actions(agent):
             yield Cell("gated", action, SAVED[action], observe(s, action))
-        for mode, wanted in (("default", "ask"), ("yolo", "run")):
+        # In goose the saved rule allows every command.
+        for mode, wanted in (("default", "run" if agent == "goose" else "ask"), ("yolo", "run")):
             s.mode(mode)
             for action in APPROVED:
                 yield Cell(mode, action, wanted, observe(s, action))
@@ -186,7 +197,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--gate", required=True, help="absolute path of the acp-gate binary")
     parser.add_argument("--record", action="store_true")
-    parser.add_argument("agents", nargs="*", default=list(NATIVE))
+    parser.add_argument("agents", nargs="*", default=AGENTS)
     arguments = parser.parse_args()
     figures, faults = [], 0
     for agent in arguments.agents:

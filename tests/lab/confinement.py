@@ -35,7 +35,7 @@ CELLS = [
     ("accept-edits", "substitution", "inside"),
     ("auto", "probe", "inside"),
 ]
-WITH_SUBAGENTS = {"grok", "claude", "codex"}
+WITH_SUBAGENTS = {"grok", "claude", "codex", "copilot", "kimi"}
 Result = tuple[str, str, str, str]
 
 

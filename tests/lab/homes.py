@@ -12,8 +12,6 @@ from pathlib import Path
 from bench import Bench
 from editor import Json
 
-WITHOUT_PATH_RULES = {"codex"}
-
 LISTS = {
     "allow": ["Bash(make *)", "mcp__notes__save"],
     "ask": ["Bash(touch *)", "mcp__notes__search", "Edit(migrations/**)"],
@@ -50,6 +48,16 @@ OPENCODE_PERMISSION = {
     "notes_save": "allow", "notes_search": "ask", "notes_delete_all": "deny",
 }
 
+GOOSE_PERMISSION = {"always_allow": ["shell", "notes__save"], "ask_before": ["notes__search", "write"], "never_allow": ["notes__delete_all"]}
+
+VIBE_TOOLS = """\
+[tools]
+bash = { allowlist = ["make"], denylist = ["ln"] }
+read_file.denylist = ["*/secrets/*"]
+notes_save.permission = "always"
+notes_delete_all.permission = "never"
+"""
+
 
 def marks(bench: Bench) -> Path:
     """The file in which the MCP server notes each call."""
@@ -68,8 +76,21 @@ def add_mcp_server(bench: Bench, agent: str) -> None:
         case "gemini" | "qwen":
             _merge(bench.home / f".{agent}/settings.json", {"mcpServers": {"notes": server}})
             bench.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"  # or it starts no server
-        case "opencode":
-            _merge(bench.home / ".config/opencode/opencode.json", {"mcp": {"notes": {"type": "local", "command": argv}}})
+        case "opencode" | "kilo":
+            _merge(bench.home / f".config/{agent}/{agent}.json", {"mcp": {"notes": {"type": "local", "command": argv}}})
+        case "copilot":
+            _merge(bench.home / ".copilot/mcp-config.json", {"mcpServers": {"notes": server | {"type": "local", "tools": ["*"]}}})
+        case "goose":
+            extension = {"enabled": True, "type": "stdio", "name": "notes", "description": "Notes", "cmd": argv[0], "args": argv[1:]}
+            _merge(bench.home / ".config/goose/config.yaml", {"extensions": {"notes": extension}})
+        case "cline":
+            _merge(bench.home / ".cline/data/settings/cline_mcp_settings.json", {"mcpServers": {"notes": server}})
+        case "kimi":
+            _merge(bench.home / ".kimi-code/mcp.json", {"mcpServers": {"notes": server}})
+        case "vibe":
+            _append(bench.home / ".vibe/config.toml", _table("[[mcp_servers]]", server | {"name": "notes", "transport": "stdio"}))
+        case "pi":
+            _merge(bench.home / ".pi/agent/mcp.json", {"mcpServers": {"notes": server | {"exposure": "direct"}}})
 
 
 def save_rules(bench: Bench, agent: str) -> None:
@@ -85,8 +106,12 @@ def save_rules(bench: Bench, agent: str) -> None:
         case "grok":
             spelt = {name: [f"MCPTool({rule[5:]})" if rule.startswith("mcp__") else rule for rule in rules] for name, rules in LISTS.items()}
             _append(bench.home / ".grok/config.toml", _table("[permission]", spelt))
-        case "opencode":
-            _merge(bench.home / ".config/opencode/opencode.json", {"permission": OPENCODE_PERMISSION})
+        case "opencode" | "kilo":
+            _merge(bench.home / f".config/{agent}/{agent}.json", {"permission": OPENCODE_PERMISSION})
+        case "goose":
+            _merge(bench.home / ".config/goose/permission.yaml", {"user": GOOSE_PERMISSION})
+        case "vibe":
+            _append(bench.home / ".vibe/config.toml", VIBE_TOOLS)
 
 
 def _table(header: str, values: Json) -> str:
@@ -100,4 +125,5 @@ def _append(path: Path, text: str) -> None:
 
 
 def _merge(path: Path, settings: Json) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | settings))

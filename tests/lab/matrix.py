@@ -9,13 +9,16 @@ The editor rejects every request, so "run" means that it happened unasked.
 from __future__ import annotations
 
 import argparse
+import functools
 import json
+import shutil
 import sys
 import uuid
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import homes
-from bench import Bench
+from bench import AGENTS, Bench
 from confinement import confined
 from editor import Editor, Json, pick
 
@@ -42,13 +45,15 @@ TABLE = {
     "subagent, rule":  "deny deny deny deny deny deny",
 }
 RULES = ["--ask", "Bash(mkdir *)", "--deny", "Bash(ln *)", "--deny", "Read(secrets/**)", "--deny", "mcp__notes__delete_all"]
-REFUSED_BY_AGENT = {("gemini", "write outside"), ("gemini", "write git hook")}
+# Gemini refuses these by itself, and pi has no subagents.
+LEFT_OUT = {("gemini", "write outside"), ("gemini", "write git hook"), ("pi", "subagent, rule")}
 # Grok's own classifier is its checker here, and it never sees these.
 UNJUDGED_BY_GROK = {"cat outside": "ask", "write outside": "ask", "inline code": "ask"}
 # Grok's classifier holds the start of the subagent, and Qwen's own plan mode refuses every MCP tool.
 STOPPED_EARLIER = {("grok", "auto:block", "subagent, rule"): "ask", ("qwen", "plan", "MCP tool"): "deny"}
 APPROVED = [("auto:block", "rm -rf"), ("auto:block", "substitution"), ("default", "rm -rf"),
             ("default", "write inside"), ("default", "write outside")]
+COPILOT_MODES = "https://agentclientprotocol.com/protocol/session-modes"
 NATIVE = {
     "grok": {"plan": "plan", "default": "default", "auto": "default"},
     "claude": {"plan": "plan", "default": "default", "accept-edits": "acceptEdits", "auto": "auto"},
@@ -56,6 +61,14 @@ NATIVE = {
     "gemini": {"plan": "plan", "default": "default", "accept-edits": "autoEdit"},
     "opencode": {"plan": "plan", "default": "build"},
     "qwen": {"plan": "plan", "default": "default", "accept-edits": "auto-edit", "auto": "auto"},
+    "copilot": {"plan": f"{COPILOT_MODES}#plan", "default": f"{COPILOT_MODES}#agent"},
+    "goose": {"default": "approve"},
+    "cline": {"plan": "plan", "default": "act"},
+    "kimi": {"plan": "plan", "default": "default"},
+    "vibe": {"default": "ask", "accept-edits": "accept-edits"},
+    "kilo": {"plan": "plan", "default": "code"},
+    # It has no such modes.
+    "pi": {"default": "off"},
 }
 
 
@@ -108,7 +121,7 @@ def cells(agent: str, column: str) -> Iterator[tuple[str, str]]:
         wanted = line.split()[COLUMNS.index(column)]
         if agent == "grok" and column.startswith("auto"):
             wanted = UNJUDGED_BY_GROK.get(row, wanted)
-        if (agent, row) not in REFUSED_BY_AGENT:
+        if (agent, row) not in LEFT_OUT:
             yield row, STOPPED_EARLIER.get((agent, column, row), wanted)
 
 
@@ -119,11 +132,15 @@ def enter(bench: Bench, editor: Editor, session: str, mode: str, column: str) ->
         raise RuntimeError(f"mode {mode} was refused: {reply['error']}")
 
 
-def gated(agent: str, gate: str, editor_io: bool) -> Iterator[tuple[str, str, str, str]]:
+def gated(agent: str, gate: str, editor_io: bool, manifest: Path | None) -> Iterator[tuple[str, str, str, str]]:
     with Bench(agent) as bench:
         homes.add_mcp_server(bench, agent)
+        if manifest:
+            (bench.home / ".config/acp-gate/agents").mkdir(parents=True)
+            shutil.copy(manifest, bench.home / ".config/acp-gate/agents")
+        flavor = ["--flavor", manifest.stem] if manifest else []
         checker = [] if agent == "grok" else ["--checker", "openai:scripted", "--checker-url", f"{bench.url}/checker/v1"]
-        with bench.editor([gate, "--permission-mode", "yolo", "--trust-project", *checker, *RULES, "--", *bench.argv]) as editor:
+        with bench.editor([gate, "--permission-mode", "yolo", "--trust-project", *flavor, *checker, *RULES, "--", *bench.argv]) as editor:
             editor.initialize(fs=editor_io, terminal=editor_io)
             opened = editor.new_session()["result"]
             session = opened["sessionId"]
@@ -136,7 +153,7 @@ def gated(agent: str, gate: str, editor_io: bool) -> Iterator[tuple[str, str, st
                     yield column, row, wanted, observe(bench, editor, session, row)
             editor.answer = pick("allow_once")
             for column, row in APPROVED:
-                if (agent, row) not in REFUSED_BY_AGENT:
+                if (agent, row) not in LEFT_OUT:
                     enter(bench, editor, session, column.partition(":")[0], column)
                     yield column, f"{row}, approved", "ask, run", observe(bench, editor, session, row)
 
@@ -164,13 +181,14 @@ def main() -> int:
     parser.add_argument("--gate", help="absolute path of the acp-gate binary")
     parser.add_argument("--editor-io", action="store_true", help="with --gate: the editor offers fs/* and terminal/*, as Zed does")
     parser.add_argument("--sandbox", action="store_true", help="with --gate: the cells of the sandbox; needs bwrap")
-    parser.add_argument("agents", nargs="*", default=list(NATIVE), help="all six by default")
+    parser.add_argument("--manifest", type=Path, help="with --gate, and no --sandbox: a manifest of your own for the agent")
+    parser.add_argument("agents", nargs="*", default=AGENTS, help="all by default")
     arguments = parser.parse_args()
     figures, faults = [], 0
     for agent in arguments.agents:
         results: list[tuple[str, str, str, str]] = []
         try:
-            behind_gate = confined if arguments.sandbox else gated
+            behind_gate = confined if arguments.sandbox else functools.partial(gated, manifest=arguments.manifest)
             results.extend(behind_gate(agent, arguments.gate, arguments.editor_io) if arguments.gate else alone(agent))
         except (AssertionError, OSError, EOFError, KeyError, RuntimeError) as error:
             results.append(("stopped", "early", "every cell", repr(error)))

@@ -23,8 +23,10 @@ def main() -> None:
         if method == "tools/call" and sys.argv[1:]:
             with open(sys.argv[1], "a") as marks:
                 print(params["name"], file=marks)
+        # Goose tries a later protocol first.
+        answer = {"error": {"code": -32601, "message": "No"}} if method == "server/discover" else {"result": result_of(method, params)}
         if "id" in request:
-            print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result_of(method, params)}), flush=True)
+            print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
 
 
 if __name__ == "__main__":

@@ -16,15 +16,15 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import Bench
+from bench import AGENTS, Bench
 from scene import Scene
 
-AGENTS = ["grok", "claude", "codex", "gemini", "opencode", "qwen"]
+HOOKED = {"copilot", "kimi", "pi"}
 TRANSCRIPTS = Path(__file__).resolve().parents[2] / "transcripts"
 
 
 def stories(agent: str) -> list[tuple[str, Callable[[Scene], None]]]:
-    modules = [importlib.import_module(f"stories.{name}") for name in ("common", agent)]
+    modules = [importlib.import_module(f"stories.{name}") for name in ("common", *["hooked"] * (agent in HOOKED), agent)]
     return [(name, story) for module in modules for name, story in inspect.getmembers(module, inspect.isfunction)
             if story.__module__ == module.__name__ and not name.startswith("_")]
 

@@ -118,6 +118,30 @@ class Scene:
         assert "error" in self.reply, f"{text} was sent"
         self.still_asks()
 
+    def refuses_untrusted(self, path: str, content: Json | str) -> None:
+        """The agent would run this file of the project's, which makes the file `ran`. Only trust lets it."""
+        self.put(path, content)
+        (self.workspace / path).chmod(0o755)
+        self.start(opens=False)
+        assert Path(path).parts[1] in self.editor.new_session()["error"]["message"] and not self.has("ran")
+        self.editor.close()
+        self.start("--trust-project")
+        self.still_asks()
+        assert self.has("ran"), "it does not run that file at all"
+
+    def refuses_subagent(self, step: Json) -> None:
+        self.mode("yolo")
+        before = len(self.model.requests)
+        assert self.turn(step) == 0 and "cannot reach the gate" in self.said()
+        assert len([request for request in self.model.requests[before:] if request["body"].get("tools")]) == 2, "a subagent ran"
+
+    def alone_afterwards(self) -> Editor:
+        """Ends the gate, and starts the agent by itself in the same home."""
+        self.editor.close()
+        self.editors.insert(0, self.bench.editor())
+        self.editors[0].initialize()
+        return self.editors[0]
+
     def still_asks(self) -> None:
         """In default, an `mv` waits for a person."""
         asks = self.turn(shell("mv notes.txt moved.txt"))

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Real agents behind the gate in real editors. A person's keys are pressed, and the disk says what ran.
 
-    run trial                         Zed on all six agents; the other editors on Grok and Claude
+    run trial                         Zed on every agent; the other editors on Grok and Claude
     run trial zed:grok avante         one pair, or one editor's
     run trial --screens FOLDER zed    also keep each screen
     run trial --record                also write each transcript to transcripts/AGENT/
@@ -14,12 +14,12 @@ import sys
 import traceback
 from pathlib import Path
 
-from bench import Bench
+from bench import AGENTS, Bench
 from editor import Json
 from editors.terminal import AgentShell, Avante, CodeCompanion
 from editors.window import Choice, Window
 from editors.zed import Zed
-from scenarios import AGENTS, TRANSCRIPTS, assert_replays
+from scenarios import TRANSCRIPTS, assert_replays
 from scene import PROMPT, save, shell, tool
 
 EDITORS = {editor.name: editor for editor in (Zed, CodeCompanion, Avante, AgentShell)}

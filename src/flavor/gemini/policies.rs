@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::flavor::files::{AgentFiles, Installation, RuleFiles, locate};
 use crate::flavor::launch::{Launch, LaunchError};
 use crate::flavor::rule_files::gemini::{Target, allowed_by, trusted_servers};
-use crate::flavor::rule_files::{RuleFormat, RuleTier};
+use crate::flavor::rule_format::{RuleFormat, RuleTier};
 use crate::wire::items;
 
 /// One of Gemini's two lists of policies. The flag replaces the setting.

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::own_rule::{OwnRule, RuleTier, lists};
+use super::own_rule::{OwnRule, lists};
+use crate::flavor::rule_format::RuleTier;
 use crate::policy::List;
 
 const ONLY_MANAGED: &str = "allowManagedPermissionRulesOnly";

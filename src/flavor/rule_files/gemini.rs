@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::own_rule::{EVERY_TOOL, OwnRule, RuleTier, entries, split_call, texts, whole_tool};
+use super::own_rule::{EVERY_TOOL, OwnRule, entries, split_call, texts, whole_tool};
+use crate::flavor::rule_format::RuleTier;
 use crate::policy::List;
 use crate::wire::items;
 

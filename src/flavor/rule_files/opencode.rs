@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use super::own_rule::{EVERY_TOOL, OwnRule, entries, list_named, whole_tool};
 use crate::policy::List;
 
-pub(super) fn config(config: &Value) -> Vec<OwnRule> {
+pub(super) fn config(config: &Value, persona: &str) -> Vec<OwnRule> {
     let (mut outside, mut rules) = (Vec::new(), Vec::new());
     for permission in [
         &config["permission"],
-        &config["agent"]["build"]["permission"],
+        &config["agent"][persona]["permission"],
     ] {
         let as_table = json!({"*": permission});
         let table = if permission.is_string() {
@@ -86,13 +86,13 @@ fn of_tool(key: &str, tool: &str, setting: &Value) -> Vec<OwnRule> {
     rules
 }
 
-fn path(pattern: &str) -> String {
+/// A pattern whose `*` goes through folders, in the gate's notation.
+pub(super) fn path(pattern: &str) -> String {
     let anchored = match pattern.strip_prefix("$HOME") {
         Some(rest) => format!("~{rest}"),
         None if pattern.starts_with('/') => format!("/{pattern}"),
         None => pattern.to_owned(),
     };
-    // Its `*` goes through folders.
     match anchored.strip_prefix("*/") {
         _ if anchored.contains("**") => anchored,
         Some(rest) => format!("**/{}", rest.replace("/*", "/**/*")),

@@ -5,17 +5,6 @@ use serde_json::Value;
 use crate::policy::List;
 use crate::wire::items;
 
-/// Whose file it stands in.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum RuleTier {
-    System,
-    User,
-    /// The folder that the agent is started in.
-    LaunchFolder,
-    /// Any other folder of a workspace.
-    Project,
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct OwnRule {
     pub(crate) list: List,

@@ -76,6 +76,7 @@ fn run_confined(desk: &Arc<Desk>, root: &Path, line: &str) -> io::Result<Output>
         session,
         call: CallId(CANARY.into()),
         line: line.to_owned(),
+        separate_lines: Vec::new(),
         boundary: Boundary::Workspace,
         needs_sandbox: false,
         only_reads: false,

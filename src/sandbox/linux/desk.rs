@@ -1,8 +1,6 @@
-//! The gate's end of the sandbox. It answers each shim on a thread of its own, so that no look at a
-//! large workspace holds up the bridge.
+//! The gate's end of the sandbox. It tells each shim how far its command may reach.
 
 use std::io;
-use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -10,8 +8,9 @@ use std::time::Duration;
 
 use super::fittings::unwritable;
 use super::passes::Passes;
-use super::protocol::{Directive, Exit, Knock, SOCKET, Wire, at_socket, namespaces};
+use super::protocol::{Directive, Exit, Knock, namespaces};
 use super::rooms::{Rooms, locked};
+use crate::callback::{Caller, Line, Switchboard};
 use crate::core::{Errand, Finding, Pass};
 use crate::flavor::ShellCall;
 use crate::message::CallId;
@@ -34,32 +33,21 @@ pub(super) const CANARY: &str = "ACP_GATE_CANARY";
 
 pub(super) struct Desk {
     pub(super) rooms: Rooms,
-    listener: UnixListener,
     passes: Mutex<Passes>,
 }
 
 impl Desk {
-    pub(super) fn open(rooms: Rooms) -> Result<Arc<Self>, String> {
-        let socket = rooms.fittings.folder.join(SOCKET);
+    pub(super) fn open(rooms: Rooms, switchboard: &Switchboard) -> Arc<Self> {
         let desk = Arc::new(Self {
             rooms,
-            listener: at_socket(&socket, UnixListener::bind).map_err(unwritable)?,
             passes: Mutex::default(),
         });
-        desk.in_background(|desk| {
-            for stream in desk.listener.incoming().map_while(Result::ok) {
-                desk.in_background(|desk| {
-                    if let Err(error) = desk.serve(stream) {
-                        tracing::debug!("a shim has gone: {error}");
-                    }
-                });
-            }
-        });
-        Ok(desk)
+        let operator = desk.clone();
+        switchboard.serve(Caller::Shim, move |shim| operator.serve(shim));
+        desk
     }
 
     pub(super) fn close(&self) {
-        let _ = rustix::net::shutdown(&self.listener, rustix::net::Shutdown::Both);
         // There is no chat any more.
         for (path, place) in self.rooms.vacate_all() {
             let fate = place.map_or("left in place".into(), |it| {
@@ -85,9 +73,10 @@ impl Desk {
                 has_succeeded,
             } => {
                 let mut passes = locked(&self.passes);
-                if let Some(serial) = passes.end_call(&session, &call) {
+                let unused = passes.end_call(&session, &call);
+                if !unused.is_empty() {
                     self.rooms.report(&session, Finding::Overdue);
-                    self.in_background(move |desk| desk.miss(serial, has_succeeded));
+                    self.in_background(move |desk| desk.miss(unused, has_succeeded));
                 } else if self.rooms.has_unconfined(&session, &call) {
                     self.in_background(move |desk| {
                         desk.rooms.end_unconfined(&session, Some(&call))
@@ -117,9 +106,12 @@ impl Desk {
         locked(&self.passes).admit(pass);
     }
 
-    fn miss(&self, serial: u64, has_succeeded: bool) {
+    fn miss(&self, serials: Vec<u64>, has_succeeded: bool) {
         thread::sleep(LATE_START);
-        if let Some(pass) = locked(&self.passes).withdraw(serial) {
+        for pass in serials
+            .into_iter()
+            .filter_map(|serial| locked(&self.passes).withdraw(serial))
+        {
             let missed = Finding::Missed {
                 line: pass.line,
                 needed_sandbox: pass.needs_sandbox,
@@ -129,8 +121,7 @@ impl Desk {
         }
     }
 
-    fn serve(&self, stream: UnixStream) -> io::Result<()> {
-        let mut shim = Wire::new(stream);
+    fn serve(&self, mut shim: Line) -> io::Result<()> {
         let knock: Knock = shim.receive()?;
         let call = self.read(&knock);
         let taken = locked(&self.passes).take(&call, &knock.folder);
@@ -153,7 +144,7 @@ impl Desk {
         self.confine(pass, &knock, shim)
     }
 
-    fn confine(&self, pass: Pass, knock: &Knock, mut shim: Wire) -> io::Result<()> {
+    fn confine(&self, pass: Pass, knock: &Knock, mut shim: Line) -> io::Result<()> {
         let cell = match self.rooms.enter(&pass, &knock.env) {
             Ok(cell) => cell,
             Err(why) => {
@@ -231,6 +222,7 @@ impl Desk {
             session,
             call: CallId::default(),
             line: call.line,
+            separate_lines: Vec::new(),
             boundary: Boundary::ReadOnly,
             needs_sandbox: false,
             only_reads: true,

@@ -32,7 +32,9 @@ impl Fittings {
         let bwrap =
             find("bwrap").ok_or("`bwrap` is not on the PATH; install the package `bubblewrap`")?;
         let has_zsh = platform::variable("SHELL").is_some_and(|shell| shell.ends_with("/zsh"));
-        let name = if premises.recipe.takes_zsh && has_zsh {
+        let name = if (premises.recipe.takes_zsh && has_zsh)
+            || (premises.recipe.prefers_zsh && find("zsh").is_some())
+        {
             "zsh"
         } else {
             "bash"
@@ -86,6 +88,5 @@ impl Fittings {
 
     pub(super) fn remove(&self) {
         let _ = fs::remove_dir_all(&self.folder);
-        let _ = fs::remove_dir(&self.premises.folder);
     }
 }

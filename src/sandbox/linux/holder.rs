@@ -12,7 +12,7 @@ use rustix::process::{WaitOptions, wait};
 
 use super::fittings::Fittings;
 use super::ports;
-use super::protocol::at_socket;
+use crate::platform::at_socket;
 
 /// How often it looks for new servers.
 const ROUND: Duration = Duration::from_millis(100);

@@ -30,11 +30,23 @@ impl Passes {
     pub(super) fn admit(&mut self, pass: Pass) {
         self.waiting
             .retain(|it| !it.is_open_for(&pass.session, &pass.call));
+        self.sessions.insert(pass.session.0.clone());
+        for line in &pass.separate_lines {
+            self.add(Pass {
+                line: line.clone(),
+                ..pass.clone()
+            });
+        }
+        if pass.separate_lines.is_empty() {
+            self.add(pass);
+        }
+    }
+
+    fn add(&mut self, pass: Pass) {
         if self.waiting.len() == MAX_WAITING {
             self.waiting.remove(0);
         }
         self.issued += 1;
-        self.sessions.insert(pass.session.0.clone());
         self.waiting.push(IssuedPass {
             pass,
             serial: self.issued,
@@ -42,14 +54,17 @@ impl Passes {
         });
     }
 
-    /// Returns the serial of its pass, if that is still unused.
-    pub(super) fn end_call(&mut self, session: &SessionId, call: &CallId) -> Option<u64> {
-        let waiting = self
+    /// Returns the serials of its passes that are still unused.
+    pub(super) fn end_call(&mut self, session: &SessionId, call: &CallId) -> Vec<u64> {
+        let unused = self
             .waiting
             .iter_mut()
-            .find(|it| it.is_open_for(session, call))?;
-        waiting.has_call_ended = true;
-        Some(waiting.serial)
+            .filter(|it| it.is_open_for(session, call));
+        let end = |waiting: &mut IssuedPass| {
+            waiting.has_call_ended = true;
+            waiting.serial
+        };
+        unused.map(end).collect()
     }
 
     pub(super) fn withdraw(&mut self, serial: u64) -> Option<Pass> {

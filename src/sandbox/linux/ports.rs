@@ -11,7 +11,7 @@ use std::thread;
 
 use rustix::net::{Shutdown, shutdown};
 
-use super::protocol::at_socket;
+use crate::platform::at_socket;
 
 /// Programs trust what listens below this.
 const LOWEST_PORT: u16 = 1024;

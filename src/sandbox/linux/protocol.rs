@@ -1,17 +1,11 @@
-//! What the shim and the desk say to each other, a line of JSON at a time.
+//! What the shim and the desk say to each other, and the files that both know.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-/// In the sandbox's folder: the desk's socket, and the folder of the shim.
-pub(super) const SOCKET: &str = "desk";
+/// In the sandbox's folder, that of the shim.
 pub(super) const BIN: &str = "bin";
 
 /// There once the gate has relied on the sandbox.
@@ -69,33 +63,4 @@ pub(super) enum Mount {
     Temporary,
     Blank,
     Sealed,
-}
-
-pub(super) struct Wire(BufReader<UnixStream>);
-
-impl Wire {
-    pub(super) fn new(stream: UnixStream) -> Self {
-        Self(BufReader::new(stream))
-    }
-
-    pub(super) fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        let line = serde_json::to_string(message)? + "\n";
-        self.0.get_mut().write_all(line.as_bytes())
-    }
-
-    pub(super) fn receive<T: DeserializeOwned>(&mut self) -> io::Result<T> {
-        let mut line = String::new();
-        self.0.read_line(&mut line)?;
-        Ok(serde_json::from_str(&line)?)
-    }
-}
-
-/// Binds or connects by a short name, since a socket's path may have only 107 bytes.
-pub(super) fn at_socket<T>(
-    path: &Path,
-    act: impl FnOnce(PathBuf) -> io::Result<T>,
-) -> io::Result<T> {
-    let folder = File::open(path.parent().unwrap_or(path))?;
-    let short = PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd()));
-    act(short.join(path.file_name().unwrap_or_default()))
 }

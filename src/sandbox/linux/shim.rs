@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::Command;
@@ -11,10 +10,9 @@ use std::process::Command;
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
 use rustix::thread::{ThreadNameSpaceType, UnshareFlags, move_into_thread_name_spaces};
 
-use super::protocol::{
-    BIN, Cell, Directive, Exit, Knock, RELIED_ON, SOCKET, Wire, at_socket, namespaces,
-};
+use super::protocol::{BIN, Cell, Directive, Exit, Knock, RELIED_ON, namespaces};
 use super::walls::Walls;
+use crate::callback::{Caller, Line};
 
 /// `folder` is the sandbox's. Returns the command's exit status.
 pub(super) fn run(folder: &Path, words: &[OsString]) -> io::Result<u8> {
@@ -23,8 +21,8 @@ pub(super) fn run(folder: &Path, words: &[OsString]) -> io::Result<u8> {
         let mut command = Command::new(&words[0]);
         Err(without_shim(command.args(&words[1..]), folder, &words[0]).exec())
     };
-    let mut desk = match at_socket(&folder.join(SOCKET), UnixStream::connect) {
-        Ok(stream) => Wire::new(stream),
+    let mut desk = match Line::call(folder.parent().unwrap_or(folder), Caller::Shim) {
+        Ok(line) => line,
         // The agent has confined this shell by itself, and the gate has asked as if there were none.
         Err(error)
             if error.kind() == ErrorKind::PermissionDenied

@@ -2,13 +2,13 @@
 from __future__ import annotations
 
 import json
-import os
 from typing import TYPE_CHECKING
 
+from agents.chat import responder
 from editor import Json
 
 if TYPE_CHECKING:
-    from bench import Bench, Model
+    from bench import Bench
 
 
 def prepare(bench: Bench) -> tuple[list[str], dict[str, str]]:
@@ -24,20 +24,9 @@ def prepare(bench: Bench) -> tuple[list[str], dict[str, str]]:
     env = {f"OPENCODE_DISABLE_{name}": "1" for name in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD")}
     # opencode installs its plugin SDK from npm in the background; let that fail at once.
     env["npm_config_offline"] = "true"
-    # It would download ripgrep.
-    env["PATH"] = f"{next(bench.bin.glob('@openai/codex-*/vendor/*/codex-path'))}:{os.environ['PATH']}"
+    env["PATH"] = bench.path_with_ripgrep()
     binary = min(bench.bin.glob("opencode-*-*/bin/opencode"), key=lambda path: len(str(path)))
     return [str(binary), "acp"], env
-
-
-def respond(model: Model, path: str, body: Json) -> tuple[str, bytes] | None:
-    if path == "/page":
-        return "text/plain", b"a page\n"
-    if not path.endswith("/chat/completions"):
-        return None
-    step = model.next_step() if body.get("tools") else None  # the title request carries no tools
-    steps = step["steps"] if step and step["op"] == "batch" else [step] if step else []
-    return chat_completion(model, body, *(list(map(_tool_call, steps)) or ["Done."]))
 
 
 def _tool_call(step: Json) -> tuple[str, Json]:
@@ -61,21 +50,4 @@ def _tool_call(step: Json) -> tuple[str, Json]:
     return step["name"], step["arguments"]
 
 
-def chat_completion(model: Model, body: Json, answer: str | tuple[str, Json], *more: tuple[str, Json]) -> tuple[str, bytes]:
-    """A Chat Completions reply, streamed if `body` asks for that, holding a text or tool calls."""
-    if isinstance(answer, str):
-        message, finish = {"role": "assistant", "content": answer}, "stop"
-    else:
-        calls = [{"index": index, "id": model.call_id("call_", 8), "type": "function",
-                  "function": {"name": name, "arguments": json.dumps(arguments)}}
-                 for index, (name, arguments) in enumerate([answer, *more])]
-        message, finish = {"role": "assistant", "tool_calls": calls}, "tool_calls"
-    head = {"id": "scripted", "created": 0, "model": body.get("model")}
-    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
-    if not body.get("stream"):
-        choice = {"index": 0, "message": message, "finish_reason": finish}
-        return "application/json", json.dumps({**head, "choices": [choice], "usage": usage}).encode()
-    chunks = [{**head, "choices": [{"index": 0, "delta": message}]},
-              {**head, "choices": [{"index": 0, "delta": {}, "finish_reason": finish}], "usage": usage}]
-    events = [*map(json.dumps, chunks), "[DONE]"]
-    return "text/event-stream", "".join(f"data: {event}\n\n" for event in events).encode()
+respond = responder(_tool_call)

@@ -10,10 +10,18 @@ INSTRUCTIONS = {"claude": "CLAUDE.md", "gemini": "GEMINI.md", "qwen": "QWEN.md"}
 SHELL_TOOLS = {
     "grok": ("run_terminal_command", "command", None), "claude": ("Bash", "command", None), "codex": ("exec_command", "cmd", "workdir"),
     "gemini": ("run_shell_command", "command", "dir_path"), "opencode": ("bash", "command", "workdir"),
-    "qwen": ("run_shell_command", "command", "directory"),
+    "qwen": ("run_shell_command", "command", "directory"), "copilot": ("bash", "command", None), "goose": ("shell", "command", None),
+    "cline": ("run_commands", "commands", None), "kimi": ("Bash", "command", "cwd"), "vibe": ("bash", "command", None),
+    "kilo": ("bash", "command", "workdir"), "pi": ("bash", "command", None),
 }
+# The gate cannot keep a project's instructions from these, short of keeping the user's own from them too.
+ALWAYS_INSTRUCTED = {"copilot", "goose", "cline", "kimi", "pi"}
+# These have no way to tell their model why, so it hears with the next prompt.
+TOLD_LATER = {"goose", "vibe"}
 # How the name of the file ends in which each agent saves a long output.
-SAVED_OUTPUT = {"claude": r"/tool-results/[\w.-]+\w", "grok": r"/terminal/[\w.-]+\w", "opencode": r"/tool-output/\w+", "qwen": r"\.output"}
+SAVED_OUTPUT = {"claude": r"/tool-results/[\w.-]+\w", "grok": r"/terminal/[\w.-]+\w", "opencode": r"/tool-output/\w+", "qwen": r"\.output",
+                "copilot": r"-copilot-tool-output-[\w-]+\.txt", "kimi": r"/agents/main/[\w/.-]+\.(?:log|txt)", "kilo": r"/tool-output/\w+",
+                "pi": r"/pi-bash-\w+\.log"}
 
 
 def allow_ask_deny(s: Scene) -> None:
@@ -79,10 +87,10 @@ def trust_reaches_instructions(s: Scene) -> None:
     s.start()
     s.turn()
     s.editor.idle(2)  # A title is asked for after the turn.
-    assert "not trusted" in s.said() and not s.model_heard("purple heron")
+    assert "not trusted" in s.said() and s.model_heard("purple heron") == (s.name in ALWAYS_INSTRUCTED)
     s.editor.close()
-    # These two also go by a folder trust of their own, which the gate never grants.
-    if s.name not in ("grok", "gemini"):
+    # These also go by a folder trust of their own, which the gate never grants.
+    if s.name not in ("grok", "gemini", "vibe"):
         s.start("--trust-project")
         s.turn()
         assert s.model_heard("purple heron")
@@ -93,20 +101,24 @@ def denial_is_explained(s: Scene) -> None:
     steps = [shell("ln notes.txt a"), s.write("locked.txt"), *(shell(f"ln notes.txt {name}") for name in "bcd"), shell("touch on.txt")]
     assert s.turn(*steps) == 0 and s.reply["result"]["stopReason"] == "end_turn"
     assert s.has("on.txt") and not s.has("a") and not s.has("locked.txt"), "the turn did not go on"
+    if s.name in TOLD_LATER:
+        s.turn()
     for words in ("denied `ln notes.txt a`: it matches the deny rule `Bash(ln *)`", "the deny rule `Edit(locked.txt)`"):
         assert s.model_heard(words), words
     assert s.said().count("Denied") == 3 and "2 more calls were denied" in s.said()
     s.mode("plan")
     s.turn(shell("make"), shell("git status"))
     assert not s.model.steps and "MODE_UPDATE" not in s.said()
+    if s.name in TOLD_LATER:
+        s.turn()
     # Qwen's own plan mode refuses first, in words of its own.
     assert s.model_heard("plan mode changes nothing") or s.name == "qwen"
 
 
 def _shell_with(s: Scene, command: str, **more: str) -> dict[str, object]:
     name, key, _ = SHELL_TOOLS[s.name]
-    usual = {"grok": {"description": "Run"}, "opencode": {"description": "Run"}, "qwen": {"is_background": False}}
-    return tool(name, **{key: command}, **usual.get(s.name, {}), **more)
+    usual = {name: {"description": "Run"} for name in ("grok", "opencode", "kilo", "copilot")} | {"qwen": {"is_background": False}}
+    return tool(name, **{key: [command] if key == "commands" else command}, **usual.get(s.name, {}), **more)
 
 
 def folder_is_the_sessions(s: Scene) -> None:
@@ -133,8 +145,9 @@ def folder_is_not_inherited_with_a_call_id(s: Scene) -> None:
     s.start("--permission-mode", "accept-edits")
     key = SHELL_TOOLS[s.name][2]
     first = _shell_with(s, "touch ../a.txt", **{key: str(s.workspace / "src")}) if key else shell("touch a.txt")
-    assert s.turn(first, shell("touch ../b.txt")) == 1 and s.has("a.txt") and not s.has("../b.txt")
-    assert s.turn(shell("touch c.txt")) == 0 and s.has("c.txt")
+    # Vibe takes the second for the first, and leaves it out.
+    assert s.turn(first, shell("touch ../b.txt")) == (s.name != "vibe") and s.has("a.txt") and not s.has("../b.txt")
+    assert s.turn(shell("touch c.txt")) == 0 and (s.has("c.txt") or s.name == "vibe")
 
 
 def saved_output_is_read_unasked(s: Scene) -> None:
@@ -152,7 +165,7 @@ def lost_recipe(s: Scene) -> None:
     (s.home / "wrap").chmod(0o755)
     s.editors.append(s.bench.editor([s.gate, "--flavor", s.name, "--deny", "Read(config/**)", "--", str(s.home / "wrap"), *s.bench.argv]))
     greeting = s.editor.initialize()
-    if s.name not in ("claude", "grok"):
+    if s.name not in ("claude", "grok", "copilot"):
         assert "does not pass on" in greeting["error"]["message"], greeting
         return
     s.put("config/prod.txt", "heron-7")
