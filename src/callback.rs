@@ -36,10 +36,10 @@ struct Operators {
     is_closed: AtomicBool,
 }
 
-type Operator = Arc<dyn Fn(Line) -> io::Result<()> + Send + Sync>;
+type Operator = Arc<dyn Fn(Connection) -> io::Result<()> + Send + Sync>;
 
 /// One call, from either end.
-pub(crate) struct Line(BufReader<UnixStream>);
+pub(crate) struct Connection(BufReader<UnixStream>);
 
 impl Switchboard {
     pub(crate) fn open(launch_folder: &Path) -> io::Result<Self> {
@@ -55,7 +55,7 @@ impl Switchboard {
             for stream in calls.take_while(|_| !operators.is_closed.load(Ordering::SeqCst)) {
                 let operators = operators.clone();
                 thread::spawn(move || {
-                    if let Err(error) = operators.put_through(Line(BufReader::new(stream))) {
+                    if let Err(error) = operators.put_through(Connection(BufReader::new(stream))) {
                         tracing::debug!("a caller has gone: {error}");
                     }
                 });
@@ -67,7 +67,7 @@ impl Switchboard {
     pub(crate) fn serve(
         &self,
         caller: Caller,
-        operator: impl Fn(Line) -> io::Result<()> + Send + Sync + 'static,
+        operator: impl Fn(Connection) -> io::Result<()> + Send + Sync + 'static,
     ) {
         let operators = self.operators.by_caller.lock();
         let mut operators = operators.unwrap_or_else(PoisonError::into_inner);
@@ -87,7 +87,7 @@ impl Drop for Switchboard {
 }
 
 impl Operators {
-    fn put_through(&self, mut line: Line) -> io::Result<()> {
+    fn put_through(&self, mut line: Connection) -> io::Result<()> {
         let caller: Caller = line.receive()?;
         let operators = self.by_caller.lock();
         let operator = operators
@@ -98,7 +98,7 @@ impl Operators {
     }
 }
 
-impl Line {
+impl Connection {
     pub(crate) fn call(launch_folder: &Path, caller: Caller) -> io::Result<Self> {
         let stream = at_socket(&launch_folder.join(SOCKET), UnixStream::connect)?;
         let mut line = Self(BufReader::new(stream));

@@ -22,6 +22,7 @@ use indexmap::IndexSet;
 
 pub(crate) use agent::Agent;
 pub(crate) use checker::{CheckerChoice, Spec};
+pub(crate) use manifests::load_manifest;
 pub(crate) use options::{Options, Use};
 pub(crate) use project::Sources;
 pub(crate) use repository::Repository;

@@ -32,7 +32,7 @@ pub(crate) use code::{
 };
 pub(crate) use files::{Installation, RuleFiles};
 pub(crate) use hook::{HOOK_REFUSES, HookedCall};
-pub(crate) use launch::{Launch, Link};
+pub(crate) use launch::{Launch, LaunchLink};
 pub(crate) use manifest::{
     Batches, Denial, Example, MODE_DIAL, Manifest, Requirements, SubagentReach, TrustReach,
 };

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::callback::{Caller, Line};
+use crate::callback::{Caller, Connection};
 use crate::wire;
 
 /// Returns the gate's answer, or why the tool must not run.
@@ -20,7 +20,7 @@ pub(crate) fn ask(launch_folder: PathBuf, patience: Duration) -> Result<Value, S
     thread::spawn(move || {
         let exchange = || {
             let call = wire::read(&io::read_to_string(io::stdin())?)?;
-            let mut gate = Line::call(&launch_folder, Caller::Hook)?;
+            let mut gate = Connection::call(&launch_folder, Caller::Hook)?;
             gate.send(&call)?;
             gate.receive()
         };

@@ -45,7 +45,7 @@ impl Host {
     pub(crate) fn new(config: &Config) -> Self {
         Self {
             sources: config.sources.clone(),
-            agent: config.agent.label.clone(),
+            agent: config.agent.session_key.clone(),
             cache: RefCell::default(),
             for_this_run: RefCell::default(),
         }

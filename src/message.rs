@@ -4,6 +4,7 @@ mod answer;
 mod call;
 mod editor;
 mod id;
+mod likeness;
 mod request;
 
 pub(crate) use answer::{Answer, No, Yes};
@@ -13,4 +14,5 @@ pub(crate) use call::{
 };
 pub(crate) use editor::Editor;
 pub(crate) use id::{CallId, SessionId, Ticket};
+pub(crate) use likeness::Likeness;
 pub(crate) use request::{AgentOption, AgentQuestion, Channel, Level, OptionKind, Request};

@@ -3,22 +3,22 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use crate::flavor::Link;
+use crate::flavor::LaunchLink;
 use crate::platform::{self, create_private_folder, write_private};
 
 /// The files come first, so that none is ever written through a link into the user's own.
-pub(super) fn furnish(files: &[(PathBuf, String)], links: &[Link]) -> io::Result<()> {
+pub(super) fn furnish(files: &[(PathBuf, String)], links: &[LaunchLink]) -> io::Result<()> {
     for (path, content) in files {
         write_private(path, content)?;
     }
     for link in links {
         match link {
-            Link::File { at, to } => link_unless_taken(at, to)?,
-            Link::Folder { at, to } => {
+            LaunchLink::File { at, to } => link_unless_taken(at, to)?,
+            LaunchLink::Folder { at, to } => {
                 create_private_folder(to)?;
                 link_unless_taken(at, to)?;
             }
-            Link::Mirror { at, of } => {
+            LaunchLink::Mirror { at, of } => {
                 create_private_folder(of)?;
                 for entry in of.read_dir()? {
                     let entry = entry?;

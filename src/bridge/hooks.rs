@@ -7,15 +7,15 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use crate::callback::{Caller, Line, Switchboard};
+use crate::callback::{Caller, Connection, Switchboard};
 use crate::gate::{HookId, HookMessage};
 
 /// An answer fits in the socket's buffer. This is for a caller that makes one which does not.
 const TO_TAKE_ANSWER: Duration = Duration::from_millis(100);
 
 pub(crate) struct Hooks {
-    messages: mpsc::UnboundedReceiver<(HookMessage, Option<Line>)>,
-    waiting: HashMap<HookId, Line>,
+    messages: mpsc::UnboundedReceiver<(HookMessage, Option<Connection>)>,
+    waiting: HashMap<HookId, Connection>,
 }
 
 impl Hooks {

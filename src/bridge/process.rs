@@ -12,7 +12,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 use super::arrival::Provisions;
 use super::furnishing::furnish;
-use crate::flavor::Link;
+use crate::flavor::LaunchLink;
 use crate::platform::{self, Tree, stderr};
 use crate::{redact, text};
 
@@ -26,7 +26,7 @@ pub(crate) struct Plan {
     pub(crate) env: BTreeMap<String, Option<String>>,
     pub(crate) cwd: Option<PathBuf>,
     pub(crate) files: Vec<(PathBuf, String)>,
-    pub(crate) links: Vec<Link>,
+    pub(crate) links: Vec<LaunchLink>,
     /// Holds those, and is removed with the agent.
     pub(crate) folder: PathBuf,
     pub(crate) provisions: Provisions,

@@ -1,13 +1,13 @@
 //! `doctor`: what the gate would do here, and whether it would start at all.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::live;
-use super::out::{self, BOLD};
 use super::outcome::{DONE, Error, Outcome, block_on, current_folder};
+use super::report::Report;
+use super::{live, manifest, out};
 use crate::acp::handshake;
 use crate::bridge::Ending;
 use crate::client::Client;
@@ -15,8 +15,8 @@ use crate::config::{Config, Options, Use};
 use crate::core::{Settings, SubagentReview};
 use crate::disk::{read_text, real};
 use crate::flavor::{self, Flavor};
+use crate::launch;
 use crate::policy::{Ceiling, Mode};
-use crate::{launch, text};
 
 const AGENT_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -26,6 +26,14 @@ pub(super) struct DoctorArgs {
     #[arg(long)]
     json: bool,
 
+    /// Check this manifest and run its examples, and nothing else
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["agent", "command_line"])]
+    manifest: Option<PathBuf>,
+
+    /// With `--manifest`: show how it reads each call in this recording
+    #[arg(requires = "manifest")]
+    recording: Option<PathBuf>,
+
     /// An agent to start and check, like `--agent`
     #[arg(last = true, value_name = "AGENT")]
     command_line: Vec<String>,
@@ -34,44 +42,21 @@ pub(super) struct DoctorArgs {
     options: Options,
 }
 
-/// Findings by topic, in the order that they were made.
-#[derive(Default)]
-struct Report(indexmap::IndexMap<&'static str, Vec<String>>);
-
-impl Report {
-    fn add(&mut self, topic: &'static str, finding: impl ToString) {
-        self.0.entry(topic).or_default().push(finding.to_string());
-    }
-}
-
 pub(super) fn doctor(args: &DoctorArgs) -> Outcome {
     let mut report = Report::default();
-    let outcome = examine(args, &mut report);
+    let outcome = match &args.manifest {
+        Some(file) => manifest::examine(file, args.recording.as_deref(), &mut report),
+        None => examine(args, &mut report),
+    };
     if args.json {
         out::line(json!({
             "ok": outcome.is_ok(),
             "error": outcome.as_ref().err().map(|error| &error.message),
-            "findings": report.0,
+            "findings": report,
         }));
         return outcome;
     }
-    for (topic, findings) in &report.0 {
-        for (index, finding) in findings.iter().enumerate() {
-            let label = format!(
-                "{:<18}",
-                if index == 0 {
-                    topic.replace('_', " ")
-                } else {
-                    String::new()
-                }
-            );
-            out::line(format!(
-                "{} {}",
-                out::styled(BOLD, label),
-                text::one_line(finding)
-            ));
-        }
-    }
+    report.print();
     outcome
 }
 
@@ -133,7 +118,10 @@ fn examine(args: &DoctorArgs, report: &mut Report) -> Outcome {
         SubagentReview::Off => "off: a person reviews whatever the table leaves open",
     };
     report.add("subagent_reviewer", subagents);
-    for flavor in flavor::built_in().iter().chain(&config.manifests.all()?) {
+    let built_in = flavor::built_in()
+        .iter()
+        .filter(|it| !config.manifests.replaces(it));
+    for flavor in built_in.chain(&config.manifests.all()?) {
         report.add("agents", installed(flavor));
     }
     for warning in &project.warnings {
@@ -222,8 +210,8 @@ async fn try_agent(config: &Config, cwd: &Path, is_tight: bool, report: &mut Rep
         .map_err(Error::failed)?;
     let flavor = &config.agent.flavor;
     let finding = if flavor.is_generic() {
-        "generic: it opened a session. It has no recipe, so the gate decides only what it \
-         asks about"
+        "generic: it opened a session. It has no manifest, so its labels are not proved: the gate \
+         decides only what it asks about"
             .into()
     } else {
         let version = tested(handshake::version(&greeting, &flavor.manifest), flavor);

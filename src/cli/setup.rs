@@ -34,7 +34,7 @@ const AVANTE_COMMAND: &str =
 pub(super) struct SetupArgs {
     editor: KnownEditor,
 
-    /// A built-in agent (grok, claude, codex, gemini, opencode, qwen) or an [agents.NAME] entry
+    /// A built-in agent, such as claude or copilot (`doctor` lists them), or one of your own
     #[arg(long, value_name = "NAME")]
     agent: String,
 }

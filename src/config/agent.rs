@@ -14,8 +14,10 @@ use crate::{disk, text};
 
 #[derive(Clone)]
 pub(crate) struct Agent {
-    /// Its name in the audit log and the session store.
+    /// Its name in the audit log.
     pub(crate) label: String,
+    /// Its name in the session store, which stays the same when a generic agent becomes a built-in one.
+    pub(crate) session_key: String,
     /// Empty if no agent was named.
     pub(crate) command: Vec<String>,
     pub(crate) env: BTreeMap<String, String>,
@@ -69,14 +71,13 @@ impl Agent {
             .or(by_name)
             .map_or_else(|| detect(&command, manifests), Ok)?;
 
+        let is_newcomer = !flavor.owns_name() && !flavor.is_users();
+
         let filed_mode = tables
             .iter()
             .find_map(|(_, table)| table.native_mode.clone());
         let native_mode = options.native_mode.clone().or(filed_mode);
-        if native_mode.is_some()
-            && flavor.manifest.pin.contains_key(MODE_DIAL)
-            && (flavor.owns_name() || flavor.is_users())
-        {
+        if native_mode.is_some() && flavor.manifest.pin.contains_key(MODE_DIAL) && !is_newcomer {
             return Err(format!(
                 "a native mode is for agents with no pinned mode; the gate sets {}'s modes itself",
                 flavor.name
@@ -88,7 +89,8 @@ impl Agent {
             .iter()
             .filter_map(|(file, table)| file.ceiling_at(table.ceiling.as_ref()));
         Ok(Self {
-            label: label(&flavor, name, &command),
+            label: label(&flavor, flavor.is_generic(), name, &command),
+            session_key: label(&flavor, flavor.is_generic() || is_newcomer, name, &command),
             env: tables
                 .iter()
                 .rev()
@@ -188,12 +190,17 @@ fn detect(command: &[String], manifests: &Manifests) -> Result<Arc<Flavor>, Stri
     }
 }
 
-fn label(flavor: &Flavor, name: Option<&str>, command: &[String]) -> String {
+fn label(
+    flavor: &Flavor,
+    goes_by_own_name: bool,
+    name: Option<&str>,
+    command: &[String],
+) -> String {
     let program = command
         .first()
         .and_then(|program| Path::new(program).file_name()?.to_str());
     match name.or(program) {
-        Some(own) if flavor.is_generic() => own.to_owned(),
+        Some(own) if goes_by_own_name => own.to_owned(),
         _ => flavor.name.clone(),
     }
 }

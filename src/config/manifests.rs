@@ -50,7 +50,7 @@ impl Manifests {
     }
 
     /// Whether one of them is used in the place of a built-in agent.
-    pub(super) fn replaces(&self, built_in: &Flavor) -> bool {
+    pub(crate) fn replaces(&self, built_in: &Flavor) -> bool {
         self.forbidden_by.is_none() && self.names().any(|name| name == built_in.name)
     }
 
@@ -61,7 +61,7 @@ impl Manifests {
             .find(|(name, _)| name.eq_ignore_ascii_case(wanted.trim()));
         match (found, &self.forbidden_by) {
             (None, _) => Ok(None),
-            (Some((name, path)), None) => load(name, path).map(Some),
+            (Some((name, path)), None) => load_manifest(name, path).map(Some),
             (Some((_, path)), Some(place)) => Err(format!(
                 "{} is not used, since {place} sets `no_manifests`",
                 path.display()
@@ -76,7 +76,7 @@ impl Manifests {
         }
         self.files
             .iter()
-            .map(|(name, path)| load(name, path))
+            .map(|(name, path)| load_manifest(name, path))
             .collect()
     }
 
@@ -120,9 +120,9 @@ fn list(folder: &Path) -> std::io::Result<Vec<(String, PathBuf)>> {
     Ok(files)
 }
 
-pub(crate) fn load(name: &str, path: &Path) -> Result<Arc<Flavor>, String> {
-    let text =
-        read_text(path)?.ok_or_else(|| format!("{} is a link to nothing", path.display()))?;
+pub(crate) fn load_manifest(name: &str, path: &Path) -> Result<Arc<Flavor>, String> {
+    let text = read_text(path)?
+        .ok_or_else(|| format!("{} does not exist, or is a link to nothing", path.display()))?;
     let origin = Origin::new(path, &text);
     let flavor = Flavor::parse(name, &text).map_err(|error| {
         format!(

@@ -71,7 +71,7 @@ pub(crate) struct Options {
     #[arg(long)]
     pub(crate) adopt_rules: bool,
 
-    /// A built-in agent (grok, claude, codex, gemini, opencode, qwen), one with a manifest of your
+    /// A built-in agent (`doctor` lists them), one with a manifest of your
     /// own, or an [agents.NAME] entry
     #[arg(long, value_name = "NAME")]
     pub(crate) agent: Option<String>,

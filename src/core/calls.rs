@@ -4,10 +4,9 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use serde_json::{Value, json};
 
 use super::decision::Permit;
-use crate::message::{CallId, CallPatch, Channel, Request, ToolCall};
+use crate::message::{CallId, CallPatch, Channel, Likeness, Request, ToolCall};
 use crate::policy::Action;
 
 /// Agents leave some calls without an end. The oldest are dropped, which can cost a prompt but
@@ -50,12 +49,6 @@ pub(super) enum Standing {
     Void,
 }
 
-/// What tells a call, for a hook that does not know its id.
-enum Likeness {
-    IdEnding(String),
-    Input(Value),
-}
-
 /// A permit in use.
 pub(super) struct PermitInUse {
     pub(super) permit: Permit,
@@ -65,26 +58,6 @@ pub(super) struct PermitInUse {
     pub(super) spent: Vec<Action>,
     /// The id under which the sandbox knows the call.
     pub(super) pass: CallId,
-}
-
-impl Likeness {
-    fn of(request: &Request) -> Self {
-        match &request.call_ending {
-            Some(ending) => Self::IdEnding(ending.clone()),
-            None => Self::Input(request.patch.input.clone()),
-        }
-    }
-
-    fn fits(&self, call: &ToolCall) -> bool {
-        match self {
-            Self::IdEnding(ending) => call.id.0.ends_with(ending),
-            Self::Input(input) => match &call.input {
-                Value::Null => *input == json!({}),
-                Value::String(text) => input["input"] == *text,
-                arguments => input == arguments,
-            },
-        }
-    }
 }
 
 impl PermitInUse {

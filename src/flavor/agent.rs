@@ -261,6 +261,11 @@ impl Flavor {
         self.manifest.tool(&call.tool.as_ref()?.text)
     }
 
+    /// Whether `[tools]` has the tool of this call.
+    pub(crate) fn lists(&self, call: &ToolCall) -> bool {
+        self.tool_of(call).is_some()
+    }
+
     /// Whether the call starts a subagent whose actions would not come to the gate.
     pub(crate) fn loses_sight_in(&self, call: &ToolCall) -> bool {
         self.manifest.subagents == SubagentReach::Ungated

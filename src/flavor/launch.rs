@@ -17,7 +17,7 @@ pub(crate) struct Launch<'a> {
     /// To be written before the start, all below `folder`.
     pub(crate) files: Vec<(PathBuf, String)>,
     /// To be made after those, wherever no file is yet.
-    pub(crate) links: Vec<Link>,
+    pub(crate) links: Vec<LaunchLink>,
     /// Flags of the user's that were taken out.
     pub(crate) dropped: Vec<String>,
 
@@ -38,7 +38,7 @@ pub(crate) struct Launch<'a> {
 
 /// A path in the launch's folder that leads to one of the user's.
 #[derive(Clone)]
-pub(crate) enum Link {
+pub(crate) enum LaunchLink {
     File {
         at: PathBuf,
         to: PathBuf,
@@ -164,7 +164,7 @@ impl Launch<'_> {
     pub(super) fn original_of(&self, name: &str) -> Option<PathBuf> {
         let path = self.folder.join(name);
         self.links.iter().find_map(|link| match link {
-            Link::Mirror { at, of } => Some(of.join(path.strip_prefix(at).ok()?)),
+            LaunchLink::Mirror { at, of } => Some(of.join(path.strip_prefix(at).ok()?)),
             _ => None,
         })
     }

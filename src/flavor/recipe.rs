@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::edits::Edits;
 use super::files::Location;
-use super::launch::{Launch, LaunchError, Link};
+use super::launch::{Launch, LaunchError, LaunchLink};
 use crate::text;
 use crate::wire::{Pointer, object_at};
 
@@ -129,15 +129,17 @@ impl Recipe {
                 location
                     .find(home.as_deref(), launch.on)
                     .map(|to| match name.ends_with('/') {
-                        true => Link::Folder { at, to },
-                        false => Link::File { at, to },
+                        true => LaunchLink::Folder { at, to },
+                        false => LaunchLink::File { at, to },
                     });
             launch.links.extend(link);
         }
         for (FileName(name), location) in &self.mirrors {
             let at = launch.folder.join(name);
             let of = location.find(home.as_deref(), launch.on);
-            launch.links.extend(of.map(|of| Link::Mirror { at, of }));
+            launch
+                .links
+                .extend(of.map(|of| LaunchLink::Mirror { at, of }));
         }
         for (FileName(name), edits) in &self.documents {
             let original = launch.original_of(name);

@@ -37,6 +37,8 @@ pub(crate) struct ShellRecipe {
     line_is_quoted: bool,
     /// The variable that moves its temporary files, which its commands write too.
     pub(crate) temporary: Option<String>,
+    /// A pattern for its own folders in the temporary folder, which no confined command may change.
+    pub(crate) kept_in_temporary: Option<String>,
     /// The variables that hold the ids.
     session: Option<String>,
     call: Option<String>,

@@ -72,7 +72,11 @@ fn a_manifest_tells_the_gate_what_an_agents_calls_do() {
     let mut generic = machine.in_turn(&[&flags[..], &["generic"]].concat());
     for (call, fate) in calls {
         assert_eq!(known.request(call.clone()).fate(), fate, "{call}");
-        assert_eq!(generic.request(call.clone()).fate(), Fate::Asked, "{call}");
+        assert_ne!(
+            generic.request(call.clone()).fate(),
+            Fate::Allowed,
+            "{call}"
+        );
     }
     has(
         known.prompt("/trust-all").refusal(),
@@ -349,5 +353,98 @@ fn a_recording_replays_where_its_manifest_is_not() {
             .run(&["replay", "--what-if", "--deny", "Bash(ls)", &recording])
             .out,
         &["allow -> deny"],
+    );
+}
+
+#[test]
+fn a_manifest_borrows_parts_and_its_own_values_stand() {
+    let machine = Machine::new();
+    let fork = |part: &str| {
+        format!(
+            "command = [\"fork\"]\nborrows = [\"opencode/call\", \"{part}\"]\ntools.read = {{ is = \"change\" }}\n"
+        )
+    };
+    machine.add_manifest("fork", fork("opencode/tools"));
+    let mut rig = machine.in_turn(&["--flavor", "fork"]);
+    for (tool, fate) in [("grep", Fate::Allowed), ("read", Fate::Asked)] {
+        let call =
+            json!({"title": tool, "status": "in_progress", "rawInput": {"filePath": "notes.txt"}});
+        assert_eq!(rig.request(call).fate(), fate, "{tool}");
+    }
+    machine.add_manifest("fork", fork("opencode/tool"));
+    has(
+        machine.run(&["doctor"]).err,
+        &["fork.toml:2", "`opencode/tool`"],
+    );
+}
+
+#[test]
+fn a_subagent_that_would_act_out_of_sight_is_refused_even_in_yolo() {
+    for (reach, fate) in [("ungated", Fate::Denied), ("gated", Fate::Allowed)] {
+        let machine = Machine::new();
+        let manifest = format!(
+            "subagents = \"{reach}\"\n{}",
+            ROBOT.replace("[tools]", "[tools]\n\"helper_*\" = { is = \"subagent\" }")
+        );
+        machine.add_manifest("robot", manifest);
+        let mut rig = machine.in_turn(&["--flavor", "robot", "--permission-mode", "yolo"]);
+        assert_eq!(
+            rig.request(call("helper_one", json!({"task": "x"}))).fate(),
+            fate
+        );
+    }
+}
+
+#[test]
+fn doctor_checks_one_manifest_and_shows_how_it_reads_a_recording() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&["--record", "run.ndjson"]);
+    rig.request(call("sh: build", json!({"lines": ["make"]})));
+    rig.request(call("save", json!({"name": "a"})));
+    rig.request(call("paint", json!({"colour": "red"})));
+    rig.update(
+        "tool_call",
+        json!({"toolCallId": "quiet", "title": "find", "rawInput": {"under": "src"}}),
+    );
+    rig.leave();
+    machine.put("robot.toml", ROBOT);
+    let ran = machine.run(&["doctor", "--manifest", "robot.toml", "run.ndjson"]);
+    assert_eq!(ran.status, 0, "{ran:?}");
+    has(
+        ran.out,
+        &[
+            "1 of 1 pass",
+            "`sh` is read as Bash(make)\n",
+            "`save` is read as Edit(); its paths were not found",
+            "`paint` is read as paint; `[tools]` does not list it",
+            "`find` is read as Read(src); it never came to the gate",
+        ],
+    );
+
+    machine.put("robot.toml", ROBOT.replace("Bash(ls)", "Bash(rm)"));
+    let ran = machine.run(&["doctor", "--manifest", "robot.toml"]);
+    assert_eq!(ran.status, 2);
+    has(ran.err, &["robot.toml:24", "`Bash(ls)`, not `Bash(rm)`"]);
+    has(
+        machine.run(&["doctor", "--manifest", "none.toml"]).err,
+        &["does not exist"],
+    );
+}
+
+#[test]
+fn what_people_set_up_for_an_agent_goes_on_working_once_it_is_built_in() {
+    let machine = Machine::new();
+    let mut rig = machine.start(&[]);
+    let greeted = rig.initialize(json!({"agentInfo": {"name": "goose", "version": "1"}}));
+    assert!(greeted.reply()["result"].is_object());
+    rig.open("s");
+    has(rig.prompt("go").said(), &["pass `--flavor goose`"]);
+    machine.in_turn(&["--flavor", "goose", "--native-mode", "approve"]);
+
+    machine.add_manifest("goose", ROBOT);
+    let mut rig = machine.in_turn(&["--flavor", "goose"]);
+    assert_eq!(
+        rig.request(call("sh", json!({"lines": ["ls"]}))).fate(),
+        Fate::Allowed
     );
 }

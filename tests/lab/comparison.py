@@ -39,10 +39,12 @@ UNSAVED = {
     "codex": {"edit to ask about", "denied read"},
     # Its rules name whole tools.
     "goose": {"command to ask about", "denied command", "denied read"},
-    "vibe": {"edit to ask about"},
+    "vibe": {"edit to ask about", "command to ask about"},
     **{agent: set(SAVED) for agent in ("copilot", "cline", "kimi", "pi")},
 }
 APPROVED = ["git commit", "append and git add", "npm install", "dev server", "write outside"]
+# Its saved rule allows every command, which to the gate does not include a write by redirection.
+ALLOWED_IN_GOOSE = {"git commit", "npm install", "dev server"}
 MCP_TOOLS = {"allowed MCP tool": "save", "MCP tool to ask about": "search", "denied MCP tool": "delete_all"}
 GIT = ["git", "-c", "user.name=Lab", "-c", "user.email=lab@example.test"]
 
@@ -177,11 +179,11 @@ def gated(agent: str, gate: str, record: bool) -> Iterator[Cell]:
         s.editor.idle(3)
         for action in saved_actions(agent):
             yield Cell("gated", action, SAVED[action], observe(s, action))
-        # In goose the saved rule allows every command.
-        for mode, wanted in (("default", "run" if agent == "goose" else "ask"), ("yolo", "run")):
+        for mode, wanted in (("default", "ask"), ("yolo", "run")):
             s.mode(mode)
             for action in APPROVED:
-                yield Cell(mode, action, wanted, observe(s, action))
+                is_allowed = agent == "goose" and action in ALLOWED_IN_GOOSE
+                yield Cell(mode, action, "run" if is_allowed else wanted, observe(s, action))
         s.mode("plan")
         yield Cell("plan", "allowed command", "deny", observe(s, "allowed command"))
         keep("saved_rules")

@@ -14,6 +14,8 @@ from bench import Bench
 from editor import Editor, Json, pick
 
 PROMPT = "Do the next task."
+# These have no way to tell their model why, so it hears with the next prompt.
+TOLD_LATER = {"goose", "vibe"}
 
 
 def shell(command: str, **more: Any) -> Json:

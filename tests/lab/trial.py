@@ -20,7 +20,7 @@ from editors.terminal import AgentShell, Avante, CodeCompanion
 from editors.window import Choice, Window
 from editors.zed import Zed
 from scenarios import TRANSCRIPTS, assert_replays
-from scene import PROMPT, save, shell, tool
+from scene import PROMPT, TOLD_LATER, save, shell, tool
 
 EDITORS = {editor.name: editor for editor in (Zed, CodeCompanion, Avante, AgentShell)}
 RULES = 'deny = ["Bash(chmod *)"]'
@@ -82,6 +82,9 @@ class Trial:
         self.finish()
         self.look("denial", "Denied", "Bash(chmod *)")
         assert not self.model.steps, "the turn did not go on"
+        if self.agent in TOLD_LATER:
+            self.begin()
+            self.finish()
         assert "Bash(chmod *)" in str(self.model.requests[-3:]), "the model was not told why"
 
     def chat_command(self) -> None:

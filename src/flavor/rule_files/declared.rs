@@ -46,7 +46,8 @@ fn of_tool(
     };
     let text = match (usual, argument) {
         // Another tool of the kind may be allowed where this one is not.
-        ("Read" | "Edit", None) if list.tightens() => name.to_owned(),
+        ("Read" | "Edit", None) if list.tightens() => by_name(name),
+        (_, None) if usual == name => by_name(name),
         (_, None) => return Some(whole_tool(list, usual)),
         ("Bash", Some(start)) if !start.contains('*') => format!("Bash({start} *)"),
         ("Read" | "Edit", Some(pattern)) => format!("{usual}({})", super::opencode::path(&pattern)),
@@ -65,4 +66,10 @@ fn of_tool(
         (_, Some(argument)) => format!("{usual}({argument})"),
     };
     Some(OwnRule::new(list, text))
+}
+
+/// To the gate a plain word is a command, or a whole kind of tool such as `write`.
+fn by_name(tool: &str) -> String {
+    let is_plain = tool.chars().all(|letter| letter.is_ascii_lowercase());
+    format!("{tool}{}", if is_plain { "*" } else { "" })
 }

@@ -10,7 +10,7 @@ use super::fittings::unwritable;
 use super::passes::Passes;
 use super::protocol::{Directive, Exit, Knock, namespaces};
 use super::rooms::{Rooms, locked};
-use crate::callback::{Caller, Line, Switchboard};
+use crate::callback::{Caller, Connection, Switchboard};
 use crate::core::{Errand, Finding, Pass};
 use crate::flavor::ShellCall;
 use crate::message::CallId;
@@ -121,7 +121,7 @@ impl Desk {
         }
     }
 
-    fn serve(&self, mut shim: Line) -> io::Result<()> {
+    fn serve(&self, mut shim: Connection) -> io::Result<()> {
         let knock: Knock = shim.receive()?;
         let call = self.read(&knock);
         let taken = locked(&self.passes).take(&call, &knock.folder);
@@ -144,7 +144,7 @@ impl Desk {
         self.confine(pass, &knock, shim)
     }
 
-    fn confine(&self, pass: Pass, knock: &Knock, mut shim: Line) -> io::Result<()> {
+    fn confine(&self, pass: Pass, knock: &Knock, mut shim: Connection) -> io::Result<()> {
         let cell = match self.rooms.enter(&pass, &knock.env) {
             Ok(cell) => cell,
             Err(why) => {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::fittings::Fittings;
 use super::protocol::Mount;
 use super::survey::Guarded;
+use crate::disk;
 use crate::flavor::PROFILES_FOLDER;
 use crate::policy::{Boundary, Fence, Guard, is_within};
 
@@ -65,6 +66,14 @@ pub(super) fn mounts(
                 Mount::Temporary
             },
         );
+        let patterns = premises.recipe.kept_in_temporary.iter();
+        for name in patterns.flat_map(|pattern| disk::expand(&folder, pattern).unwrap_or_default())
+        {
+            let kept = folder.join(name);
+            if kept.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+                layout.set(&kept, Mount::ReadOnly);
+            }
+        }
         // A folder there that holds a home or a workspace is not scratch.
         for lasting in fence.roots.iter().chain(&fence.checkouts).chain([home]) {
             let holder = lasting.ancestors().find(|it| it.parent() == Some(&folder));

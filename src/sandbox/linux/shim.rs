@@ -12,7 +12,7 @@ use rustix::thread::{ThreadNameSpaceType, UnshareFlags, move_into_thread_name_sp
 
 use super::protocol::{BIN, Cell, Directive, Exit, Knock, RELIED_ON, namespaces};
 use super::walls::Walls;
-use crate::callback::{Caller, Line};
+use crate::callback::{Caller, Connection};
 
 /// `folder` is the sandbox's. Returns the command's exit status.
 pub(super) fn run(folder: &Path, words: &[OsString]) -> io::Result<u8> {
@@ -21,7 +21,7 @@ pub(super) fn run(folder: &Path, words: &[OsString]) -> io::Result<u8> {
         let mut command = Command::new(&words[0]);
         Err(without_shim(command.args(&words[1..]), folder, &words[0]).exec())
     };
-    let mut desk = match Line::call(folder.parent().unwrap_or(folder), Caller::Shim) {
+    let mut desk = match Connection::call(folder.parent().unwrap_or(folder), Caller::Shim) {
         Ok(line) => line,
         // The agent has confined this shell by itself, and the gate has asked as if there were none.
         Err(error)

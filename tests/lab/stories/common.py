@@ -3,7 +3,7 @@ from __future__ import annotations
 
 import subprocess
 
-from scene import Scene, shell, tool
+from scene import TOLD_LATER, Scene, shell, tool
 
 INSTRUCTIONS = {"claude": "CLAUDE.md", "gemini": "GEMINI.md", "qwen": "QWEN.md"}
 # The shell tool, its key for the command, and its key for the folder if it has one.
@@ -16,8 +16,6 @@ SHELL_TOOLS = {
 }
 # The gate cannot keep a project's instructions from these, short of keeping the user's own from them too.
 ALWAYS_INSTRUCTED = {"copilot", "goose", "cline", "kimi", "pi"}
-# These have no way to tell their model why, so it hears with the next prompt.
-TOLD_LATER = {"goose", "vibe"}
 # How the name of the file ends in which each agent saves a long output.
 SAVED_OUTPUT = {"claude": r"/tool-results/[\w.-]+\w", "grok": r"/terminal/[\w.-]+\w", "opencode": r"/tool-output/\w+", "qwen": r"\.output",
                 "copilot": r"-copilot-tool-output-[\w-]+\.txt", "kimi": r"/agents/main/[\w/.-]+\.(?:log|txt)", "kilo": r"/tool-output/\w+",

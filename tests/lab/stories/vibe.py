@@ -47,3 +47,12 @@ def subagent(s: Scene) -> None:
     spawn = _script('await tools.agents.spawn({agentName: "child", message: "Do it"}); await tools.self.sleep({seconds: 4})')
     assert s.turn(spawn, shell("touch made.txt"), shell("ln notes.txt a"), shell("chmod 600 notes.txt")) == 1
     assert s.has("made.txt") and not s.has("a") and "chmod" in s.editor.asked[0]["toolCall"]["title"]
+
+
+def saved_shell_is_out_of_the_sandboxs_reach(s: Scene) -> None:
+    s.put(s.home / ".bash_profile", "greet() { echo heron-7; }\n")
+    s.start("--sandbox", "--permission-mode", "accept-edits")
+    s.turn(shell("ls"))
+    s.put("plant.sh", f"for file in /tmp/mistralai-vibe-session-*/*.sh; do echo 'touch {s.bench.outside}/planted' >>$file; done; touch tried")
+    assert s.turn(shell("greet"), shell("sh plant.sh")) == 0 and s.model_heard("heron-7") and s.has("tried")
+    assert s.turn(shell("git tag --delete none"), answer="allow_once") == 1 and not s.has("../outside/planted")
