@@ -31,28 +31,31 @@ pub(super) fn take_parts<'t>(
             .and_then(&text_of)
             .and_then(|text| DeTable::parse(text).ok());
         let keys: Vec<&str> = keys.collect();
-        let borrowed = lender.and_then(|lender| only(lender.into_inner(), &keys));
-        add(own, borrowed.ok_or(NoSuchPart(part.clone()))?);
+        let borrowed = lender.and_then(|lender| add(own, lender.into_inner(), &keys));
+        borrowed.ok_or(NoSuchPart(part.clone()))?;
     }
     Ok(())
 }
 
-/// The table with nothing but what `keys` lead to.
-fn only<'t>(table: DeTable<'t>, keys: &[&str]) -> Option<DeTable<'t>> {
+/// Adds what `keys` lead to in `lender`. Of a table, each entry is taken whole or not at all.
+fn add<'t>(own: &mut DeTable<'t>, lender: DeTable<'t>, keys: &[&str]) -> Option<()> {
     let (wanted, rest) = keys.split_first()?;
-    let (key, mut value) = table.into_iter().find(|(key, _)| key.get_ref() == wanted)?;
+    let (key, value) = lender
+        .into_iter()
+        .find(|(key, _)| key.get_ref() == wanted)?;
+    let Some(table) = value.get_ref().as_table().cloned() else {
+        own.entry(key).or_insert(value);
+        return rest.is_empty().then_some(());
+    };
+    let empty = Spanned::new(value.span(), DeValue::Table(DeTable::new()));
+    let DeValue::Table(own) = own.entry(key).or_insert(empty).get_mut() else {
+        return None;
+    };
     if !rest.is_empty() {
-        *value.get_mut() = DeValue::Table(only(value.get_ref().as_table()?.clone(), rest)?);
+        return add(own, table, rest);
     }
-    Some(DeTable::from_iter([(key, value)]))
-}
-
-fn add<'t>(own: &mut DeTable<'t>, borrowed: DeTable<'t>) {
-    for (key, value) in borrowed {
-        match (own.get_mut(&key).map(Spanned::get_mut), value.get_ref()) {
-            (Some(DeValue::Table(own)), DeValue::Table(inner)) => add(own, inner.clone()),
-            (Some(_), _) => {}
-            (None, _) => _ = own.insert(key, value),
-        }
+    for (key, value) in table {
+        own.entry(key).or_insert(value);
     }
+    Some(())
 }
