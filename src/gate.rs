@@ -5,6 +5,7 @@
 //! transcript.
 
 mod answers;
+mod commands;
 mod event;
 mod from_agent;
 mod from_editor;
@@ -158,6 +159,10 @@ fn on_timer(gate: &mut Translator, timer: Timer) {
         Timer::Steering(serial) => {
             let why = format!("no answer in {} s", translator::STEERING_PATIENCE.as_secs());
             answers::give_up(gate, Side::Agent, &Id::own(serial), &why);
+        }
+        Timer::Commands(number) => {
+            let list = gate.command_lists.on_timer(number, &gate.flavor);
+            gate.peers.show(list);
         }
         // A call of Grok's hook may be waiting unread, and about to give up.
         Timer::Stalled if gate.flavor.extension().is_some() => {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub(crate) use cases::{ReplayCase, bundled, bundled_cases, cases_at};
 pub(crate) use play::play;
-pub(crate) use readings::{CallReport, calls_in};
+pub(crate) use readings::{CallReport, Portrait, portray};
 pub(crate) use totals::{Changed, Totals};
 pub(crate) use what_if::WhatIf;
 

@@ -122,6 +122,10 @@ pub(crate) fn identify(result: &Value) -> Option<&'static Arc<Flavor>> {
         .find(|flavor| version(result, &flavor.manifest).is_some())
 }
 
+pub(crate) fn name(result: &Value) -> Option<String> {
+    Some(result["agentInfo"]["name"].as_str()?.to_owned())
+}
+
 /// The agent's version, if the result shows that it is the agent of this manifest.
 pub(crate) fn version(result: &Value, manifest: &Manifest) -> Option<String> {
     if let Some(identity) = &manifest.identity

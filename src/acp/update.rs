@@ -177,6 +177,14 @@ pub(crate) fn edit_commands(params: &mut Value, flavor: &Flavor) {
     }));
 }
 
+/// A frame with `/gate`, and with the commands in the params that the agent has `listed`.
+pub(crate) fn commands(session: &SessionId, listed: Option<Value>, flavor: &Flavor) -> String {
+    let none = || json!({"update": {"sessionUpdate": "available_commands_update", "availableCommands": []}});
+    let mut params = listed.unwrap_or_else(none);
+    edit_commands(&mut params, flavor);
+    frame(session, params["update"].take())
+}
+
 /// A line of the gate's in the chat.
 pub(crate) fn notice(session: &SessionId, text: &str) -> String {
     let chunk = ContentChunk::new(format!("\n\n**acp-gate:** {text}\n\n").into());

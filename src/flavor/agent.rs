@@ -261,9 +261,11 @@ impl Flavor {
         self.manifest.tool(&call.tool.as_ref()?.text)
     }
 
-    /// Whether `[tools]` has the tool of this call.
-    pub(crate) fn lists(&self, call: &ToolCall) -> bool {
-        self.tool_of(call).is_some()
+    /// The pointers of its tool that lead to nothing in this call. `None` if `[tools]` lacks the tool.
+    pub(crate) fn dead_pointers(&self, call: &ToolCall) -> Option<Vec<String>> {
+        let needed = self.tool_of(call)?.needs().into_iter();
+        let dead = needed.filter(|pointer| pointer.find(&call.input).is_empty());
+        Some(dead.map(ToString::to_string).collect())
     }
 
     /// Whether the call starts a subagent whose actions would not come to the gate.

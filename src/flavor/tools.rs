@@ -324,6 +324,18 @@ impl Tool {
         }
     }
 
+    /// The pointers that every call of it should have something at.
+    pub(super) fn needs(&self) -> Vec<&Pointer> {
+        match self {
+            Self::Execute { command: one, .. }
+            | Self::Patch { text: one }
+            | Self::Fetch { url: one } => vec![one],
+            Self::Read { paths, .. } => paths.iter().take(1).collect(),
+            Self::Edit { paths, old, new } => paths.iter().take(1).chain(old).chain(new).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     pub(super) fn lines(&self, call: &ToolCall) -> Vec<String> {
         match self {
             Self::Execute { command, .. } => texts(command, call),

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::event::Effect;
+use super::commands::TO_TAKE_IN_SESSION;
+use super::event::{Effect, Timer};
 use super::peers::Awaited;
 use super::purpose::Purpose;
 use super::translator::Translator;
@@ -11,7 +12,7 @@ use crate::acp::editor_call::{FileAccess, FileAccessKind};
 use crate::acp::handshake::Unfit;
 use crate::acp::options::AgentOptions;
 use crate::core::{Choice, OpenRequest, Opening, Question, Router, SessionError, Step, Unanswered};
-use crate::message::{SessionId, Ticket};
+use crate::message::{Editor, SessionId, Ticket};
 use crate::wire::{self, Body, Fault, Frame, Id, Refusal, Side};
 
 /// How a request has ended.
@@ -239,6 +240,10 @@ fn on_opened(
     acp::opening::edit_result(&mut result, &opened, &options);
     gate.view(&opened.id).options = options;
     gate.view(&opened.id).mcp_servers = acp::mcp::served_by_editor(&params);
+    if gate.editor.name == Editor::Zed {
+        let timer = Timer::Commands(gate.command_lists.on_opened(opened.id.clone()));
+        gate.effect(Effect::Wake(timer, TO_TAKE_IN_SESSION));
+    }
     if gate.flavor.has_classifier() {
         gate.view(&opened.id).opened_with = params;
     }

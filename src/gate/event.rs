@@ -20,6 +20,8 @@ pub(crate) enum Timer {
     Deadline(Ticket),
     /// The agent has not answered the gate's own request.
     Steering(u64),
+    /// The editor has had time to take in a session.
+    Commands(u64),
     /// The agent has gone unread for long, since the editor is not reading. Set by the driver.
     Stalled,
 }

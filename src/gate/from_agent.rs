@@ -170,6 +170,9 @@ fn on_update(gate: &mut Translator, frame: &Frame<'_>) -> Result<(), Refusal> {
         }
         UpdateKind::Commands => {
             let mut params = frame.read()?;
+            let session = update.session();
+            let is_open = gate.router().is_open(&session);
+            gate.command_lists.on_listed(&session, &params, is_open);
             acp::update::edit_commands(&mut params, &gate.flavor);
             gate.peers.pass(Side::Editor, frame.with(&params));
         }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::commands::CommandLists;
 use super::event::{Effect, HookId, Timer};
 use super::peers::{Awaited, Peers};
 use super::purpose::Purpose;
@@ -33,6 +34,7 @@ pub(super) struct Translator {
     pub(super) undecided: BTreeMap<Ticket, Undecided>,
     pub(super) parked: BTreeMap<PromptId, EditorsPrompt<'static>>,
     pub(super) views: HashMap<SessionId, View>,
+    pub(super) command_lists: CommandLists,
     /// Private, so that no call of it can leave its outputs lying.
     router: Router,
     prompts: u64,
@@ -92,6 +94,7 @@ impl Translator {
             undecided: BTreeMap::new(),
             parked: BTreeMap::new(),
             views: HashMap::new(),
+            command_lists: CommandLists::default(),
             prompts: 0,
         }
     }

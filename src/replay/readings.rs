@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::acp::{Onlooker, Overheard};
+use crate::acp::options::AgentOptions;
+use crate::acp::{Onlooker, Overheard, handshake};
+use crate::core::NativeModes;
 use crate::flavor::Flavor;
 use crate::message::{CallId, CallUpdate, Channel, Likeness, Request, ToolCall};
 use crate::policy::Action;
@@ -14,27 +16,50 @@ pub(crate) struct CallReport {
     pub(crate) call: ToolCall,
     /// As it was read when it came to the gate. `None` if it never came.
     pub(crate) brought: Option<Action>,
+    /// An update came ahead of its announcement.
+    pub(crate) is_updated_early: bool,
     is_announced: bool,
     is_requested: bool,
     is_over: bool,
 }
 
-pub(crate) fn calls_in(recording: Source, flavor: &Arc<Flavor>) -> Result<Vec<CallReport>, String> {
+/// What a recording shows of its agent.
+#[derive(Default)]
+pub(crate) struct Portrait {
+    pub(crate) agent_name: Option<String>,
+    pub(crate) modes: Option<NativeModes>,
+    pub(crate) calls: Vec<CallReport>,
+    /// The last line, if a crash cut it off.
+    pub(crate) cut_off: Option<usize>,
+}
+
+pub(crate) fn portray(recording: Source, flavor: &Arc<Flavor>) -> Result<Portrait, String> {
     let mut exchange = Exchange::new(recording)?;
     let mut onlooker = Onlooker::new(flavor.clone());
-    let mut reports = Vec::new();
+    let mut portrait = Portrait::default();
     while let Some(item) = exchange.next()? {
         let heard = match item {
-            Item::Frame(from, frame) => Vec::from_iter(onlooker.hear(from, frame)),
+            Item::Frame(from, frame) => {
+                portrait.agent_name = portrait
+                    .agent_name
+                    .take()
+                    .or(handshake::name(&frame["result"]));
+                let (_, modes) = AgentOptions::read(&frame["result"], &flavor.manifest);
+                portrait.modes = portrait
+                    .modes
+                    .take()
+                    .or(Some(modes).filter(|it| !it.dials.is_empty()));
+                Vec::from_iter(onlooker.hear(from, frame))
+            }
             Item::Hook(says) => onlooker.hear_hook(&says),
             Item::Fact(_) | Item::Decision(_) => Vec::new(),
         };
         for overheard in heard {
             let line = exchange.source.line;
             let report = match overheard {
-                Overheard::Update(update) => on_update(&mut reports, line, &update, flavor),
+                Overheard::Update(update) => on_update(&mut portrait.calls, line, &update),
                 Overheard::Request(request) if request.channel != Channel::EditorCall => {
-                    Some(on_request(&mut reports, line, *request))
+                    Some(on_request(&mut portrait.calls, line, *request))
                 }
                 _ => None,
             };
@@ -45,24 +70,24 @@ pub(crate) fn calls_in(recording: Source, flavor: &Arc<Flavor>) -> Result<Vec<Ca
             }
         }
     }
-    Ok(reports)
+    portrait.cut_off = exchange.source.cut_off;
+    Ok(portrait)
 }
 
 fn on_update<'r>(
     reports: &'r mut Vec<CallReport>,
     line: usize,
     update: &CallUpdate,
-    flavor: &Flavor,
 ) -> Option<&'r mut CallReport> {
-    let is_open = |report: &CallReport| report.call.id == update.call && !report.is_over;
-    let is_early = flavor.manifest.call.announces_late
-        && update.is_end()
-        && !reports.iter().any(|it| is_open(it) && it.is_announced);
-    if is_early || !(update.is_announcement || reports.iter().any(is_open)) {
+    let is_open = |report: &CallReport| {
+        report.call.id == update.call && !(report.is_over && report.is_announced)
+    };
+    if !update.is_announcement && !reports.iter().any(is_open) {
         return None;
     }
     let report = find_or_add(reports, line, update.call.clone(), is_open);
     report.call.merge(&update.patch);
+    report.is_updated_early |= !report.is_announced && !update.is_announcement;
     report.is_announced |= update.is_announcement;
     report.is_over = update.is_end();
     Some(report)
@@ -98,6 +123,7 @@ fn find_or_add(
             line,
             call: ToolCall::new(id),
             brought: None,
+            is_updated_early: false,
             is_announced: false,
             is_requested: false,
             is_over: false,

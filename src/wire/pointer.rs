@@ -1,5 +1,7 @@
 //! JSON pointers, to find and change what a manifest names.
 
+use std::fmt;
+
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -36,6 +38,14 @@ impl TryFrom<String> for Pointer {
         };
         let unescape = |step: &str| step.replace("~1", "/").replace("~0", "~");
         Ok(Self(steps.split('/').map(unescape).collect()))
+    }
+}
+
+impl fmt::Display for Pointer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0
+            .iter()
+            .try_for_each(|step| write!(f, "/{}", step.replace('~', "~0").replace('/', "~1")))
     }
 }
 

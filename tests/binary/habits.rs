@@ -443,3 +443,32 @@ fn an_editor_that_offers_both_versions_keeps_what_it_says_in_the_first() {
         json!(["one", true, true])
     );
 }
+
+#[test]
+fn zed_gets_a_list_of_commands_where_the_agents_comes_too_early_or_never() {
+    let machine = Machine::new();
+    let mut rig = machine.in_editor("zed", &[]);
+    let listed = |rig: &mut Rig, session: &str| {
+        let is_list = |frame: &Value| {
+            frame["params"]["update"]["availableCommands"].is_array()
+                && frame["params"]["sessionId"] == session
+        };
+        rig.editor.until(is_list).to_string()
+    };
+    let opening = rig.opening("early");
+    let asked = rig.call("session/new", opening);
+    let update = json!({"sessionUpdate": "available_commands_update", "availableCommands": [{"name": "compact", "description": ""}]});
+    rig.agent.send(
+        json!({"method": "session/update", "params": {"sessionId": "early", "update": update}}),
+    );
+    listed(&mut rig, "early");
+    rig.agent
+        .answer(asked.to_agent("session/new"), json!({"sessionId": "early"}));
+    has(listed(&mut rig, "early"), &["compact", "gate"]);
+
+    let opening = rig.opening("never");
+    let asked = rig.call("session/new", opening);
+    rig.agent
+        .answer(asked.to_agent("session/new"), json!({"sessionId": "never"}));
+    has(listed(&mut rig, "never"), &["gate"]);
+}

@@ -398,7 +398,16 @@ fn a_subagent_that_would_act_out_of_sight_is_refused_even_in_yolo() {
 #[test]
 fn doctor_checks_one_manifest_and_shows_how_it_reads_a_recording() {
     let machine = Machine::new();
-    let mut rig = machine.in_turn(&["--record", "run.ndjson"]);
+    let mut rig = machine.start(&["--record", "run.ndjson"]);
+    rig.initialize(json!({"agentInfo": {"name": "Android", "version": "1"}}));
+    let modes = json!({"currentModeId": "bold", "availableModes": [{"id": "bold", "name": "Bold"}, {"id": "shy", "name": "Shy"}]});
+    let opening = rig.opening("s");
+    rig.exchange(
+        "session/new",
+        opening,
+        json!({"sessionId": "s", "modes": modes}),
+    );
+    rig.prompt("go");
     rig.request(call("sh: build", json!({"lines": ["make"]})));
     rig.request(call("save", json!({"name": "a"})));
     rig.request(call("paint", json!({"colour": "red"})));
@@ -414,9 +423,13 @@ fn doctor_checks_one_manifest_and_shows_how_it_reads_a_recording() {
         ran.out,
         &[
             "1 of 1 pass",
+            "calls itself `Android`",
+            "that asks most of `bold`, `shy`",
+            "`auto_approve` is pinned, and the agent has no such setting",
             "`sh` is read as Bash(make)\n",
-            "`save` is read as Edit(); its paths were not found",
-            "`paint` is read as paint; `[tools]` does not list it",
+            "`save` is read as Edit(); there is nothing at `/files/*/at`; its arguments are `name`",
+            "`paint` is read as paint; add it to `[tools]`",
+            "a fetch, an MCP tool, a subagent; record those",
             "`find` is read as Read(src); it never came to the gate",
         ],
     );

@@ -138,7 +138,7 @@ def gated(agent: str, gate: str, editor_io: bool, manifest: Path | None) -> Iter
         if manifest:
             (bench.home / ".config/acp-gate/agents").mkdir(parents=True)
             shutil.copy(manifest, bench.home / ".config/acp-gate/agents")
-        flavor = ["--flavor", manifest.stem] if manifest else []
+        flavor = ["--flavor", manifest.stem, "--record", f"{manifest.resolve().with_suffix('')}-runs/"] if manifest else []
         checker = [] if agent == "grok" else ["--checker", "openai:scripted", "--checker-url", f"{bench.url}/checker/v1"]
         with bench.editor([gate, "--permission-mode", "yolo", "--trust-project", *flavor, *checker, *RULES, "--", *bench.argv]) as editor:
             editor.initialize(fs=editor_io, terminal=editor_io)
@@ -181,7 +181,7 @@ def main() -> int:
     parser.add_argument("--gate", help="absolute path of the acp-gate binary")
     parser.add_argument("--editor-io", action="store_true", help="with --gate: the editor offers fs/* and terminal/*, as Zed does")
     parser.add_argument("--sandbox", action="store_true", help="with --gate: the cells of the sandbox; needs bwrap")
-    parser.add_argument("--manifest", type=Path, help="with --gate, and no --sandbox: a manifest of your own for the agent")
+    parser.add_argument("--manifest", type=Path, help="with --gate, and no --sandbox: a manifest of your own; the run is recorded beside it")
     parser.add_argument("agents", nargs="*", default=AGENTS, help="all by default")
     arguments = parser.parse_args()
     figures, faults = [], 0
