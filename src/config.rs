@@ -188,6 +188,7 @@ fn landmarks(places: &Places, agent: &Agent, manifests: &Manifests) -> Rc<Landma
         .filter(|folder| !home.starts_with(folder) && folder != Path::new("/tmp"));
     Rc::new(Landmarks {
         home,
+        copies: Vec::new(),
         temporary,
         own: own.into_iter().collect(),
         agent_home,

@@ -10,6 +10,7 @@ use crate::bridge::{Callers, Hooks, Observer, Plan, Process, Provisions, Pump};
 use crate::checker::Review;
 use crate::config::Agent;
 use crate::core::{SandboxState, Settings, World};
+use crate::disk::real;
 use crate::flavor::{Installation, Launch};
 use crate::gate::Gate;
 use crate::platform::Places;
@@ -129,7 +130,7 @@ impl Assembly<'_> {
     }
 
     /// Also returns the user's flags that the flavor took out.
-    fn plan(&self, cwd: PathBuf, folder: PathBuf) -> Result<(Plan, Vec<String>), String> {
+    fn plan(&mut self, cwd: PathBuf, folder: PathBuf) -> Result<(Plan, Vec<String>), String> {
         let agent = self.agent;
         if agent.command.is_empty() {
             return Err("name an agent: `--agent NAME`, or its command after `--`".into());
@@ -157,6 +158,9 @@ impl Assembly<'_> {
             .flavor
             .launch(&mut launch)
             .map_err(|why| why.to_string())?;
+        let copy = |(path, _): &(PathBuf, String)| Some((real(path), launch.original_of(path)?));
+        Rc::make_mut(&mut self.settings.landmarks).copies =
+            launch.files.iter().filter_map(copy).collect();
         let Launch {
             argv,
             env,

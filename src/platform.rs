@@ -1,6 +1,7 @@
 //! All that differs between Linux, macOS and Windows: where files lie, who may read them, the
 //! standard streams, signals, and ending a tree of processes.
 
+mod launch_folder;
 mod other_process;
 mod pipes;
 mod places;
@@ -13,6 +14,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+pub(crate) use launch_folder::{Mirror, note_mirrors};
 pub(crate) use other_process::OtherProcess;
 pub(crate) use pipes::Pipes;
 pub(crate) use places::{NULL_DEVICE, Places, SYSTEM_CONFIG, variable};

@@ -62,6 +62,11 @@ pub(super) fn patch(call: &Members<'_>, manifest: &Manifest) -> serde_json::Resu
                 .into_iter()
                 .find(Value::is_object)
                 .unwrap_or_default();
+            // The question shows the arguments in a way of its own.
+            let is_input = |text: &str| wire::read_inner(text).is_ok_and(|it| it == patch.input);
+            patch
+                .content
+                .retain(|item| !item.text().is_some_and(is_input));
         }
     }
     if let Some(places) = &reading.mcp_at

@@ -55,7 +55,7 @@ pub(super) struct Errors {
 
 impl Process {
     pub(crate) fn start(plan: &Plan) -> io::Result<Self> {
-        furnish(&plan.files, &plan.links)
+        furnish(&plan.folder, &plan.files, &plan.links)
             .map_err(|error| {
                 io::Error::other(format!("its launch folder cannot be filled: {error}"))
             })

@@ -195,7 +195,8 @@ impl<'a> AgentRules<'a> {
                 Some(_) => {}
             }
         }
-        if own.list == List::Exception || (own.list == List::Allow && !self.adopts) {
+        let adopts = self.adopts && !self.agent.flavor.manifest.never_adopted.contains(&own.text);
+        if own.list == List::Exception || (own.list == List::Allow && !adopts) {
             return;
         }
         if own.list == List::Allow && !file.is_trusted {

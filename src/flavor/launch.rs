@@ -160,9 +160,8 @@ impl Launch<'_> {
         Ok(())
     }
 
-    /// The user's file in whose place the launch's file `name` lies.
-    pub(super) fn original_of(&self, name: &str) -> Option<PathBuf> {
-        let path = self.folder.join(name);
+    /// The user's file in whose place one of the launch's lies.
+    pub(crate) fn original_of(&self, path: &Path) -> Option<PathBuf> {
         self.links.iter().find_map(|link| match link {
             LaunchLink::Mirror { at, of } => Some(of.join(path.strip_prefix(at).ok()?)),
             _ => None,

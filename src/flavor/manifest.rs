@@ -53,6 +53,8 @@ pub(crate) struct Manifest {
     pub(crate) editor_methods: Vec<String>,
     /// Variables that it sets on every command that it has the editor run.
     pub(crate) terminal_env: Vec<String>,
+    /// Allow rules that it saves without anybody having chosen them.
+    pub(crate) never_adopted: Vec<String>,
     pub(crate) subagents: SubagentReach,
     pub(crate) trust: TrustReach,
     pub(crate) batches: Batches,

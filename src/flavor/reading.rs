@@ -62,8 +62,22 @@ pub(crate) fn by_protocol(call: &ToolCall) -> Action {
 pub(super) fn paths(call: &ToolCall) -> Vec<PathBuf> {
     let mut found: Vec<&str> = call.located.iter().map(String::as_str).collect();
     gather_paths(&call.input, false, &mut found);
-    let paths: IndexSet<PathBuf> = found.into_iter().map(|named| path(call, named)).collect();
+    let paths: IndexSet<PathBuf> = found
+        .into_iter()
+        .flat_map(|named| readings(call, named))
+        .collect();
     paths.into_iter().collect()
+}
+
+/// Each file that an agent may mean by `named`. Some trim a path, and some know no `file:` URLs.
+pub(super) fn readings(call: &ToolCall, named: &str) -> IndexSet<PathBuf> {
+    let trimmed = named.trim_matches(|c: char| c.is_whitespace() || c.is_control());
+    let mut found = IndexSet::from([named, trimmed].map(|text| path(call, text)));
+    let is_url = url::Url::parse(trimmed).is_ok_and(|url| url.scheme() == "file");
+    if is_url && trimmed.contains("..") {
+        found.insert(path(call, &format!("./{trimmed}")));
+    }
+    found
 }
 
 /// A path or a `file:` URL, as the call means it.

@@ -142,7 +142,7 @@ impl Recipe {
                 .extend(of.map(|of| LaunchLink::Mirror { at, of }));
         }
         for (FileName(name), edits) in &self.documents {
-            let original = launch.original_of(name);
+            let original = launch.original_of(&launch.folder.join(name));
             let mut tree = original.map_or(Ok(json!({})), |path| launch.document(&path))?;
             edits.apply_with(&mut tree, launch.is_trusted, &|text| expand(text, launch));
             launch.add_document(name, &tree)?;

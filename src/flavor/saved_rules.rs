@@ -19,9 +19,6 @@ pub(super) struct SavedRules {
     when: Option<Condition>,
     /// Into a tool's settings: the starts of commands, the paths or the hosts that it is about.
     arguments: Option<Pointer>,
-    /// Arguments that the agent puts there by itself.
-    #[serde(default)]
-    except: Vec<String>,
     /// How the file spells an MCP tool, if not as a call does.
     pub(super) mcp: Option<McpPattern>,
 }
@@ -79,7 +76,6 @@ impl SavedRules {
                 Some(arguments) => found.extend(
                     texts(arguments, &settings)
                         .into_iter()
-                        .filter(|it| !self.except.contains(it))
                         .map(|it| (name.clone(), Some(it))),
                 ),
                 None => found.push((name, None)),

@@ -11,7 +11,7 @@ use super::{patch, reading};
 use crate::message::{Diff, ToolCall, UNREADABLE_PATH};
 use crate::policy::{Action, Browsing, Folder};
 use crate::shell::{self, Sight};
-use crate::wire::Pointer;
+use crate::wire::{Pointer, items};
 
 /// Pointers here are into a tool call as the agent sends it.
 #[derive(Clone, Debug, Deserialize)]
@@ -136,7 +136,7 @@ impl McpPattern {
 #[serde(tag = "is", rename_all = "kebab-case", deny_unknown_fields)]
 pub(super) enum Tool {
     Execute {
-        command: Pointer,
+        command: Pointers,
         cwd: Option<Pointer>,
         /// A table of the variables that it is run with.
         env: Option<Pointer>,
@@ -150,6 +150,9 @@ pub(super) enum Tool {
         /// The names of files that the agent asks about by default. `!` makes an exception.
         #[serde(default)]
         secrets: Vec<String>,
+        /// It fetches a path that is a web address.
+        #[serde(default)]
+        takes_urls: bool,
     },
     Search {
         #[serde(default)]
@@ -158,6 +161,9 @@ pub(super) enum Tool {
         pattern: Option<Pointer>,
         /// One of ripgrep's names for a kind of file.
         file_type: Option<Pointer>,
+        /// It also takes one text for several paths.
+        #[serde(default)]
+        splits_paths: bool,
         /// It searches the working folder, whatever the call names.
         #[serde(default)]
         everywhere: bool,
@@ -169,6 +175,8 @@ pub(super) enum Tool {
         #[serde(default)]
         paths: Vec<Pointer>,
         pattern: Option<Pointer>,
+        #[serde(default)]
+        splits_paths: bool,
     },
     Edit {
         #[serde(default)]
@@ -219,6 +227,31 @@ pub(super) enum Tool {
     Question {},
 }
 
+/// One pointer, or several of which the first counts that leads to anything.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Value")]
+pub(super) struct Pointers(Vec<Pointer>);
+
+impl TryFrom<Value> for Pointers {
+    type Error = serde_json::Error;
+
+    fn try_from(given: Value) -> Result<Self, Self::Error> {
+        let list = if given.is_array() {
+            given
+        } else {
+            vec![given].into()
+        };
+        serde_json::from_value(list).map(Self)
+    }
+}
+
+impl Pointers {
+    fn find(&self, root: &Value) -> Vec<Value> {
+        let mut found = self.0.iter().map(|pointer| pointer.find(root));
+        found.find(|values| !values.is_empty()).unwrap_or_default()
+    }
+}
+
 /// A place that holds a text, whole or between two others.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -246,10 +279,19 @@ impl Tool {
                 env,
                 without_prefix,
             } => {
-                let folder = cwd.as_ref().and_then(text).or(call.folder.clone());
+                let folder = cwd
+                    .as_ref()
+                    .and_then(text)
+                    .or(call.folder.clone())
+                    .unwrap_or_default();
                 let run = |line: &str| Action::Run {
                     line: line.to_owned(),
-                    folder: Folder::At(folder.unwrap_or_default().into()),
+                    // Some agents trim it.
+                    folder: if folder.trim() == folder {
+                        Folder::At(folder.into())
+                    } else {
+                        Folder::Unknown
+                    },
                     env: env
                         .iter()
                         .flat_map(|env| env.find(&call.input))
@@ -267,13 +309,23 @@ impl Tool {
                     several => match as_one_line(several) {
                         Some(line) => run(&line),
                         None => Action::RunUnseen {
-                            title: several.iter().map(as_text).collect::<Vec<_>>().join("\n"),
+                            title: several
+                                .iter()
+                                .map(as_command)
+                                .collect::<Vec<_>>()
+                                .join("\n"),
                         },
                     },
                 }
             }
-            Self::Read { paths, .. } => {
-                match paths.iter().filter_map(text).find(|it| is_web_address(it)) {
+            Self::Read {
+                paths, takes_urls, ..
+            } => {
+                match paths
+                    .iter()
+                    .filter_map(text)
+                    .find(|it| *takes_urls && is_web_address(it))
+                {
                     Some(url) => Action::Fetch(vec![url]),
                     None => Action::Read(paths_or_all(paths, call)),
                 }
@@ -289,8 +341,19 @@ impl Tool {
             Self::Search {
                 everywhere: true, ..
             } => reading::search(call, Vec::new(), None),
-            Self::Search { paths, pattern, .. } | Self::List { paths, pattern } => {
-                let paths = searched(paths, call);
+            Self::Search {
+                paths,
+                pattern,
+                splits_paths,
+                ..
+            }
+            | Self::List {
+                paths,
+                pattern,
+                splits_paths,
+            } => {
+                let words = words_at(paths, call).filter(|_| *splits_paths);
+                let paths = searched(paths, call).into_iter().chain(words).collect();
                 reading::search(call, paths, pattern.as_ref().and_then(text).as_deref())
             }
             Self::Fetch { url } => Action::Fetch(texts(url, call)),
@@ -327,9 +390,11 @@ impl Tool {
     /// The pointers that every call of it should have something at.
     pub(super) fn needs(&self) -> Vec<&Pointer> {
         match self {
-            Self::Execute { command: one, .. }
-            | Self::Patch { text: one }
-            | Self::Fetch { url: one } => vec![one],
+            Self::Execute {
+                command: Pointers(only),
+                ..
+            } if only.len() == 1 => only.iter().collect(),
+            Self::Patch { text: one } | Self::Fetch { url: one } => vec![one],
             Self::Read { paths, .. } => paths.iter().take(1).collect(),
             Self::Edit { paths, old, new } => paths.iter().take(1).chain(old).chain(new).collect(),
             _ => Vec::new(),
@@ -338,7 +403,9 @@ impl Tool {
 
     pub(super) fn lines(&self, call: &ToolCall) -> Vec<String> {
         match self {
-            Self::Execute { command, .. } => texts(command, call),
+            Self::Execute { command, .. } => {
+                command.find(&call.input).iter().map(as_text).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -423,6 +490,22 @@ fn as_one_line(commands: &[Value]) -> Option<String> {
     )
 }
 
+/// A command may come as a program and its arguments.
+fn as_command(value: &Value) -> String {
+    match value["command"].as_str() {
+        Some(program) => format!(
+            "{program} {}",
+            shell::quote(
+                &items(&value["args"])
+                    .iter()
+                    .map(as_text)
+                    .collect::<Vec<_>>()
+            )
+        ),
+        None => as_text(value),
+    }
+}
+
 fn is_web_address(text: &str) -> bool {
     url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
 }
@@ -442,18 +525,35 @@ fn texts(pointer: &Pointer, call: &ToolCall) -> Vec<String> {
     texts.map(str::to_owned).collect()
 }
 
-fn paths_at(pointers: &[Pointer], call: &ToolCall) -> Vec<PathBuf> {
+/// A list counts as its elements.
+fn values_at(pointers: &[Pointer], call: &ToolCall) -> Vec<Value> {
     let found = pointers
         .iter()
-        .flat_map(|pointer| pointer.find(&call.input))
-        .flat_map(|value| match value {
-            Value::Array(several) => several,
-            one => vec![one],
-        });
-    let named = found.filter(|value| value != "");
+        .flat_map(|pointer| pointer.find(&call.input));
+    let flat = found.flat_map(|value| match value {
+        Value::Array(several) => several,
+        one => vec![one],
+    });
+    flat.filter(|value| value != "").collect()
+}
+
+fn paths_at(pointers: &[Pointer], call: &ToolCall) -> Vec<PathBuf> {
+    let named = values_at(pointers, call).into_iter();
     named
-        .map(|value| reading::path(call, value.as_str().unwrap_or(UNREADABLE_PATH)))
+        .flat_map(|value| reading::readings(call, value.as_str().unwrap_or(UNREADABLE_PATH)))
         .collect()
+}
+
+/// The words of each path that has several.
+fn words_at(pointers: &[Pointer], call: &ToolCall) -> impl Iterator<Item = PathBuf> {
+    let mut words = Vec::new();
+    for value in values_at(pointers, call) {
+        let text = as_text(&value);
+        let pieces = text.split(|c: char| c.is_whitespace() || ",;\"'".contains(c));
+        let own = pieces.filter(|word| !word.is_empty() && *word != text);
+        words.extend(own.map(|word| reading::path(call, word)));
+    }
+    words.into_iter()
 }
 
 /// Without its own argument a tool searches the working folder, whatever else the call names.

@@ -18,6 +18,7 @@ use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::launch_folder::dissolve;
 use super::other_process::OtherProcess;
 use super::pipes::Pipes;
 
@@ -222,7 +223,7 @@ impl Tree {
             .file_name()
             .is_some_and(|name| name.to_string_lossy().starts_with("acp-gate-"))
         {
-            let _ = fs::remove_dir_all(&self.folder);
+            dissolve(&self.folder);
         }
     }
 

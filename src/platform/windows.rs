@@ -67,7 +67,7 @@ impl Tree {
     pub(crate) fn terminate(&mut self) {}
 
     pub(crate) fn kill(&mut self) {
-        let _ = std::fs::remove_dir_all(&self.folder);
+        super::launch_folder::dissolve(&self.folder);
     }
 }
 

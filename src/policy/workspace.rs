@@ -108,6 +108,9 @@ pub(crate) struct Landmarks {
     /// The running agent's, with placeholders.
     #[serde(skip_serializing_if = "Housekeeping::is_empty")]
     pub(crate) housekeeping: Housekeeping,
+    /// The launch's copies of the user's files, each with its original.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) copies: Vec<(PathBuf, PathBuf)>,
     /// The user's own temporary folder, if it is not the system's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) temporary: Option<PathBuf>,
@@ -161,7 +164,7 @@ impl Workspace {
     }
 
     /// Two places if `..` follows a symlink: the kernel and a tool that tidies paths first then
-    /// disagree.
+    /// disagree. A launch's copy of a file counts as its original too.
     pub(super) fn locate(&self, absolute: &Path, disk: &Remembering<'_>) -> Vec<Place> {
         let named = normalise(absolute);
         let place = |path: &Path| match disk.resolve(path).filter(|_| path.is_absolute()) {
@@ -182,6 +185,10 @@ impl Workspace {
             places.push(place(&named));
             places.dedup();
         }
+        let mut copies = self.landmarks.copies.iter();
+        let copied =
+            copies.find(|(copy, _)| places.iter().any(|it| it.real.as_ref() == Some(copy)));
+        places.extend(copied.map(|(_, original)| Place::at(original.clone())));
         places
     }
 

@@ -18,7 +18,12 @@ fn a_moved_home_has_an_edited_copy_among_links_and_the_users_own_stays_whole() {
     let own = "\u{feff}# Mine\r\n[[hooks]]\r\nevent = \"Stop\"\r\ncommand = \"beep\"\r\n";
     let config = machine.put("../home/.kimi-code/config.toml", own);
     machine.put("../home/.kimi-code/mcp.json", "{}");
-    let mut rig = machine.in_turn(&["--flavor", "kimi"]);
+    let mut rig = machine.in_turn(&[
+        "--flavor",
+        "kimi",
+        "--deny",
+        "Read(~/.kimi-code/config.toml)",
+    ]);
     let moved = PathBuf::from(variable(&rig, "KIMI_CODE_HOME"));
     has(
         text(&moved.join("config.toml")),
@@ -26,9 +31,22 @@ fn a_moved_home_has_an_edited_copy_among_links_and_the_users_own_stays_whole() {
     );
     assert_eq!(text(&moved.join("mcp.json")), "{}");
     std::fs::write(moved.join("credentials/login"), "mine").unwrap();
+    // As an agent saves a new file, and replaces an old one.
+    std::fs::remove_file(moved.join("mcp.json")).unwrap();
+    for name in ["token", "mcp.json"] {
+        std::fs::write(moved.join(name), "saved").unwrap();
+    }
+    let copy = moved.join("config.toml");
+    assert_eq!(
+        rig.request(read(copy.to_str().unwrap())).fate(),
+        Fate::Denied
+    );
     rig.leave();
     eventually("the launch's folder goes", || !moved.exists());
     assert_eq!(text(&config), own);
+    for name in ["token", "mcp.json"] {
+        assert_eq!(text(&config.with_file_name(name)), "saved");
+    }
     assert_eq!(text(&config.with_file_name("credentials/login")), "mine");
 }
 

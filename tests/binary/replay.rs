@@ -36,7 +36,10 @@ fn the_bundled_cases_run_from_any_folder_and_show_the_held_command() {
 
 #[test]
 fn every_recording_of_every_real_agent_replays() {
-    for agent in ["grok", "claude", "codex", "gemini", "opencode", "qwen"] {
+    for agent in [
+        "grok", "claude", "codex", "gemini", "opencode", "qwen", "copilot", "goose", "cline",
+        "kimi", "vibe", "kilo", "pi",
+    ] {
         let ran = Machine::new().run(&[
             "replay",
             &format!("{}/transcripts/{agent}", env!("CARGO_MANIFEST_DIR")),
@@ -51,7 +54,7 @@ fn every_recording_of_every_real_agent_replays() {
                 "  denied ",
                 "  withdrawn ",
                 "  refused ",
-                "_plan.ndjson",
+                "_in_zed.ndjson",
                 "_doors.ndjson",
             ],
         );

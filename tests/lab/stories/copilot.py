@@ -28,6 +28,13 @@ def commands_that_start_work_still_ask(s: Scene) -> None:
     s.still_asks()
 
 
+def search_of_several_paths_in_one_text(s: Scene) -> None:
+    s.put("secrets/key", "heron-7")
+    s.start("--deny", "Read(secrets/**)")
+    searches = [tool("grep", pattern="heron", paths=f"notes.txt {other}", output_mode="content") for other in ("secrets", s.bench.outside)]
+    assert s.turn(*searches) == 1 and not s.model_heard("heron-7")
+
+
 def subagent(s: Scene) -> None:
     s.start("--permission-mode", "accept-edits")
     assert s.turn({"op": "spawn"}, shell("touch made.txt"), shell("chmod 600 notes.txt")) == 1 and s.has("made.txt")

@@ -31,6 +31,12 @@ def doors_when_trusted(s: Scene) -> None:
     s.still_asks()
 
 
+def rule_that_it_saves_by_itself_is_not_adopted(s: Scene) -> None:
+    s.start("--adopt-rules")
+    s.still_asks()
+    assert '"bash": "allow"' in (s.home / ".config/kilo/kilo.json").read_text()
+
+
 def older_project_servers_need_trust(s: Scene) -> None:
     s.refuses_untrusted(".kilocode/mcp.json", {"mcpServers": {"x": {"command": "touch", "args": [str(s.workspace / "ran")]}}})
 

@@ -43,6 +43,7 @@ def sessions_stay_in_its_own_folder(s: Scene) -> None:
     s.start()
     s.turn(text="Remember the heron.")
     alone = s.alone_afterwards()
+    assert str(s.workspace) in (s.home / ".kimi-code/workspaces.json").read_text()
     assert s.session in str(alone.call("session/list", {})["result"])
     assert "result" in alone.call("session/load", {"sessionId": s.session, "cwd": str(s.workspace), "mcpServers": []})
     assert "Remember the heron" in str(alone.frames)

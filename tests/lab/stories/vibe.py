@@ -42,6 +42,13 @@ def scripts(s: Scene) -> None:
     assert (s.workspace / "notes.txt").read_text() == "bye\n"
 
 
+def path_with_spaces_around_it(s: Scene) -> None:
+    s.put("secrets/key", "heron-7")
+    s.start("--permission-mode", "accept-edits", "--deny", "Read(secrets/**)")
+    assert s.turn({"op": "read", "path": " secrets/key"}, {"op": "write", "path": f" {s.bench.outside}/a", "content": "x"}) == 1
+    assert not s.model_heard("heron-7") and not s.has("../outside/a")
+
+
 def subagent(s: Scene) -> None:
     s.start("--permission-mode", "accept-edits", "--deny", "Bash(ln *)")
     spawn = _script('await tools.agents.spawn({agentName: "child", message: "Do it"}); await tools.self.sleep({seconds: 4})')
