@@ -6,13 +6,14 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use agent_client_protocol::v1::schema::{CloseSessionRequest, SessionId, StopReason};
 use async_trait::async_trait;
 use tempfile::TempDir;
 use tokio::sync::{Mutex, mpsc};
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 
 use crate::checker::{Checker, MAX_ANSWER_BYTES, POLICY};
 use crate::client::{Client, Inbox, Incoming, Link};

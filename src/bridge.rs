@@ -3,11 +3,17 @@
 
 mod arrival;
 mod callers;
+mod errors;
 mod furnishing;
 mod hooks;
+mod intake;
 mod outbox;
 mod process;
 mod pump;
+mod timers;
+
+#[cfg(test)]
+mod tests;
 
 use std::future::Future;
 use std::pin::pin;
@@ -24,7 +30,9 @@ pub(crate) use pump::{Observer, Pump};
 
 use crate::gate::Event;
 use crate::platform::Pipes;
-use crate::wire::{Both, Lines, Side};
+use crate::wire::{Both, Side};
+use intake::Intake;
+use process::Life;
 
 // Together these keep the end within five seconds.
 const TO_END_TURNS: Duration = Duration::from_millis(1500);
@@ -61,29 +69,29 @@ enum Lifetime {
     Dying,
 }
 
-#[tracing::instrument(level = "debug", name = "process", skip_all, fields(id = agent.child.id()))]
+#[tracing::instrument(level = "debug", name = "process", skip_all)]
 pub(crate) async fn run(
     mut pump: Pump,
     mut editor: Pipes,
-    mut agent: Process,
+    mut agent: Process<impl Life>,
     leave: impl Future<Output = ()>,
 ) -> Ending {
     let mut phase = Lifetime::Running;
     let mut deadline = None;
     let mut ending = None;
     let mut closing = None;
-    let mut lines = Both::<Lines>::default();
+    let mut intakes = Both::<Intake>::default();
     let mut is_open = Both {
         editor: true,
         agent: true,
     };
     let mut leave = pin!(leave);
-    let mut errors = agent.errors.take();
-    let mut to_agent = agent.input.take();
+    let mut is_logging_in = false;
     loop {
         let is_running = phase == Lifetime::Running;
         let reads_editor = is_running && pump.has_room_for(Side::Editor);
-        let reads_agent = is_open.agent && (!is_running || pump.has_room_for(Side::Agent));
+        let takes_agent = is_open.agent && (!is_running || pump.has_room_for(Side::Agent));
+        let reads_agent = takes_agent && !intakes.agent.is_postponed();
         let hang_up_check = (is_running && !reads_editor).then(|| Instant::now() + HANG_UP_CHECK);
         let wake = [deadline, pump.next_timer(), hang_up_check]
             .into_iter()
@@ -97,7 +105,7 @@ pub(crate) async fn run(
         } = &mut pump;
         tokio::select! {
             biased;
-            written = outboxes.agent.write(to_agent.as_mut()), if !outboxes.agent.is_empty() => {
+            written = outboxes.agent.write(agent.input.as_mut()), if !outboxes.agent.is_empty() => {
                 if written.is_err() {
                     outboxes.agent.close();
                 }
@@ -108,8 +116,8 @@ pub(crate) async fn run(
                     is_open.editor = false;
                 }
             }
-            read = editor.input.read_buf(lines.editor.space()), if reads_editor => {
-                is_open.editor = pump.on_read(Side::Editor, &mut lines.editor, read.unwrap_or(0));
+            read = editor.input.read_buf(intakes.editor.space()), if reads_editor => {
+                is_open.editor = pump.on_read(Side::Editor, &mut intakes.editor, read.unwrap_or(0));
             }
             () = &mut leave, if is_running => is_open.editor = false,
             () = async { sleep_until(wake.unwrap_or_else(Instant::now)).await }, if wake.is_some() => {
@@ -119,17 +127,26 @@ pub(crate) async fn run(
             Some(checked) = checks.join_next_with_id(), if !checks.is_empty() => pump.on_checked(checked),
             // Ahead of the agent's output, so that a failure is known before the command comes again.
             Some(report) = async { Some(sandbox.as_mut()?.next_report().await) } => pump.feed(&Event::Shell(report)),
-            () = Process::pass_errors(&mut errors, &mut agent.last_errors), if errors.is_some() => {}
-            status = process::exit(&mut agent.child), if agent.status.is_none() => agent.status = Some(status),
-            read = agent.output.read_buf(lines.agent.space()), if reads_agent => {
-                if let Err(why) = agent.check_arrival() {
+            () = agent.errors.pass_on(), if agent.errors.is_open() => {}
+            // Yielding lets the runtime learn that the editor has written.
+            () = tokio::task::yield_now(), if takes_agent && !reads_agent => {
+                is_open.agent = pump.handle(Side::Agent, &mut intakes.agent);
+            }
+            status = agent.life.exit(), if agent.status.is_none() => agent.status = Some(status),
+            read = agent.output.read_buf(intakes.agent.space()), if reads_agent => {
+                if let Err(why) = agent.life.check_arrival() {
                     ending = Some(Ending::Refused(why));
                     break;
                 }
-                is_open.agent = pump.on_read(Side::Agent, &mut lines.agent, read.unwrap_or(0));
+                is_open.agent = pump.on_read(Side::Agent, &mut intakes.agent, read.unwrap_or(0));
             }
             // Behind the agent's output, which has announced the call.
             Some(message) = async { hooks.as_mut()?.next().await }, if reads_agent => pump.feed(&Event::Hook(message)),
+        }
+
+        if is_running && is_logging_in != pump.is_logging_in() {
+            is_logging_in = !is_logging_in;
+            agent.life.set_logging_in(is_logging_in);
         }
 
         let is_due = deadline.is_some_and(|deadline| Instant::now() >= deadline);
@@ -147,12 +164,14 @@ pub(crate) async fn run(
                         .take()
                         .map_or(Ending::EditorLeft, Ending::Refused),
                 );
-                agent.survey();
                 pump.feed(&Event::Gone(Side::Editor, pump.cause(Side::Editor)));
                 (Lifetime::Cancelling, TO_END_TURNS)
             }
             Lifetime::Running => continue,
-            _ if has_exited && !is_open.agent && (errors.is_none() || phase != Lifetime::Dying) => {
+            _ if has_exited
+                && !is_open.agent
+                && (!agent.errors.is_open() || phase != Lifetime::Dying) =>
+            {
                 break;
             }
             Lifetime::Cancelling | Lifetime::InputClosed | Lifetime::Signalled if has_exited => {
@@ -160,12 +179,12 @@ pub(crate) async fn run(
             }
             Lifetime::Cancelling if is_due || (pump.is_idle() && is_sent) => {
                 pump.outboxes.agent.close();
-                to_agent = None;
-                agent.release_input();
+                agent.input = None;
+                agent.life.release_input();
                 (Lifetime::InputClosed, TO_EXIT)
             }
             Lifetime::InputClosed if is_due => {
-                agent.terminate();
+                agent.life.terminate();
                 (Lifetime::Signalled, TO_OBEY_SIGNAL)
             }
             Lifetime::Signalled | Lifetime::Dying if is_due => break,
@@ -183,14 +202,14 @@ pub(crate) async fn run(
     };
     tracing::debug!(status = agent.status, "the agent is gone");
     pump.callers = Callers::default();
-    agent.kill().await;
+    agent.life.kill();
     pump.outboxes.agent.close();
     pump.feed(&Event::Gone(Side::Agent, cause.clone()));
     // An agent that fails at its start may be gone before the editor has said a word.
     let first_request = async {
         while ending != Some(Ending::EditorLeft) && is_open.editor && !pump.has_heard_editor {
-            let read = editor.input.read_buf(lines.editor.space()).await;
-            is_open.editor = pump.on_read(Side::Editor, &mut lines.editor, read.unwrap_or(0));
+            let read = editor.input.read_buf(intakes.editor.space()).await;
+            is_open.editor = pump.on_read(Side::Editor, &mut intakes.editor, read.unwrap_or(0));
         }
     };
     let _ = tokio::time::timeout(FIRST_REQUEST, first_request).await;

@@ -50,6 +50,15 @@ pub(crate) fn run() -> u8 {
 }
 
 fn dispatch(words: Vec<OsString>) -> Outcome {
+    // Ahead of the parser of arguments, whose memory a keeper would hold for as long as it runs.
+    #[cfg(unix)]
+    if let [_, first, folder] = &words[..]
+        && first == platform::KEEP
+    {
+        return platform::keep(folder.as_ref())
+            .map(|()| DONE)
+            .map_err(Error::failed);
+    }
     if let Some(description) = variable(RELAY_VARIABLE) {
         return relay::run(&description).map_err(Error::failed);
     }
@@ -98,13 +107,5 @@ fn dispatch(words: Vec<OsString>) -> Outcome {
             let _ = writeln!(std::io::stderr(), "acp-gate: {why}");
             shim::CANNOT_RUN
         })),
-        CliCommand::Sweep {
-            group,
-            mark,
-            folder,
-        } => {
-            platform::sweep(group, mark, folder);
-            Ok(DONE)
-        }
     }
 }

@@ -28,6 +28,10 @@ pub(crate) fn resolve(path: &Path) -> Option<Resolved> {
         while let Some(component) = components.next() {
             match component {
                 Component::CurDir => continue,
+                Component::RootDir => {
+                    real.push(component);
+                    continue;
+                }
                 Component::ParentDir => _ = real.pop(),
                 _ => real.push(component),
             }

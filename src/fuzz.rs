@@ -2,13 +2,15 @@
 
 use serde_json::Value;
 
+use crate::acp::update::Update;
 use crate::config::Options;
+use crate::gate::Event;
 use crate::policy::{
     Action, Analysis, Case, List, Mode, Reviewer, Rule, Rules, Term, Verdict, Workspace, decide,
     rules_to_allow,
 };
 use crate::transcript::{Exchange, Recalled, Source};
-use crate::wire::{self, Batch, Frame, Lines, Piece, Shortcut};
+use crate::wire::{self, Batch, Frame, Lines, Piece, Side};
 
 /// However a stream is cut into reads, exactly its lines within the limit come out.
 pub fn framer(data: &[u8]) {
@@ -37,23 +39,25 @@ pub fn framer(data: &[u8]) {
     );
 }
 
-/// A frame reads as an ordinary parser reads it, and the shortcut takes nothing else for one.
+/// A frame reads as an ordinary parser reads it, and an update the same in one pass as in two.
 pub fn envelope(data: &[u8]) {
-    let mut shortcut = Shortcut::default();
-    for line in data.split(|byte| *byte == b'\n') {
-        if shortcut.matches(line) {
-            assert!(matches!(
-                str::from_utf8(line).ok().and_then(Frame::parse),
-                Some(Ok(_))
-            ));
+    wire::pieces(data, |piece| {
+        let Piece::Frame(frame) = piece else { return };
+        if let Ok(plain) = serde_json::from_str::<Value>(frame.text) {
+            assert_eq!(plain["method"].as_str(), frame.method());
         }
-        wire::pieces(line, |piece| {
-            let Piece::Frame(frame) = piece else { return };
-            if let Ok(plain) = serde_json::from_str::<Value>(frame.text) {
-                assert_eq!(plain["method"].as_str(), frame.method());
-            }
-            shortcut.learn(frame.text.as_bytes());
-        });
+    });
+    let line = str::from_utf8(data).unwrap_or_default();
+    if let Some(Event::Update(at_once)) = Event::update_in(Side::Agent, line) {
+        let frame = Frame::parse(line)
+            .and_then(Result::ok)
+            .expect("it is a frame");
+        let update = Update::in_frame(&frame).expect("it is an update");
+        assert!(frame.id.is_none());
+        assert_eq!(
+            (at_once.kind, at_once.session()),
+            (update.kind, update.session())
+        );
     }
 }
 

@@ -25,8 +25,8 @@ pub(crate) use event::{Effect, Event, HookId, HookMessage, Timer};
 use crate::acp::{Method, control};
 use crate::core::{Router, Settings, World};
 use crate::flavor::Flavor;
+use crate::message::MAX_OPEN;
 use crate::wire::{self, Body, Fault, Frame, Id, Refusal, Side};
-use peers::MAX_OPEN;
 use purpose::Purpose;
 use translator::Translator;
 
@@ -46,6 +46,11 @@ impl Gate {
                     on_refusal(gate, *from, &refusal);
                 }
             }
+            Event::Update(update) => {
+                if let Err(refusal) = from_agent::on_update(gate, update) {
+                    on_refusal(gate, Side::Agent, &refusal);
+                }
+            }
             Event::Refused(from, refusal) => on_refusal(gate, *from, refusal),
             Event::Opinion(ticket, opinion) => gate.core(|core| core.on_opinion(*ticket, opinion)),
             Event::Timer(timer) => on_timer(gate, *timer),
@@ -55,6 +60,13 @@ impl Gate {
             Event::Gone(side, cause) => on_gone(gate, *side, cause),
         }
         gate.peers.effects.drain(..)
+    }
+
+    /// Whether the agent is logging in, with no turn running beside that.
+    pub(crate) fn is_logging_in(&self) -> bool {
+        let open = || self.0.peers.purposes(Side::Agent);
+        open().any(|purpose| matches!(purpose, Purpose::Login))
+            && !open().any(|purpose| matches!(purpose, Purpose::Turn(_)))
     }
 
     /// Whether the agent has answered everything that was put to it.
@@ -91,7 +103,12 @@ fn check_request(gate: &Translator, from: Side, id: &Id, frame: &Frame<'_>) -> R
     if is_kept || gate.peers.known_as(from.other(), id).is_some() {
         return Err(frame.refusal("its id belongs to a request that is still open"));
     }
-    if gate.peers.count_open_at(from.other()) + gate.undecided.len() >= MAX_OPEN {
+    let kept = match from {
+        Side::Agent => gate.undecided.len(),
+        Side::Editor => gate.parked.len(),
+    };
+    let is_near_limit = gate.peers.count_open_at(from.other()) + kept >= MAX_OPEN;
+    if is_near_limit && gate.peers.count_passed_to(from.other()) + kept >= MAX_OPEN {
         return Err(frame.refusal(format!("{MAX_OPEN} requests are open already")));
     }
     Ok(())

@@ -13,7 +13,7 @@ use crate::core::{SandboxState, Settings, World};
 use crate::disk::real;
 use crate::flavor::{Installation, Launch};
 use crate::gate::Gate;
-use crate::platform::Places;
+use crate::platform::{Executable, Places};
 use crate::policy::{Fence, Rules, Workspace};
 use crate::sandbox::{Premises, Sandbox};
 use crate::transcript::Recorder;
@@ -101,7 +101,7 @@ impl Assembly<'_> {
             };
             Failure::Agent(format!(
                 "cannot start the agent {}: {error}{hint}",
-                text::code(&plan.argv[0])
+                text::code(&plan.executable.argv[0])
             ))
         })?;
         let world = recorder
@@ -189,8 +189,7 @@ impl Assembly<'_> {
             .collect();
         Ok((
             Plan {
-                argv,
-                env,
+                executable: Executable { argv, env },
                 files,
                 links,
                 folder,

@@ -16,3 +16,6 @@ pub(crate) use editor::Editor;
 pub(crate) use id::{CallId, SessionId, Ticket};
 pub(crate) use likeness::Likeness;
 pub(crate) use request::{AgentOption, AgentQuestion, Channel, Level, OptionKind, Request};
+
+/// More open requests than this are refused, so that no peer can make the gate grow without bound.
+pub(crate) const MAX_OPEN: usize = 4096;

@@ -6,9 +6,16 @@ mod other_process;
 mod pipes;
 mod places;
 mod private;
+mod program;
 mod sockets;
 pub(crate) mod stderr;
 
+#[cfg(unix)]
+mod family;
+#[cfg(unix)]
+mod keeper;
+#[cfg(unix)]
+mod tree;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -19,12 +26,17 @@ pub(crate) use other_process::OtherProcess;
 pub(crate) use pipes::Pipes;
 pub(crate) use places::{NULL_DEVICE, Places, SYSTEM_CONFIG, variable};
 pub(crate) use private::{create_private_folder, private_file, write_private};
+pub(crate) use program::{Executable, Streams};
 pub(crate) use sockets::{UnixListener, UnixStream, at_socket};
-#[cfg(unix)]
-pub(crate) use unix::{
-    Tree, become_program, link, parent_program, signals, spawn, standard_pipes, sweep,
-};
 #[cfg(windows)]
 pub(crate) use windows::{
-    Tree, become_program, link, parent_program, signals, spawn, standard_pipes, sweep,
+    Tree, become_program, link, outlive_file_size_limit, parent_program, signals, standard_pipes,
+};
+#[cfg(unix)]
+pub(crate) use {
+    keeper::{KEEP, keep},
+    tree::Tree,
+    unix::{
+        become_program, link, outlive_file_size_limit, parent_program, signals, standard_pipes,
+    },
 };

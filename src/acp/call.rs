@@ -12,6 +12,9 @@ use crate::message::{
 };
 use crate::wire::{self, Members, Pointer};
 
+/// Beyond this many items of content, only diffs are kept.
+const MAX_SHOWN_ITEMS: usize = 256;
+
 const KINDS: [(&str, ToolKind); 9] = [
     ("read", ToolKind::Read),
     ("edit", ToolKind::Edit),
@@ -45,15 +48,14 @@ pub(super) fn patch(call: &Members<'_>, manifest: &Manifest) -> serde_json::Resu
         status: call.text("status")?.as_deref().map(status),
         ..CallPatch::default()
     };
-    for item in call
+    // At a call's end its content is its output, of which only a diff tells what it did.
+    let has_ended = call.mentions("sessionUpdate")
+        && matches!(patch.status, Some(Status::Completed | Status::Failed));
+    if let Some(json) = call
         .get("content")?
-        .and_then(wire::elements)
-        .unwrap_or_default()
+        .filter(|json| !has_ended || may_hold_diff(json))
     {
-        patch.content.push(Rc::new(Content {
-            matter: matter(item)?,
-            verbatim: Some(item.to_owned()),
-        }));
+        patch.content = content(json)?;
     }
     for pointer in &reading.input {
         if patch.input.is_null() {
@@ -130,6 +132,22 @@ fn locations(json: Option<&str>) -> serde_json::Result<Vec<String>> {
         .into_iter()
         .map(|entry| path(&Members::parse(entry).unwrap_or_default()))
         .collect()
+}
+
+fn may_hold_diff(json: &str) -> bool {
+    memchr::memmem::find(json.as_bytes(), br#""diff""#).is_some()
+}
+
+fn content(json: &str) -> serde_json::Result<Vec<Rc<Content>>> {
+    let mut content = Vec::new();
+    for item in wire::elements(json).unwrap_or_default() {
+        let matter = matter(item)?;
+        if content.len() < MAX_SHOWN_ITEMS || matches!(matter, Matter::Diff(_)) {
+            let verbatim = Some(item.to_owned());
+            content.push(Rc::new(Content { matter, verbatim }));
+        }
+    }
+    Ok(content)
 }
 
 fn matter(item: &str) -> serde_json::Result<Matter> {

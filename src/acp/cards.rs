@@ -13,11 +13,11 @@ use serde_json::{Value, json};
 use super::call::{spell_content, text_content};
 use super::{layout, update};
 use crate::core::{CardChange, CardId, Question};
-use crate::message::{CallId, CallUpdate, Editor, SessionId};
+use crate::message::{CallId, CallUpdate, Editor, MAX_OPEN, SessionId};
 use crate::wire::{self, items, strip};
 
 /// Agents leave some calls without an end. The oldest cards are forgotten.
-const MAX_CARDS: usize = 1024;
+const MAX_CARDS: usize = 2 * MAX_OPEN;
 
 /// Beyond this, the oldest frames that wait behind a question are dropped.
 const MAX_WITHHELD_BYTES: usize = 4 << 20;

@@ -36,19 +36,22 @@ pub(crate) enum Method {
     Cancel,
     CancelRequest,
 
+    /// Harmless too, but what the agent opens for it is spared.
+    Login,
     /// The rest of what the protocol lets an editor call.
     Harmless,
     /// Any other, such as an agent's own.
     Other,
 }
 
-const NAMES: [(&str, Method); 21] = [
+const NAMES: [(&str, Method); 22] = [
     ("session/update", Method::Update),
     ("session/request_permission", Method::RequestPermission),
     ("fs/read_text_file", Method::ReadFile),
     ("fs/write_text_file", Method::WriteFile),
     ("terminal/create", Method::RunCommand),
     ("mcp/message", Method::McpMessage),
+    ("authenticate", Method::Login),
     ("initialize", Method::Initialize),
     ("session/new", Method::Open(OpenKind::New)),
     ("session/load", Method::Open(OpenKind::Load)),
@@ -69,8 +72,7 @@ const NAMES: [(&str, Method); 21] = [
     ("$/cancel_request", Method::CancelRequest),
 ];
 
-const HARMLESS: [&str; 11] = [
-    "authenticate",
+const HARMLESS: [&str; 10] = [
     "logout",
     "auth/status",
     "providers/list",

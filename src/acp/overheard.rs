@@ -106,7 +106,7 @@ impl Onlooker {
     fn on_agents_call(&self, name: &str, frame: &Frame<'_>) -> Option<Overheard> {
         let manifest = &self.flavor.manifest;
         let request = match (Method::named(name), self.flavor.extension()) {
-            (Method::Update, _) => return self.on_update(&Update::parse(frame).ok()?),
+            (Method::Update, _) => return self.on_update(&Update::in_frame(frame).ok()?),
             (Method::RequestPermission, _) => permission::read(frame, manifest).ok()?.0,
             (method, _) if method.is_editor_call() => {
                 editor_call::read(method, frame, manifest, None).ok()?.0

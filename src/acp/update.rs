@@ -1,26 +1,39 @@
 //! `session/update`: reading the agent's, and spelling the gate's own.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use agent_client_protocol::v1::schema::{ContentChunk, SessionUpdate};
+use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::call;
 use super::method::{META, Method};
 use crate::flavor::{Flavor, Manifest};
 use crate::message::{CallPatch, CallUpdate, SessionId};
-use crate::wire::{self, Frame, Members, Refusal};
+use crate::wire::{self, Frame, Key, Members, Refusal, fold_eq};
+
+const UNCLEAR: &str = "it does not name one session and one kind of update";
 
 /// An update whose parts are read only when they are asked for.
+#[derive(Debug)]
 pub(crate) struct Update<'f> {
     pub(crate) kind: UpdateKind,
-    frame: &'f Frame<'f>,
+    /// The whole frame.
+    pub(crate) text: &'f str,
     /// The session's id as it is spelt: a slice of the frame.
     session: &'f str,
     members: Members<'f>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// The two members of an update's params that the gate reads, where all peers agree on them.
+struct UpdateParams<'f> {
+    session: &'f str,
+    members: Members<'f>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum UpdateKind {
     /// A piece of streamed text.
     Chunk,
@@ -36,20 +49,81 @@ pub(crate) enum UpdateKind {
     Other,
 }
 
+impl<'de> Deserialize<'de> for UpdateParams<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Pick;
+
+        impl<'de> Visitor<'de> for Pick {
+            type Value = UpdateParams<'de>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                let (mut session, mut members) = (None, None);
+                while let Some(Key(key)) = map.next_key()? {
+                    match &*key {
+                        "sessionId" if session.is_none() => {
+                            session = Some(map.next_value::<&RawValue>()?.get())
+                        }
+                        "update" if members.is_none() => members = Some(map.next_value()?),
+                        twin if fold_eq(twin, "sessionId") || fold_eq(twin, "update") => {
+                            return Err(de::Error::custom(UNCLEAR));
+                        }
+                        _ => _ = map.next_value::<IgnoredAny>()?,
+                    }
+                }
+                let (session, members) = session
+                    .zip(members)
+                    .ok_or_else(|| de::Error::custom(UNCLEAR))?;
+                Ok(UpdateParams { session, members })
+            }
+        }
+
+        deserializer.deserialize_map(Pick)
+    }
+}
+
 impl<'f> Update<'f> {
-    pub(crate) fn parse(frame: &'f Frame<'f>) -> Result<Self, Refusal> {
-        let parse = || {
-            let params = Members::parse(frame.payload)?;
-            let members = Members::parse(params.only("update")?)?;
-            let kind = kind(&wire::text(members.only("sessionUpdate")?).unwrap_or_default());
-            Some(Self {
-                kind,
-                frame,
-                session: params.only("sessionId")?,
-                members,
-            })
-        };
-        parse().ok_or_else(|| frame.refusal("it does not name one session and one kind of update"))
+    /// Nearly all that an agent sends is an update, so each line is tried as one first. `None` for
+    /// any other, and for an odd one, which is then read as a [`Frame`].
+    pub(crate) fn in_line(line: &'f str) -> Option<Self> {
+        Self::new(
+            line,
+            wire::params_of_notification(line, Method::Update.name())?,
+        )
+    }
+
+    pub(crate) fn in_frame(frame: &Frame<'f>) -> Result<Self, Refusal> {
+        let params = serde_json::from_str(frame.payload).ok();
+        params
+            .and_then(|params| Self::new(frame.text, params))
+            .ok_or_else(|| frame.refusal(UNCLEAR))
+    }
+
+    fn new(text: &'f str, UpdateParams { session, members }: UpdateParams<'f>) -> Option<Self> {
+        let kind = kind(&wire::text(members.only("sessionUpdate")?).unwrap_or_default());
+        Some(Self {
+            kind,
+            text,
+            session,
+            members,
+        })
+    }
+
+    /// All of its params, as a tree.
+    pub(crate) fn params(&self) -> Result<Value, Refusal> {
+        let mut frame = wire::read(self.text).map_err(refusal)?;
+        Ok(frame["params"].take())
+    }
+
+    /// The frame with other params. Borrowed if nothing changes.
+    pub(crate) fn with(&self, params: &Value) -> Cow<'f, str> {
+        match Frame::parse(self.text) {
+            Some(Ok(frame)) => frame.with(params),
+            _ => self.text.into(),
+        }
     }
 
     pub(crate) fn session(&self) -> SessionId {
@@ -57,7 +131,6 @@ impl<'f> Update<'f> {
     }
 
     pub(crate) fn call(&self, manifest: &Manifest) -> Result<CallUpdate, Refusal> {
-        let refusal = |error| self.frame.refusal(error);
         Ok(CallUpdate {
             session: self.session(),
             call: call::id(&self.members)
@@ -88,25 +161,31 @@ impl<'f> Update<'f> {
 
     /// The frame as an update of another session.
     pub(crate) fn moved_to(&self, session: &SessionId) -> String {
-        self.frame
-            .replace(self.session, &json!(session).to_string())
+        wire::splice(self.text, self.session, &json!(session).to_string())
     }
 
     pub(crate) fn is_mode_echo(&self, manifest: &Manifest) -> bool {
-        let payload = self.frame.payload;
         manifest
             .mode_echo
             .as_ref()
-            .is_some_and(|echo| payload.contains(echo))
-            && wire::read(payload).is_ok_and(|params| is_mode_echo(&params["update"], manifest))
+            .is_some_and(|echo| self.text.contains(echo))
+            && self
+                .params()
+                .is_ok_and(|params| is_mode_echo(&params["update"], manifest))
     }
 
     fn text(&self, key: &str) -> Result<Option<String>, Refusal> {
-        let text = self
-            .members
-            .text(key)
-            .map_err(|error| self.frame.refusal(error))?;
+        let text = self.members.text(key).map_err(refusal)?;
         Ok(text.map(Cow::into_owned))
+    }
+}
+
+fn refusal(why: serde_json::Error) -> Refusal {
+    Refusal {
+        why: why.to_string(),
+        id: None,
+        is_call: true,
+        oversized: false,
     }
 }
 

@@ -1,6 +1,6 @@
 //! Turns bytes into events for the gate, and carries out its effects.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -14,17 +14,19 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::callers::Callers;
+use super::intake::Intake;
 use super::outbox::Outbox;
+use super::timers::Timers;
 use crate::checker::Review;
 use crate::core::Decision;
 use crate::flavor::{CONFINEMENTS_FILE, EXPLANATIONS_FILE};
-use crate::gate::{Effect, Event, Gate, Timer};
+use crate::gate::{Effect, Event, Gate};
 use crate::message::Ticket;
 use crate::platform::stderr;
 use crate::policy::{Evidence, Opinion};
 use crate::text;
 use crate::transcript::Recorder;
-use crate::wire::{self, Batch, Both, Lines, Piece, Refusal, Shortcut, Side};
+use crate::wire::{self, Batch, Both, Piece, Refusal, Side};
 
 /// The agent is not read while this much waits for the editor.
 const TO_EDITOR_BYTES: usize = 64 << 10;
@@ -35,8 +37,8 @@ const TO_AGENT_BYTES: usize = 4 << 20;
 /// A side that does not read the gate's own answers is not read either.
 const OWN_BYTES: usize = 2 << 20;
 
-/// Well short of the time after which an agent's hook gives up.
-const STALL_PATIENCE: Duration = Duration::from_secs(300);
+/// After so long on the agent's frames, the editor is read again, so that Stop gets through.
+const TIME_SLICE: Duration = Duration::from_millis(10);
 
 /// Hears of each decision. An error is told to the person, once.
 pub(crate) type Observer = Box<dyn FnMut(&Decision) -> Result<(), String>>;
@@ -49,10 +51,7 @@ pub(crate) struct Pump {
     folder: PathBuf,
     observer: Observer,
     observer_has_failed: bool,
-    shortcut: Shortcut,
-    /// Since when the agent's output has been backed up. What is read now may be that old.
-    backed_up: Option<Instant>,
-    timers: BTreeSet<(Instant, Timer)>,
+    timers: Timers,
     running_checks: HashMap<Ticket, AbortHandle>,
     pub(super) checks: JoinSet<Opinion>,
     pub(super) callers: Callers,
@@ -79,9 +78,7 @@ impl Pump {
             observer,
             callers,
             observer_has_failed: false,
-            shortcut: Shortcut::default(),
-            backed_up: None,
-            timers: BTreeSet::new(),
+            timers: Timers::default(),
             running_checks: HashMap::new(),
             checks: JoinSet::new(),
             outboxes: Both::default(),
@@ -100,11 +97,8 @@ impl Pump {
         };
         let has_room = self.outboxes.of(side.other()).len() < limit
             && self.outboxes.of(side).own_bytes() < OWN_BYTES;
-        if side == Side::Agent && !has_room && self.backed_up.is_none() {
-            self.timers.insert((
-                *self.backed_up.insert(Instant::now()) + STALL_PATIENCE,
-                Timer::Stalled,
-            ));
+        if side == Side::Agent {
+            self.timers.note_room(has_room);
         }
         has_room
     }
@@ -120,6 +114,10 @@ impl Pump {
         self.gate.is_idle()
     }
 
+    pub(super) fn is_logging_in(&self) -> bool {
+        self.gate.is_logging_in()
+    }
+
     pub(super) fn cause(&self, side: Side) -> String {
         self.endless
             .clone()
@@ -127,17 +125,32 @@ impl Pump {
     }
 
     /// Handles what a read of `length` bytes completed. Returns whether `from` is still there.
-    pub(super) fn on_read(&mut self, from: Side, lines: &mut Lines, length: usize) -> bool {
+    pub(super) fn on_read(&mut self, from: Side, intake: &mut Intake, length: usize) -> bool {
         if length == 0 {
-            lines.finish();
+            intake.end();
         }
-        while let Some(batch) = lines.next() {
+        let is_open = self.handle(from, intake);
+        // A read that filled no pipe has caught up.
+        if from == Side::Agent && length < wire::READ_BYTES {
+            self.timers.note_caught_up();
+        }
+        is_open
+    }
+
+    /// Handles what has been read, or of the agent's frames as many as fit into one slice of time.
+    pub(super) fn handle(&mut self, from: Side, intake: &mut Intake) -> bool {
+        let started = std::time::Instant::now();
+        'batches: while let Some(batch) = intake.next() {
             match batch {
                 Batch::Lines(batch) => {
                     let mut start = 0;
                     for end in memchr::memchr_iter(b'\n', &batch) {
-                        self.on_line(from, &batch, &batch[start..end]);
+                        let was_chunk = self.on_line(from, &batch, &batch[start..end]);
                         start = end + 1;
+                        if !was_chunk && from == Side::Agent && started.elapsed() > TIME_SLICE {
+                            intake.postpone(batch.slice(start..));
+                            break 'batches;
+                        }
                     }
                 }
                 Batch::Oversized(head) => self.refuse(from, Refusal::oversized(&head)),
@@ -147,20 +160,18 @@ impl Pump {
                 }
             }
         }
-        // A read that filled no pipe has caught up.
-        if let Some(since) = self
-            .backed_up
-            .take_if(|_| from == Side::Agent && length < wire::READ_BYTES)
-        {
-            self.timers
-                .remove(&(since + STALL_PATIENCE, Timer::Stalled));
-        }
-        length > 0
+        self.flush_recording();
+        intake.is_open()
     }
 
-    fn on_line(&mut self, from: Side, batch: &Bytes, line: &[u8]) {
-        if from == Side::Agent && self.shortcut.matches(line) {
-            return self.outboxes.editor.forward(batch, line);
+    /// Returns whether it was a chunk of streamed text.
+    fn on_line(&mut self, from: Side, batch: &Bytes, line: &[u8]) -> bool {
+        if let Some(update) = str::from_utf8(line)
+            .ok()
+            .and_then(|line| Event::update_in(from, line))
+        {
+            self.step(&update, batch);
+            return update.is_chunk();
         }
         wire::pieces(line, |piece| match piece {
             Piece::Frame(frame) => {
@@ -176,6 +187,7 @@ impl Pump {
                 }
             }
         });
+        false
     }
 
     fn refuse(&mut self, from: Side, refusal: Refusal) {
@@ -189,76 +201,88 @@ impl Pump {
     /// For an event that is no frame.
     pub(super) fn feed(&mut self, event: &Event<'_>) {
         self.step(event, &Bytes::new());
+        self.flush_recording();
+    }
+
+    fn flush_recording(&mut self) {
+        if let Some(trouble) = self.recorder.as_ref().and_then(|recorder| recorder.flush()) {
+            self.feed(&Event::Trouble(trouble));
+        }
     }
 
     fn step(&mut self, event: &Event<'_>, batch: &Bytes) {
-        self.shortcut.forget();
-        let effects: Vec<Effect> = self.gate.handle(event).collect();
-        let mut trouble = None;
+        let effects = self.gate.handle(event);
         if let Some(recorder) = &self.recorder {
-            recorder.step(event, &effects);
-            trouble = recorder.take_trouble();
+            recorder.step(event, effects.as_slice());
         }
-        for effect in effects {
-            match (effect, event) {
-                (effect @ (Effect::Forward | Effect::Stream), Event::Frame(from, frame)) => {
+        if let ([Effect::Forward], Some((from, frame))) = (effects.as_slice(), event.frame()) {
+            return self
+                .outboxes
+                .of(from.other())
+                .forward(batch, frame.as_bytes());
+        }
+        let effects: Vec<Effect> = effects.collect();
+        let troubles: Vec<String> = effects
+            .into_iter()
+            .filter_map(|effect| self.carry_out(effect, event, batch).err())
+            .collect();
+        if !troubles.is_empty() {
+            self.feed(&Event::Trouble(troubles.join(" ")));
+        }
+    }
+
+    /// An error is for the person to hear.
+    fn carry_out(
+        &mut self,
+        effect: Effect,
+        event: &Event<'_>,
+        batch: &Bytes,
+    ) -> Result<(), String> {
+        match effect {
+            Effect::Forward => {
+                if let Some((from, frame)) = event.frame() {
                     self.outboxes
                         .of(from.other())
-                        .forward(batch, frame.text.as_bytes());
-                    if matches!(effect, Effect::Stream) && self.recorder.is_none() {
-                        self.shortcut.learn(frame.text.as_bytes());
-                    }
+                        .forward(batch, frame.as_bytes());
                 }
-                (Effect::Forward | Effect::Stream, _) => {}
-                (Effect::Send(to, frame), _) => self.outboxes.of(to).send(frame),
-                (Effect::Check(ticket, evidence), _) => self.start_check(ticket, *evidence),
-                (Effect::DropCheck(ticket), _) => {
-                    if let Some(check) = self.running_checks.remove(&ticket) {
-                        check.abort();
-                    }
+            }
+            Effect::Send(to, frame) => self.outboxes.of(to).send(frame),
+            Effect::Check(ticket, evidence) => self.start_check(ticket, *evidence),
+            Effect::DropCheck(ticket) => {
+                if let Some(check) = self.running_checks.remove(&ticket) {
+                    check.abort();
                 }
-                (Effect::Wake(timer, after), _) => {
-                    let start = match (timer, self.backed_up) {
-                        (Timer::Deadline(_), Some(since)) => since,
-                        _ => Instant::now(),
-                    };
-                    self.timers.insert((start + after, timer));
+            }
+            Effect::Wake(timer, after) => self.timers.set(timer, after),
+            Effect::Explain(explanation) => {
+                if let Err(error) = self.append(EXPLANATIONS_FILE, &explanation) {
+                    tracing::warn!("the model was not told why a call was denied: {error}");
                 }
-                (Effect::Explain(explanation), _) => {
-                    if let Err(error) = self.append(EXPLANATIONS_FILE, &explanation) {
-                        tracing::warn!("the model was not told why a call was denied: {error}");
-                    }
+            }
+            // Without it the command does not run.
+            Effect::Confine(confinement) => self
+                .append(CONFINEMENTS_FILE, &confinement)
+                .map_err(|error| format!("An allowed command cannot be cleared: {error}."))?,
+            Effect::Sandbox(errand) => {
+                if let Some(sandbox) = &self.callers.sandbox {
+                    sandbox.carry_out(errand);
                 }
-                (Effect::Confine(confinement), _) => {
-                    // Without it the command does not run.
-                    if let Err(error) = self.append(CONFINEMENTS_FILE, &confinement) {
-                        trouble = Some(format!("An allowed command cannot be cleared: {error}."));
-                    }
+            }
+            Effect::AnswerHook(id, answer) => {
+                if let Some(hooks) = &mut self.callers.hooks {
+                    hooks.answer(id, &answer);
                 }
-                (Effect::Sandbox(errand), _) => {
-                    if let Some(sandbox) = &self.callers.sandbox {
-                        sandbox.carry_out(errand);
-                    }
-                }
-                (Effect::AnswerHook(id, answer), _) => {
-                    if let Some(hooks) = &mut self.callers.hooks {
-                        hooks.answer(id, &answer);
-                    }
-                }
-                (Effect::Abort(why), _) => self.abort = Some(why),
-                (Effect::Decided(decision), _) => {
-                    if let Err(why) = (self.observer)(&decision)
-                        && !std::mem::replace(&mut self.observer_has_failed, true)
-                    {
-                        trouble =
-                            Some(trouble.map_or(why.clone(), |first| format!("{first} {why}")));
-                    }
+            }
+            Effect::Abort(why) => self.abort = Some(why),
+            Effect::Decided(decision) => {
+                if let Err(why) = (self.observer)(&decision)
+                    && !std::mem::replace(&mut self.observer_has_failed, true)
+                {
+                    return Err(why);
                 }
             }
         }
-        if let Some(notice) = trouble {
-            self.feed(&Event::Trouble(notice));
-        }
+        Ok(())
     }
 
     fn append(&self, file: &str, entry: &impl Serialize) -> io::Result<()> {
@@ -299,13 +323,11 @@ impl Pump {
     }
 
     pub(super) fn next_timer(&self) -> Option<Instant> {
-        self.timers.first().map(|(at, _)| *at)
+        self.timers.next()
     }
 
     pub(super) fn fire_timers(&mut self) {
-        while self.next_timer().is_some_and(|at| at <= Instant::now())
-            && let Some((_, timer)) = self.timers.pop_first()
-        {
+        while let Some(timer) = self.timers.take_due() {
             self.feed(&Event::Timer(timer));
         }
     }

@@ -1,34 +1,23 @@
-//! Chat Completions and the Messages API.
-//!
-//! Requests hold the model, the messages and a token cap, and nothing else: reasoning models reject
-//! `temperature`, and compatible servers differ on the rest.
+//! A checker behind HTTP: the connection, and what is tried again.
 
-use std::cell::OnceCell;
-use std::fmt;
-use std::time::{Duration, Instant};
+use std::cell::{Cell, OnceCell};
+use std::time::{Duration, SystemTime};
 
 use async_trait::async_trait;
 use reqwest::{Client, Response, StatusCode};
-use serde_json::{Value, json};
+use serde_json::Value;
+use tokio::time::Instant;
 use url::Url;
 
-use super::{Checker, MAX_ANSWER_BYTES, POLICY};
-use crate::text;
-use crate::wire::{self, items};
+use super::provider::{Provider, complaint};
+use super::{Checker, MAX_ANSWER_BYTES};
+use crate::wire;
 
-/// Thinking counts against the cap.
-const MAX_TOKENS: u32 = 4096;
 const ANTHROPIC_VERSION: &str = "2026-10-21";
 
 /// The retries and first pause of both providers' own SDKs.
 const RETRIES: u32 = 2;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Provider {
-    OpenAi,
-    Anthropic,
-}
 
 pub(crate) struct Endpoint {
     pub(crate) provider: Provider,
@@ -42,6 +31,8 @@ pub(crate) struct Http {
     endpoint: Endpoint,
     /// Built on first use, since it loads the system's certificates.
     client: OnceCell<Result<Client, String>>,
+    /// How many of the names for the token cap the server has refused.
+    refused_caps: Cell<usize>,
 }
 
 struct HttpFailure {
@@ -53,58 +44,8 @@ struct HttpFailure {
 enum Retry {
     Soon,
     After(Duration),
-}
-
-impl Provider {
-    pub(crate) fn base_url(self) -> &'static str {
-        match self {
-            Self::OpenAi => "https://api.openai.com/v1",
-            Self::Anthropic => "https://api.anthropic.com/v1",
-        }
-    }
-
-    pub(crate) fn key_variable(self) -> &'static str {
-        match self {
-            Self::OpenAi => "OPENAI_API_KEY",
-            Self::Anthropic => "ANTHROPIC_API_KEY",
-        }
-    }
-
-    fn final_text(self, body: &Value) -> Result<String, String> {
-        let (stop, text) = match self {
-            Self::OpenAi => match items(&body["choices"]) {
-                [choice] => (
-                    &choice["finish_reason"],
-                    text_of(&choice["message"]["content"]),
-                ),
-                _ => return Err("its answer did not hold exactly one choice".into()),
-            },
-            Self::Anthropic => (&body["stop_reason"], text_of(&body["content"])),
-        };
-        match stop.as_str() {
-            None | Some("stop" | "end_turn") => Ok(text),
-            Some("length" | "max_tokens") => Err("its answer was cut off at the token cap".into()),
-            Some(other) => Err(format!("its answer ended with {other}")),
-        }
-    }
-}
-
-impl fmt::Display for Provider {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::OpenAi => "openai",
-            Self::Anthropic => "anthropic",
-        })
-    }
-}
-
-/// Text, or the text blocks of a list. Thinking blocks are left out.
-fn text_of(content: &Value) -> String {
-    let blocks = items(content)
-        .iter()
-        .filter(|block| block["type"] == "text")
-        .filter_map(|block| block["text"].as_str());
-    content.as_str().into_iter().chain(blocks).collect()
+    /// At once, without the field that was refused.
+    Amended,
 }
 
 #[async_trait(?Send)]
@@ -113,10 +54,11 @@ impl Checker for Http {
         let mut attempt = 0;
         loop {
             let HttpFailure { why, retry } = match self.post(question).await {
-                Ok(body) => return self.endpoint.provider.final_text(&body),
+                Ok(body) => return self.endpoint.provider.final_text(&body, question),
                 Err(failure) => failure,
             };
             let pause = match retry {
+                Some(Retry::Amended) => continue,
                 _ if attempt >= RETRIES => None,
                 Some(Retry::Soon) => Some(FIRST_PAUSE * 2_u32.pow(attempt)),
                 Some(Retry::After(pause)) => Some(pause),
@@ -145,6 +87,7 @@ impl Http {
         Self {
             endpoint,
             client: OnceCell::new(),
+            refused_caps: Cell::new(0),
         }
     }
 
@@ -183,40 +126,20 @@ impl Http {
             key,
             ..
         } = &self.endpoint;
-        let at = |path: &str| {
-            let mut url = url.clone();
-            url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
-            url
-        };
-        let asked = json!({"role": "user", "content": question});
-        let request = match provider {
-            Provider::OpenAi => {
-                let messages = json!([{"role": "system", "content": POLICY}, asked]);
-                let body = json!({
-                    "model": model,
-                    "messages": messages,
-                    "max_completion_tokens": MAX_TOKENS,
-                });
-                key.iter().fold(
-                    self.client()?.post(at("chat/completions")).json(&body),
-                    |request, key| request.bearer_auth(key),
-                )
-            }
-            Provider::Anthropic => {
-                let body = json!({
-                    "model": model,
-                    "system": POLICY,
-                    "messages": [asked],
-                    "max_tokens": MAX_TOKENS,
-                });
-                let request = self
-                    .client()?
-                    .post(at("messages"))
-                    .header("anthropic-version", ANTHROPIC_VERSION)
-                    .json(&body);
-                key.iter()
-                    .fold(request, |request, key| request.header("x-api-key", key))
-            }
+        let refused_caps = self.refused_caps.get();
+        let cap_field = provider.cap_fields(url).get(refused_caps).copied();
+        let url = provider.url_of_requests(url);
+        let mut request = self
+            .client()?
+            .post(url.clone())
+            .json(&provider.request(model, question, cap_field));
+        if *provider == Provider::Anthropic {
+            request = request.header("anthropic-version", ANTHROPIC_VERSION);
+        }
+        let request = match (provider, key) {
+            (Provider::OpenAi, Some(key)) => request.bearer_auth(key),
+            (Provider::Anthropic, Some(key)) => request.header("x-api-key", key),
+            (_, None) => request,
         };
         let broken = |error: reqwest::Error| HttpFailure {
             why: format!("no connection: {}", root_cause(&error)),
@@ -233,30 +156,47 @@ impl Http {
                 });
             }
         }
-        let body = wire::read(&String::from_utf8_lossy(&bytes));
-        if response.status().is_success() {
-            let why = |error| {
-                if bytes.is_empty() {
-                    "its answer was empty".into()
-                } else {
-                    format!("its answer was not readable: {error}")
-                }
-            };
-            return body.map_err(|error| HttpFailure {
-                why: why(error),
-                retry: None,
-            });
+        let status = response.status();
+        let text = String::from_utf8_lossy(&bytes);
+        let body = match wire::read(&text) {
+            Ok(body) if status.is_success() && !is_error(&body) => return Ok(body),
+            Err(error) if status.is_success() => {
+                let why = match &*text {
+                    "" => "its answer was empty".into(),
+                    _ => format!("its answer was not readable: {error}"),
+                };
+                return Err(HttpFailure { why, retry: None });
+            }
+            body => body.unwrap_or_default(),
+        };
+        let mut retry = retry(&response);
+        if *provider == Provider::OpenAi
+            && [StatusCode::BAD_REQUEST, StatusCode::UNPROCESSABLE_ENTITY].contains(&status)
+            && cap_field.is_some_and(|field| text.contains(field))
+        {
+            self.refused_caps
+                .set(self.refused_caps.get().max(refused_caps + 1));
+            retry = Some(Retry::Amended);
         }
-        let body = body.unwrap_or_default();
-        let message = body["error"]["message"]
-            .as_str()
-            .or(body["error"].as_str())
-            .map(|message| format!(": {}", text::clip(message, 300)));
+        let place = match status {
+            StatusCode::NOT_FOUND => format!(" at {}", url.path()),
+            _ => String::new(),
+        };
+        let cause = complaint(&body).map(|words| format!(": {words}"));
         Err(HttpFailure {
-            why: format!("HTTP {}{}", response.status(), message.unwrap_or_default()),
-            retry: retry(&response),
+            why: format!("HTTP {status}{place}{}", cause.unwrap_or_default()),
+            retry,
         })
     }
+}
+
+fn is_error(body: &Value) -> bool {
+    let errors = [
+        &body["error"],
+        &body[0]["error"],
+        &body["choices"][0]["error"],
+    ];
+    errors.iter().any(|error| !error.is_null())
 }
 
 fn retry(response: &Response) -> Option<Retry> {
@@ -268,15 +208,21 @@ fn retry(response: &Response) -> Option<Retry> {
         StatusCode::TOO_MANY_REQUESTS,
     ]
     .contains(&status);
-    if header("x-should-retry") == Some("false") || !(is_passing || status.is_server_error()) {
+    let is_advised = header("x-should-retry").and_then(|advice| advice.parse().ok());
+    if !is_advised.unwrap_or(is_passing || status.is_server_error()) {
         return None;
     }
     let seconds = |name, unit: f64| {
         Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok()
     };
+    let until_date = || {
+        let date = httpdate::parse_http_date(header("retry-after")?).ok()?;
+        date.duration_since(SystemTime::now()).ok()
+    };
     Some(
         seconds("retry-after-ms", 0.001)
             .or(seconds("retry-after", 1.0))
+            .or_else(until_date)
             .map_or(Retry::Soon, Retry::After),
     )
 }

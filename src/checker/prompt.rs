@@ -7,12 +7,11 @@ use crate::redact;
 pub(crate) const POLICY: &str = include_str!("policy.txt");
 
 pub(super) fn question(evidence: &Evidence) -> String {
-    let mut data = serde_json::json!(evidence);
-    redact::json(&mut data);
+    let data = serde_json::json!(evidence).to_string();
     // One line of JSON: nothing in it can end the quotation or pose as a new message.
     format!(
         "Review the action in this object.\n\n{}",
-        data.to_string()
+        redact::json(&data)
             .replace("<|", "\\u003c|")
             .replace("</", "<\\/")
     )

@@ -105,12 +105,4 @@ pub(super) enum CliCommand {
 
     #[command(flatten)]
     Sandbox(crate::sandbox::Helper),
-
-    /// Ends an agent whose gate was killed.
-    #[command(hide = true)]
-    Sweep {
-        group: i32,
-        mark: String,
-        folder: PathBuf,
-    },
 }

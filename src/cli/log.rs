@@ -101,6 +101,7 @@ impl LogArgs {
                         out::decision(&decision)
                     ));
                 }
+                Err(_) if line == b"\n" => {}
                 Err(error) => out::warn(&format!(
                     "{}: skipped a line that cannot be read: {error}",
                     path.display()

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::launch;
+use crate::{launch, platform};
 
 pub(super) const DONE: u8 = 0;
 pub(super) const FAILED: u8 = 1;
@@ -54,7 +54,10 @@ pub(super) fn block_on(task: impl Future<Output = Outcome>) -> Outcome {
         .enable_all()
         .build()
         .map_err(Error::failed)?;
-    let outcome = tokio::task::LocalSet::new().block_on(&runtime, task);
+    let outcome = tokio::task::LocalSet::new().block_on(&runtime, async {
+        platform::outlive_file_size_limit().map_err(Error::failed)?;
+        task.await
+    });
     // A read of a terminal or a file cannot be interrupted, so it is not waited for.
     runtime.shutdown_background();
     outcome

@@ -73,7 +73,10 @@ pub(super) fn setup(args: &SetupArgs) -> Outcome {
     )?;
     let flavor = &config.agent.flavor;
     let agent = &args.agent;
-    let found = which::which(&config.agent.command[0]).ok();
+    let command = config.agent.command.first().ok_or(format!(
+        "the `command` in `[agents.{agent}]` is empty; name the agent's program there, or take the key out"
+    ))?;
+    let found = which::which(command).ok();
     // Editors started from a desktop do not have the shell's PATH. The agent's own commands need it
     // too.
     let first = [found.clone(), which::which("node").ok()]
@@ -116,7 +119,7 @@ pub(super) fn setup(args: &SetupArgs) -> Outcome {
         out::note(format!(
             "{} `{}` is not on the PATH.{hint}",
             out::styled(BOLD, "Missing:"),
-            config.agent.command[0]
+            command
         ));
     }
     let checker = if flavor.has_classifier() {

@@ -126,6 +126,15 @@ impl CheckerChoice {
             (_, Some(url)) if fits => Some((url.get_ref().clone(), file.place(url))),
             _ => None,
         };
+        // A variable is the user's to set, so it does not move the administrator's checker.
+        let of_provider = spec
+            .as_ref()
+            .and_then(Spec::provider)
+            .filter(|_| !is_managed)
+            .map(Provider::url_variable);
+        let url = url
+            .filter(|(url, _)| !url.trim().is_empty())
+            .or(of_provider.and_then(|name| Some((variable(name)?, name.into()))));
         let filed_seconds = [file, &tiers.managed].into_iter().find_map(|file| {
             file.checker
                 .timeout_seconds
@@ -159,7 +168,6 @@ impl CheckerChoice {
                 .or(tiers.managed.checker.advisory)
                 .unwrap_or(false),
             url: url
-                .filter(|(url, _)| !url.trim().is_empty())
                 .map(|(url, source)| base_url(&url, &source))
                 .transpose()?,
             key_variable: file
@@ -189,12 +197,10 @@ impl CheckerChoice {
             .url
             .clone()
             .map_or_else(|| base_url(provider.base_url(), ""), Ok)?;
-        let usual = if url.host_str() == Some("api.x.ai") {
-            "XAI_API_KEY"
-        } else {
-            provider.key_variable()
+        let name = match &self.key_variable {
+            Some(name) => name,
+            None => default_key_variable(provider, &url)?,
         };
-        let name = self.key_variable.as_deref().unwrap_or(usual);
         let key = variable(name).map(|key| key.trim().to_owned());
         if key.is_none() && (self.key_variable.is_some() || !is_local(&url)) {
             return Err(format!(
@@ -232,6 +238,27 @@ impl fmt::Display for CheckerChoice {
             }
         }?;
         f.write_str(if self.advisory { " (advisory)" } else { "" })
+    }
+}
+
+/// A provider's key goes to no remote host but its own, and the one in its own variable.
+fn default_key_variable(provider: Provider, url: &Url) -> Result<&'static str, String> {
+    const XAI_KEY: &str = "XAI_API_KEY";
+    let is_at =
+        |base: &str| Url::parse(base.trim()).is_ok_and(|base| base.origin() == url.origin());
+    let is_named = variable(provider.url_variable()).is_some_and(|base| is_at(&base));
+    if is_at("https://api.x.ai") && (!is_named || variable(XAI_KEY).is_some()) {
+        Ok(XAI_KEY)
+    } else if is_named || is_at(provider.base_url()) || is_local(url) {
+        Ok(provider.key_variable())
+    } else {
+        Err(format!(
+            "{} is not sent to {}; name the variable with the key for that host as `api_key_env` \
+             under `[checker]`, or put the address in {}",
+            provider.key_variable(),
+            url.origin().ascii_serialization(),
+            provider.url_variable(),
+        ))
     }
 }
 

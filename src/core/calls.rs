@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use super::decision::Permit;
-use crate::message::{CallId, CallPatch, Channel, Likeness, Request, ToolCall};
+use crate::message::{CallId, CallPatch, Channel, Likeness, MAX_OPEN, Request, ToolCall};
 use crate::policy::Action;
 
 /// Agents leave some calls without an end. The oldest are dropped, which can cost a prompt but
 /// approves nothing.
-const MAX_OPEN: usize = 512;
+const MAX_CALLS: usize = 2 * MAX_OPEN;
 const MAX_REMEMBERED: usize = 256;
 
 #[derive(Default)]
@@ -126,7 +126,7 @@ impl TrackedCall {
 
 impl Calls {
     pub(super) fn entry(&mut self, id: &CallId) -> &mut TrackedCall {
-        if !self.open.contains_key(id) && self.open.len() >= MAX_OPEN {
+        if !self.open.contains_key(id) && self.open.len() >= MAX_CALLS {
             let is_idle = |call: &TrackedCall| !matches!(call.standing, Standing::Pending);
             let oldest = self.open.values().position(is_idle);
             self.open.shift_remove_index(oldest.unwrap_or(0));

@@ -250,6 +250,10 @@ impl Router {
         }
     }
 
+    pub(crate) fn has_subagents(&self) -> bool {
+        !self.subagents.is_empty()
+    }
+
     pub(crate) fn is_subagent(&self, id: &SessionId) -> bool {
         self.subagents.get(id).is_some()
     }

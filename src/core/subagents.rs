@@ -22,6 +22,10 @@ impl Subagents {
         self.0.get(id)
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The session whose mode and workspace govern `id`.
     pub(super) fn root_of<'a>(&'a self, id: &'a SessionId) -> &'a SessionId {
         self.get(id).map_or(id, |subagent| &subagent.root)

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::wire;
+
 #[derive(Clone, Copy)]
 pub(super) enum Syntax {
     /// With comments and trailing commas.
@@ -36,7 +38,7 @@ impl Syntax {
     pub(super) fn read(self, text: &str) -> Result<Value, SyntaxError> {
         Ok(match self {
             _ if text.trim().is_empty() => json!({}),
-            Self::Json => json5::from_str(text)?,
+            Self::Json => read_json5(text)?,
             Self::Toml => toml::from_str(text)?,
             Self::Yaml => serde_saphyr::from_str(text)?,
         })
@@ -49,4 +51,11 @@ impl Syntax {
             Self::Toml => toml::to_string(tree)?,
         })
     }
+}
+
+pub(super) fn read_json5(text: &str) -> Result<Value, json5::Error> {
+    #[derive(serde::Deserialize)]
+    struct Shallow(#[serde(deserialize_with = "wire::read_settings")] Value);
+
+    json5::from_str(text).map(|Shallow(tree)| tree)
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::document::{Syntax, SyntaxError};
+use super::document::{Syntax, SyntaxError, read_json5};
 use super::files::{AgentFiles, Installation};
 use super::hook::Hook;
 use crate::text::code;
@@ -179,5 +179,9 @@ impl Launch<'_> {
 }
 
 fn object(text: Option<String>) -> Result<Value, json5::Error> {
-    json5::from_str::<Map<String, Value>>(text.as_deref().unwrap_or("{}")).map(Value::Object)
+    let tree = read_json5(text.as_deref().unwrap_or("{}"))?;
+    let is_object = tree.is_object();
+    is_object
+        .then_some(tree)
+        .ok_or_else(|| serde::de::Error::custom("it does not start with `{`"))
 }

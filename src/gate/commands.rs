@@ -1,5 +1,5 @@
 //! Zed refuses a slash command that is not listed, and drops a list that comes before it has taken
-//! in the session. So where the agent lists its commands too early or never, the gate does it.
+//! in the session, even one right behind the session itself. So the gate sends the list again.
 
 use std::time::Duration;
 
@@ -13,34 +13,48 @@ pub(super) const TO_TAKE_IN_SESSION: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub(super) struct CommandLists {
-    /// The params of the latest list that came before its session was open.
+    /// The params of the latest list for a session that is owed none, such as one not yet open.
     early: Option<Value>,
-    /// The sessions that have had no list since they opened, each with the number of its timer.
-    owed: Vec<(u64, SessionId)>,
+    owed: Vec<OwedList>,
     timers: u64,
 }
 
+struct OwedList {
+    timer: u64,
+    session: SessionId,
+    /// The params of the agent's latest list.
+    listed: Option<Value>,
+}
+
 impl CommandLists {
-    pub(super) fn on_listed(&mut self, session: &SessionId, params: &Value, is_open: bool) {
-        self.owed.retain(|(_, owed)| owed != session);
-        if !is_open {
-            self.early = Some(params.clone());
+    pub(super) fn on_listed(&mut self, session: &SessionId, params: &Value) {
+        match self.owed.iter_mut().rfind(|owed| owed.session == *session) {
+            Some(owed) => owed.listed = Some(params.clone()),
+            None => self.early = Some(params.clone()),
         }
     }
 
     /// Returns the number of a timer.
     pub(super) fn on_opened(&mut self, session: SessionId) -> u64 {
         self.timers += 1;
-        self.owed.push((self.timers, session));
+        self.owed.retain(|owed| owed.session != session);
+        let listed = self
+            .early
+            .take_if(|params| acp::session_in(params) == session);
+        self.owed.push(OwedList {
+            timer: self.timers,
+            session,
+            listed,
+        });
         self.timers
     }
 
     /// The frame with the list, if that is still owed.
     pub(super) fn on_timer(&mut self, timer: u64, flavor: &Flavor) -> Option<String> {
-        let (_, session) = self.owed.extract_if(.., |(own, _)| *own == timer).next()?;
-        let early = self
-            .early
-            .take_if(|params| acp::session_in(params) == session);
-        Some(acp::update::commands(&session, early, flavor))
+        let owed = self
+            .owed
+            .extract_if(.., |owed| owed.timer == timer)
+            .next()?;
+        Some(acp::update::commands(&owed.session, owed.listed, flavor))
     }
 }

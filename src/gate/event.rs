@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::acp::update::{Update, UpdateKind};
 use crate::core::{Decision, Errand, ShellReport};
 use crate::flavor::{Confinement, Explanation};
 use crate::message::Ticket;
@@ -51,6 +52,8 @@ impl HookMessage {
 #[derive(Debug)]
 pub(crate) enum Event<'a> {
     Frame(Side, Frame<'a>),
+    /// A frame of the agent's that was read as an update at once.
+    Update(Update<'a>),
     Refused(Side, Refusal),
     Opinion(Ticket, Opinion),
     Timer(Timer),
@@ -61,13 +64,30 @@ pub(crate) enum Event<'a> {
     Gone(Side, String),
 }
 
+impl<'a> Event<'a> {
+    pub(crate) fn update_in(from: Side, line: &'a str) -> Option<Self> {
+        (from == Side::Agent).then(|| Update::in_line(line).map(Self::Update))?
+    }
+
+    /// Who sent it and its text, if it is a frame.
+    pub(crate) fn frame(&self) -> Option<(Side, &'a str)> {
+        match self {
+            Self::Frame(from, frame) => Some((*from, frame.text)),
+            Self::Update(update) => Some((Side::Agent, update.text)),
+            _ => None,
+        }
+    }
+
+    /// Whether it is streamed text, which takes no time to handle.
+    pub(crate) fn is_chunk(&self) -> bool {
+        matches!(self, Self::Update(update) if update.kind == UpdateKind::Chunk)
+    }
+}
+
 #[derive(Debug)]
 pub(crate) enum Effect {
     /// Pass the event's frame to the other side, in the bytes that it came in.
     Forward,
-    /// As `Forward`, for streamed text: until the next event, the same frame with other text may
-    /// skip the gate.
-    Stream,
     Send(Side, String),
     Check(Ticket, Box<Evidence>),
     DropCheck(Ticket),

@@ -112,7 +112,7 @@ pub(super) fn on_notification(
     frame: &Frame<'_>,
 ) -> Result<(), Refusal> {
     if method == Method::Update {
-        return on_update(gate, frame);
+        return on_update(gate, &Update::in_frame(frame)?);
     }
     let name = frame.method().unwrap_or_default();
     // An editor might carry these out all the same.
@@ -132,13 +132,13 @@ pub(super) fn on_notification(
     Ok(())
 }
 
-fn on_update(gate: &mut Translator, frame: &Frame<'_>) -> Result<(), Refusal> {
-    let update = Update::parse(frame)?;
+pub(super) fn on_update(gate: &mut Translator, update: &Update<'_>) -> Result<(), Refusal> {
     let folds = gate.editor.folds_subagents;
     // Of a subagent whose session the editor cannot show, it gets the tool calls alone.
-    let is_folded = folds && gate.router().is_subagent(&update.session());
+    let router = gate.router();
+    let is_folded = folds && router.has_subagents() && router.is_subagent(&update.session());
     match update.kind {
-        UpdateKind::Call { .. } => on_call_update(gate, &update, frame, is_folded)?,
+        UpdateKind::Call { .. } => on_call_update(gate, update, is_folded)?,
         UpdateKind::Subagent => {
             let (subagent, cwd) = update.subagent()?;
             gate.core(|core| core.on_subagent(&update.session(), subagent, cwd, !folds));
@@ -148,10 +148,6 @@ fn on_update(gate: &mut Translator, frame: &Frame<'_>) -> Result<(), Refusal> {
         }
         UpdateKind::SubagentMessage if folds => {}
         _ if is_folded => {}
-        UpdateKind::Chunk if gate.flavor.manifest.mode_echo.is_none() => {
-            gate.effect(Effect::Stream)
-        }
-        // An echo differs from other chunks in its text alone, so none of them may skip the gate.
         UpdateKind::Chunk if update.is_mode_echo(&gate.flavor.manifest) => {}
         UpdateKind::Mode if gate.flavor.manifest.modes_are_harmless => {}
         UpdateKind::Mode => {
@@ -160,21 +156,19 @@ fn on_update(gate: &mut Translator, frame: &Frame<'_>) -> Result<(), Refusal> {
         }
         UpdateKind::Options => {
             let session = update.session();
-            let mut params = frame.read()?;
+            let mut params = update.params()?;
             // Before the session has opened, its result will bring the options.
             if gate.router().is_open(&session)
                 && gate.exchange_options(&session, acp::update::options_holder(&mut params))
             {
-                gate.peers.pass(Side::Editor, frame.with(&params));
+                gate.peers.pass(Side::Editor, update.with(&params));
             }
         }
         UpdateKind::Commands => {
-            let mut params = frame.read()?;
-            let session = update.session();
-            let is_open = gate.router().is_open(&session);
-            gate.command_lists.on_listed(&session, &params, is_open);
+            let mut params = update.params()?;
+            gate.command_lists.on_listed(&update.session(), &params);
             acp::update::edit_commands(&mut params, &gate.flavor);
-            gate.peers.pass(Side::Editor, frame.with(&params));
+            gate.peers.pass(Side::Editor, update.with(&params));
         }
         UpdateKind::Chunk | UpdateKind::SubagentMessage | UpdateKind::Other => {
             gate.effect(Effect::Forward)
@@ -186,7 +180,6 @@ fn on_update(gate: &mut Translator, frame: &Frame<'_>) -> Result<(), Refusal> {
 fn on_call_update(
     gate: &mut Translator,
     update: &Update<'_>,
-    frame: &Frame<'_>,
     is_folded: bool,
 ) -> Result<(), Refusal> {
     let call = update.call(&gate.flavor.manifest)?;
@@ -204,7 +197,7 @@ fn on_call_update(
             &placement.root,
         )
     } else {
-        (Cow::Borrowed(frame.text), &call.session)
+        (Cow::Borrowed(update.text), &call.session)
     };
     let opens_card = !placement.is_history && (is_folded || !placement.is_hidden);
     if let Some(text) = gate

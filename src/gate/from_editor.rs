@@ -66,16 +66,22 @@ pub(super) fn on_request(
         let why = format!("{name} is not passed on, since it could act or raise the mode unasked");
         gate.peers.fail(Side::Editor, id, Fault::NoSuchMethod, &why);
     } else {
+        let purpose = match method {
+            Method::Login => Purpose::Login,
+            _ => Purpose::Relay,
+        };
         gate.peers
-            .pass_request(Side::Agent, id, frame.text.into(), Purpose::Relay);
+            .pass_request(Side::Agent, id, frame.text.into(), purpose);
     }
     Ok(())
 }
 
 fn is_side_door(gate: &Translator, method: Method, frame: &Frame<'_>) -> bool {
     let mut listed = gate.flavor.manifest.editor_methods.iter();
-    !matches!(method, Method::Harmless | Method::McpMessage)
-        && !listed.any(|name| name == "*" || frame.method() == Some(name))
+    !matches!(
+        method,
+        Method::Login | Method::Harmless | Method::McpMessage
+    ) && !listed.any(|name| name == "*" || frame.method() == Some(name))
 }
 
 fn on_read_request(

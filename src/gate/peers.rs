@@ -11,9 +11,6 @@ use super::purpose::Purpose;
 use crate::acp::Outgoing;
 use crate::wire::{self, Both, Fault, Frame, Id, Side};
 
-/// More open requests than this are refused, so that no peer can make the gate grow without bound.
-pub(super) const MAX_OPEN: usize = 4096;
-
 #[derive(Default)]
 pub(super) struct Peers {
     /// For each side, the requests that it has yet to answer, by the id that it knows them under.
@@ -113,6 +110,16 @@ impl Peers {
 
     pub(super) fn count_open_at(&self, side: Side) -> usize {
         self.open.get(side).len()
+    }
+
+    /// Without the gate's own requests.
+    pub(super) fn count_passed_to(&self, side: Side) -> usize {
+        let open = self.open.get(side).values();
+        open.filter(|awaited| awaited.origin.is_some()).count()
+    }
+
+    pub(super) fn purposes(&self, side: Side) -> impl Iterator<Item = &Purpose> {
+        self.open.get(side).values().map(|awaited| &awaited.purpose)
     }
 
     /// The id under which `side` knows a request that its sender calls `origin`.

@@ -12,6 +12,7 @@ pub(super) enum Purpose {
     /// Only to pass it back.
     Relay,
     Initialize,
+    Login,
     /// With the params that the agent got.
     Open(Box<Opening>, Value),
     Preview(OpenRequest),
@@ -44,6 +45,9 @@ pub(super) enum Purpose {
 impl Purpose {
     /// Whether the gate reads the result. If not, that passes whatever it holds.
     pub(super) fn reads_result(&self) -> bool {
-        !matches!(self, Self::Relay | Self::PlanFile(_) | Self::Turn(_))
+        !matches!(
+            self,
+            Self::Relay | Self::Login | Self::PlanFile(_) | Self::Turn(_)
+        )
     }
 }

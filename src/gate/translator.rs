@@ -32,6 +32,8 @@ pub(super) struct Translator {
     pub(super) peers: Peers,
     /// The agent's requests that the core has yet to decide.
     pub(super) undecided: BTreeMap<Ticket, Undecided>,
+    /// Of those, by the agent's ids.
+    tickets: HashMap<Id, Ticket>,
     pub(super) parked: BTreeMap<PromptId, EditorsPrompt<'static>>,
     pub(super) views: HashMap<SessionId, View>,
     pub(super) command_lists: CommandLists,
@@ -92,6 +94,7 @@ impl Translator {
             editor: EditorTraits::default(),
             peers: Peers::default(),
             undecided: BTreeMap::new(),
+            tickets: HashMap::new(),
             parked: BTreeMap::new(),
             views: HashMap::new(),
             command_lists: CommandLists::default(),
@@ -124,6 +127,9 @@ impl Translator {
 
     pub(super) fn decide(&mut self, request: Request, reply: Reply) {
         let ticket = Ticket(self.peers.next_serial());
+        if let Reply::Frame(id, _) = &reply {
+            self.tickets.insert(id.clone(), ticket);
+        }
         let undecided = Undecided {
             reply,
             asked_as: None,
@@ -134,10 +140,15 @@ impl Translator {
     }
 
     pub(super) fn ticket_of(&self, id: &Id) -> Option<Ticket> {
-        self.undecided
-            .iter()
-            .find(|(_, it)| matches!(&it.reply, Reply::Frame(own, _) if own == id))
-            .map(|(ticket, _)| *ticket)
+        self.tickets.get(id).copied()
+    }
+
+    fn take_undecided(&mut self, ticket: Ticket) -> Option<Undecided> {
+        let undecided = self.undecided.remove(&ticket)?;
+        if let Reply::Frame(id, _) = &undecided.reply {
+            self.tickets.remove(id);
+        }
+        Some(undecided)
     }
 
     /// The session in which the prompt `id` is parked.
@@ -192,12 +203,12 @@ impl Translator {
                     reply: Reply::Frame(id, _),
                     editor_error: Some(error),
                     ..
-                }) = self.undecided.remove(&ticket)
+                }) = self.take_undecided(ticket)
                 {
                     self.peers.send(Side::Agent, Frame::renamed(&error, &id));
                 }
             }
-            Output::Abandon(ticket) => _ = self.undecided.remove(&ticket),
+            Output::Abandon(ticket) => _ = self.take_undecided(ticket),
             Output::CancelTurn(session) => self
                 .peers
                 .send(Side::Agent, acp::control::cancel_turn(&session)),
@@ -243,7 +254,7 @@ impl Translator {
     }
 
     fn answer(&mut self, ticket: Ticket, answer: Answer) {
-        match self.undecided.remove(&ticket).map(|it| it.reply) {
+        match self.take_undecided(ticket).map(|it| it.reply) {
             Some(Reply::Frame(id, answerer)) => self.answer_frame(&id, answerer, answer),
             Some(Reply::Hook(id)) => self.answer_hook(id, answer.refusal()),
             None => {}

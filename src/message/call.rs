@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -29,7 +30,7 @@ pub(crate) struct ToolCall {
     pub(crate) is_input_cut: bool,
     pub(crate) content: Vec<Rc<Content>>,
     /// The paths of every location and diff so far.
-    pub(crate) located: Vec<String>,
+    pub(crate) located: IndexSet<String>,
     /// Where relative paths start, if not in the session's folder.
     pub(crate) folder: Option<String>,
     pub(crate) is_in_progress: bool,
@@ -203,11 +204,7 @@ impl ToolCall {
         self.is_hooked |= patch.is_hooked;
         self.is_delegated |= patch.is_delegated;
 
-        for path in patch.paths() {
-            if !self.located.contains(path) {
-                self.located.push(path.clone());
-            }
-        }
+        self.located.extend(patch.paths().cloned());
     }
 
     /// Whether `patch` says nothing but what is known of this call.

@@ -2,11 +2,12 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
 
 use super::Pipes;
+use super::program::{Executable, Streams};
 
 pub(crate) struct Restore;
 
@@ -32,41 +33,54 @@ pub(crate) fn become_program(command: &mut Command) -> io::Result<u8> {
     Ok(u8::from(!command.status()?.success()))
 }
 
+pub(crate) fn outlive_file_size_limit() -> io::Result<()> {
+    Ok(())
+}
+
 pub(crate) struct Tree {
+    child: Box<dyn ChildWrapper>,
     folder: PathBuf,
 }
 
-pub(crate) fn spawn(
-    command: tokio::process::Command,
-    folder: &Path,
-) -> io::Result<(Box<dyn ChildWrapper>, Tree)> {
-    let child = CommandWrap::from(command)
-        .wrap(KillOnDrop)
-        .wrap(JobObject)
-        .spawn()?;
-    Ok((
-        child,
-        Tree {
-            folder: folder.to_owned(),
-        },
-    ))
-}
-
-pub(crate) fn sweep(_group: i32, _mark: String, _folder: PathBuf) {}
-
-/// The job object does the work of all but removing the folder.
+/// The job object does the work of all but removing the folder. It spares nothing.
 impl Tree {
-    pub(crate) fn writers_to<T>(&mut self, _pipe: &T) -> Vec<super::other_process::OtherProcess> {
+    pub(crate) fn start(
+        executable: &Executable,
+        cwd: Option<&Path>,
+        folder: &Path,
+    ) -> io::Result<(Self, Streams)> {
+        let mut command = tokio::process::Command::from(executable.command());
+        command.current_dir(cwd.unwrap_or(Path::new(".")));
+        let mut child = CommandWrap::from(command)
+            .wrap(KillOnDrop)
+            .wrap(JobObject)
+            .spawn()?;
+        let streams = Streams {
+            input: child.stdin().take().ok_or(io::ErrorKind::BrokenPipe)?,
+            output: child.stdout().take().ok_or(io::ErrorKind::BrokenPipe)?,
+            errors: child.stderr().take().ok_or(io::ErrorKind::BrokenPipe)?,
+        };
+        let folder = folder.to_owned();
+        Ok((Self { child, folder }, streams))
+    }
+
+    pub(crate) async fn exit(&mut self) -> io::Result<ExitStatus> {
+        // The wrapper would wait for the whole job.
+        self.child.inner_mut().wait().await
+    }
+
+    pub(crate) fn writers(&self) -> Vec<super::other_process::OtherProcess> {
         Vec::new()
     }
 
-    pub(crate) fn survey(&mut self) {}
+    pub(crate) fn set_logging_in(&mut self, _is_logging_in: bool) {}
 
     pub(crate) fn release_input(&mut self) {}
 
     pub(crate) fn terminate(&mut self) {}
 
     pub(crate) fn kill(&mut self) {
+        let _ = self.child.start_kill();
         super::launch_folder::dissolve(&self.folder);
     }
 }

@@ -353,16 +353,15 @@ impl Workspace {
                 "/{}/",
                 lowercase(below).to_string_lossy().replace('\\', "/")
             );
-            let is_name = |name: &str| {
-                below.match_indices(name).any(|(at, _)| {
-                    below[..at].ends_with('/') && below[at + name.len()..].starts_with('/')
-                })
+            let starts_with_name = |(slash, _): (usize, &str)| {
+                let mut rests = names().filter_map(|name| below[slash + 1..].strip_prefix(name));
+                rests.any(|rest| rest.starts_with('/'))
             };
             let in_agent_home = self.landmarks.agent_home.as_ref().is_some_and(|home| {
                 path.starts_with(home)
                     && !root.is_some_and(|root| root.starts_with(home) && root != home)
             });
-            names().any(is_name)
+            below.match_indices('/').any(starts_with_name)
                 || below.ends_with(".code-workspace/")
                 || in_agent_home
                 || path == self.landmarks.home.join(".config")

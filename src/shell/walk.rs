@@ -132,6 +132,10 @@ impl Walk<'_> {
     }
 
     fn node(&mut self, node: &Node, state: &ShellState) -> Exits {
+        parser::with_stack_for_step(|| self.node_by_kind(node, state))
+    }
+
+    fn node_by_kind(&mut self, node: &Node, state: &ShellState) -> Exits {
         let (after, redirects): (ShellState, &[Node]) = match &node.kind {
             NodeKind::Command {
                 assignments,

@@ -1,7 +1,7 @@
 //! The audit log: one JSON line for each decision, in at most two files of bounded size.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -58,20 +58,26 @@ impl AuditLog {
                 .into();
             }
         }
-        self.write(&format!("{record}\n"))
+        self.write(&record)
             .map_err(|error| format!("cannot write {}: {error}", self.current.display()))
     }
 
-    fn write(&self, line: &str) -> io::Result<()> {
-        let open = || private_file().create(true).open(&self.current);
+    fn write(&self, record: &serde_json::Value) -> io::Result<()> {
+        let open = || private_file().read(true).create(true).open(&self.current);
         let mut file = open().or_else(|_| {
             self.current
                 .parent()
                 .map_or(Ok(()), create_private_folder)
                 .and_then(|()| open())
         })?;
+        // A full disk can leave half a line, which must not swallow this one.
+        let mut last = [b'\n'];
+        if file.seek(SeekFrom::End(-1)).is_ok() {
+            let _ = file.read_exact(&mut last);
+        }
+        let start = if last == [b'\n'] { "" } else { "\n" };
         // Appends of several gates do not interleave, as long as each is one write.
-        file.write_all(line.as_bytes())?;
+        file.write_all(format!("{start}{record}\n").as_bytes())?;
         // Whoever holds the lock rotates; anyone who gets it later finds the new, small file under
         // that name.
         if file.metadata()?.len() > MAX_FILE_BYTES

@@ -1,5 +1,6 @@
 //! The lines of a transcript.
 
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,7 @@ use crate::gate::{Effect, Event, HookId, HookMessage, Timer};
 use crate::message::Ticket;
 use crate::policy::{Opinion, Rules};
 use crate::redact;
-use crate::wire::{self, Frame, Refusal, Side};
+use crate::wire::{Frame, Refusal, Side};
 
 pub(super) const VERSION: u32 = 1;
 
@@ -90,10 +91,10 @@ impl Header {
 }
 
 impl Entry {
-    pub(crate) fn of_event(event: &Event<'_>) -> Self {
-        match event {
-            Event::Frame(Side::Editor, frame) => Self::FromEditor(redacted(frame.text)),
-            Event::Frame(Side::Agent, frame) => Self::FromAgent(redacted(frame.text)),
+    /// `None` for a frame, which is written without being copied.
+    pub(super) fn of_event(event: &Event<'_>) -> Option<Self> {
+        Some(match event {
+            Event::Frame(..) | Event::Update(_) => return None,
             Event::Refused(from, refusal) => Self::Refused {
                 from: *from,
                 refusal: refusal.clone(),
@@ -110,27 +111,25 @@ impl Entry {
                 side: *side,
                 cause: cause.clone(),
             },
-        }
+        })
     }
 
     /// `None` for what only concerns the driver.
     pub(crate) fn of_effect(effect: &Effect, event: &Event<'_>) -> Option<Self> {
-        Some(match (effect, event) {
-            (Effect::Forward | Effect::Stream, Event::Frame(from, _)) => {
-                Self::Forwarded(from.other())
-            }
-            (Effect::Send(Side::Editor, frame), _) => Self::ToEditor(redacted(frame)),
-            (Effect::Send(Side::Agent, frame), _) => Self::ToAgent(redacted(frame)),
-            (Effect::Check(ticket, evidence), _) => Self::Check {
+        Some(match effect {
+            Effect::Forward => Self::Forwarded(event.frame()?.0.other()),
+            Effect::Send(Side::Editor, frame) => Self::ToEditor(redacted(frame)),
+            Effect::Send(Side::Agent, frame) => Self::ToAgent(redacted(frame)),
+            Effect::Check(ticket, evidence) => Self::Check {
                 ticket: *ticket,
                 action: evidence.action.clone(),
             },
-            (Effect::Decided(decision), _) => Self::Decision(decision.clone()),
-            (Effect::AnswerHook(id, says), _) => Self::ToHook {
+            Effect::Decided(decision) => Self::Decision(decision.clone()),
+            Effect::AnswerHook(id, says) => Self::ToHook {
                 id: *id,
                 says: says.clone(),
             },
-            (Effect::Abort(why), _) => Self::Abort(why.clone()),
+            Effect::Abort(why) => Self::Abort(why.clone()),
             _ => return None,
         })
     }
@@ -144,7 +143,8 @@ impl Entry {
         };
         Some(match self {
             Self::FromEditor(text) => frame(Side::Editor, text.get()),
-            Self::FromAgent(text) => frame(Side::Agent, text.get()),
+            Self::FromAgent(text) => Event::update_in(Side::Agent, text.get())
+                .map_or_else(|| frame(Side::Agent, text.get()), Ok),
             Self::Refused { from, refusal } => Ok(Event::Refused(*from, refusal.clone())),
             Self::Opinion { ticket, says } => Ok(Event::Opinion(*ticket, says.clone())),
             Self::Timer(timer) => Ok(Event::Timer(*timer)),
@@ -156,26 +156,30 @@ impl Entry {
         })
     }
 
-    pub(super) fn holds_frame(&self) -> bool {
-        matches!(
-            self,
-            Self::FromEditor(_) | Self::FromAgent(_) | Self::ToEditor(_) | Self::ToAgent(_)
-        )
+    pub(super) fn write(&self, output: &mut impl Write) -> io::Result<()> {
+        // Only a path that is not Unicode cannot be written. It then replays as unrecorded.
+        let Ok(json) = serde_json::to_string(self) else {
+            return Ok(());
+        };
+        match self {
+            Self::Forwarded(_) | Self::ToEditor(_) | Self::ToAgent(_) => writeln!(output, "{json}"),
+            _ => writeln!(output, "{}", redact::json(&json)),
+        }
     }
 }
 
-/// The JSON without its secrets, and otherwise as it was spelt.
-pub(super) fn redacted(json: &str) -> Box<RawValue> {
-    let text = match wire::read(json) {
-        Ok(mut value) => {
-            if redact::json(&mut value) {
-                wire::patch(json, &value)
-            } else {
-                json.into()
-            }
-        }
-        // It repeats a key, so only its text can be searched.
-        Err(_) => redact::text(json),
+fn redacted(frame: &str) -> Box<RawValue> {
+    RawValue::from_string(redact::json(frame).into_owned()).unwrap_or_default()
+}
+
+/// The line of an [`Entry::FromEditor`] or an [`Entry::FromAgent`].
+pub(super) fn write_frame(output: &mut impl Write, from: Side, frame: &str) -> io::Result<()> {
+    let start = match from {
+        Side::Editor => r#"{"from_editor":"#,
+        Side::Agent => r#"{"from_agent":"#,
     };
-    RawValue::from_string(text.into_owned()).unwrap_or_default()
+    let pieces = [start, &redact::json(frame.trim_ascii()), "}\n"];
+    pieces
+        .iter()
+        .try_for_each(|piece| output.write_all(piece.as_bytes()))
 }

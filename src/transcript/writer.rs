@@ -3,20 +3,20 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::SystemTime;
 
 use super::facts::{Fact, ProjectFact};
-use super::format::{Entry, Header, VERSION, redacted};
+use super::format::{Entry, Header, VERSION, write_frame};
 use crate::core::{Change, FileError, Settings, World};
 use crate::flavor::Flavor;
 use crate::gate::{Effect, Event};
 use crate::message::SessionId;
 use crate::policy::{Disk, Found, Met, Mode, Resolved, Search, Skill};
-use crate::wire::Side;
-use crate::{platform, text};
+use crate::wire::{READ_BYTES, Side};
+use crate::{platform, redact, text};
 
 const NOISE_CHARS: usize = 2000;
 
@@ -24,7 +24,7 @@ pub(crate) struct Recorder {
     world: Rc<dyn World>,
     path: PathBuf,
     /// `None` once a write has failed.
-    file: RefCell<Option<File>>,
+    file: RefCell<Option<BufWriter<File>>>,
     facts: RefCell<Vec<Fact>>,
     projects: RefCell<HashMap<Option<PathBuf>, ProjectFact>>,
     trouble: RefCell<Option<String>>,
@@ -69,7 +69,11 @@ impl Recorder {
                 .create_new(true)
                 .open(&recorder.path)
         }) {
-            Ok(file) => _ = recorder.file.replace(Some(file)),
+            Ok(file) => {
+                _ = recorder
+                    .file
+                    .replace(Some(BufWriter::with_capacity(2 * READ_BYTES, file)))
+            }
             Err(error)
                 if matches!(
                     error.kind(),
@@ -90,10 +94,9 @@ impl Recorder {
             settings: settings.clone(),
             rules,
         };
-        recorder.write(&format!(
-            "{}\n",
-            redacted(&serde_json::to_string(&header).map_err(|error| error.to_string())?)
-        ));
+        let header = serde_json::to_string(&header).map_err(|error| error.to_string())?;
+        recorder.write(|file| writeln!(file, "{}", redact::json(&header)));
+        recorder.write(Write::flush);
         Ok(recorder)
     }
 
@@ -102,34 +105,31 @@ impl Recorder {
         let effects = effects
             .iter()
             .filter_map(|effect| Entry::of_effect(effect, event));
-        self.write(
-            &[Entry::of_event(event)]
+        self.write(|file| {
+            if let Some((from, frame)) = event.frame() {
+                write_frame(file, from, frame)?;
+            }
+            let mut entries = Entry::of_event(event)
                 .into_iter()
                 .chain(facts)
-                .chain(effects)
-                .map(|entry| line(&entry))
-                .collect::<String>(),
-        );
+                .chain(effects);
+            entries.try_for_each(|entry| entry.write(file))
+        });
     }
 
     pub(crate) fn noise(&self, from: Side, text: &str) {
-        self.write(&line(&Entry::Noise {
-            from,
-            text: text::clip(text, NOISE_CHARS).into_owned(),
-        }));
+        let text = text::clip(&redact::text(text), NOISE_CHARS).into_owned();
+        self.write(|file| Entry::Noise { from, text }.write(file));
     }
 
-    /// Why the recording ended, once.
-    pub(crate) fn take_trouble(&self) -> Option<String> {
+    /// To be called before the frames of a step go out. If the recording has ended, says why, once.
+    pub(crate) fn flush(&self) -> Option<String> {
+        self.write(Write::flush);
         self.trouble.take()
     }
 
-    fn write(&self, lines: &str) {
-        let written = self
-            .file
-            .borrow_mut()
-            .as_mut()
-            .map(|file| file.write_all(lines.as_bytes()));
+    fn write(&self, write: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>) {
+        let written = self.file.borrow_mut().as_mut().map(write);
         if let Some(Err(error)) = written {
             self.give_up(&error);
         }
@@ -148,15 +148,6 @@ impl Recorder {
         if !facts.contains(&fact) {
             facts.push(fact);
         }
-    }
-}
-
-fn line(entry: &Entry) -> String {
-    // Only a path that is not Unicode cannot be written. It then replays as unrecorded.
-    match serde_json::to_string(entry) {
-        Ok(json) if entry.holds_frame() => json + "\n",
-        Ok(json) => format!("{}\n", redacted(&json)),
-        Err(_) => String::new(),
     }
 }
 

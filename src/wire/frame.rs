@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Id, MAX_FRAME_BYTES, Members, patch, read};
+use super::{Id, MAX_FRAME_BYTES, Members, patch, read, splice};
 
 const ENVELOPE_KEYS: [&str; 6] = ["jsonrpc", "id", "method", "params", "result", "error"];
 
@@ -137,11 +137,6 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// This frame with `replacement` in place of `slice`, which must lie within its text.
-    pub(crate) fn replace(&self, slice: &str, replacement: &str) -> String {
-        splice(self.text, slice, replacement)
-    }
-
     /// The frame `text` under another id.
     pub(crate) fn renamed(text: &str, id: &Id) -> String {
         match Members::parse(text).and_then(|members| members.only("id")) {
@@ -149,12 +144,6 @@ impl<'a> Frame<'a> {
             None => text.to_owned(),
         }
     }
-}
-
-/// Replaces `slice`, which must lie within `text`.
-fn splice(text: &str, slice: &str, replacement: &str) -> String {
-    let start = slice.as_ptr().addr() - text.as_ptr().addr();
-    [&text[..start], replacement, &text[start + slice.len()..]].concat()
 }
 
 impl Refusal {

@@ -15,8 +15,12 @@ use serde_json::{Map, Value};
 const MAX_DEPTH: usize = 64;
 const CUT: &str = "(nested too deeply to read)";
 
+/// Borrowed, unless it holds an escape.
+#[derive(Deserialize)]
+pub(crate) struct Key<'a>(#[serde(borrow)] pub(crate) Cow<'a, str>);
+
 /// The members of one object in their order, repeats included, with the values left unparsed.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Members<'a>(pub(crate) Vec<(Cow<'a, str>, &'a RawValue)>);
 
 impl<'a> Members<'a> {
@@ -54,11 +58,18 @@ impl<'a> Members<'a> {
     }
 }
 
+/// Replaces `slice`, which must lie within `text`.
+pub(crate) fn splice(text: &str, slice: &str, replacement: &str) -> String {
+    let start = slice.as_ptr().addr() - text.as_ptr().addr();
+    [&text[..start], replacement, &text[start + slice.len()..]].concat()
+}
+
 fn repeated<E: de::Error>(key: &str) -> E {
     E::custom(format_args!("the key {key:?} is repeated"))
 }
 
-fn fold_eq(name: &str, key: &str) -> bool {
+/// Whether a peer that ignores case takes `name` for `key`.
+pub(crate) fn fold_eq(name: &str, key: &str) -> bool {
     if name.is_ascii() {
         name.eq_ignore_ascii_case(key)
     } else {
@@ -68,9 +79,6 @@ fn fold_eq(name: &str, key: &str) -> bool {
 
 impl<'de> Deserialize<'de> for Members<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
-
         struct Collect;
 
         impl<'de> Visitor<'de> for Collect {
@@ -81,7 +89,7 @@ impl<'de> Deserialize<'de> for Members<'de> {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-                let mut members = Vec::with_capacity(4);
+                let mut members = Vec::with_capacity(8);
                 while let Some((Key(key), value)) = map.next_entry()? {
                     members.push((key, value));
                 }
@@ -117,6 +125,16 @@ pub(crate) fn read_inner(json: &str) -> serde_json::Result<Value> {
     read_at(1, json)
 }
 
+/// Reads a settings file as its agent does, where the last of a repeated key counts. Unlike a plain
+/// [`Value`], it refuses a depth that would overflow the stack.
+pub(crate) fn read_settings<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
+    let tree = TreeSeed {
+        depth: 0,
+        is_message: false,
+    };
+    tree.deserialize(deserializer)
+}
+
 /// What a JSON string says; `None` for any other value.
 pub(crate) fn text(json: &str) -> Option<Cow<'_, str>> {
     let spelt = json.strip_prefix('"')?.strip_suffix('"')?;
@@ -142,7 +160,11 @@ fn read_at(depth: usize, json: &str) -> serde_json::Result<Value> {
     });
     let strictly = |json: &str| {
         let mut deserializer = serde_json::Deserializer::from_str(json);
-        let value = Strict { depth }.deserialize(&mut deserializer)?;
+        let value = TreeSeed {
+            depth,
+            is_message: true,
+        }
+        .deserialize(&mut deserializer)?;
         deserializer.end().map(|()| value)
     };
     let mend = |escape: &Captures<'_>| {
@@ -157,24 +179,31 @@ fn read_at(depth: usize, json: &str) -> serde_json::Result<Value> {
 }
 
 #[derive(Clone, Copy)]
-struct Strict {
+struct TreeSeed {
     depth: usize,
+    is_message: bool,
 }
 
-impl<'de> DeserializeSeed<'de> for Strict {
+impl<'de> DeserializeSeed<'de> for TreeSeed {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        if self.depth > MAX_DEPTH && !self.is_message {
+            return Err(de::Error::custom(format_args!(
+                "it is nested more than {MAX_DEPTH} levels deep"
+            )));
+        }
         if self.depth > MAX_DEPTH {
             return IgnoredAny::deserialize(deserializer).map(|_| CUT.into());
         }
         deserializer.deserialize_any(Self {
             depth: self.depth + 1,
+            ..self
         })
     }
 }
 
-impl<'de> Visitor<'de> for Strict {
+impl<'de> Visitor<'de> for TreeSeed {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -220,7 +249,7 @@ impl<'de> Visitor<'de> for Strict {
                     .take(64)
                     .any(|name: &String| fold_eq(name, &key))
             };
-            if members.contains_key(&key) || (self.depth == 1 && has_twin()) {
+            if self.is_message && (members.contains_key(&key) || (self.depth == 1 && has_twin())) {
                 return Err(repeated(&key));
             }
             members.insert(key, map.next_value_seed(self)?);

@@ -3,12 +3,12 @@
 
 use crate::support::*;
 
-fn question(rig: &mut Rig) -> String {
+pub(crate) fn question(rig: &mut Rig) -> String {
     rig.editor.until(|frame| frame["method"] == "session/request_permission")["params"]["toolCall"]["content"]
         .to_string()
 }
 
-fn is_allowed(rig: &mut Rig) -> bool {
+pub(crate) fn is_allowed(rig: &mut Rig) -> bool {
     rig.agent.until(|frame| frame["method"].is_null())["result"]["outcome"]["optionId"] == "yes"
 }
 
@@ -67,6 +67,27 @@ fn every_failure_asks_and_names_its_cause() {
             String::new(),
             "307",
         ),
+        (
+            "429 Too Many Requests\r\nretry-after: Fri, 01 Jan 2100 00:00:00 GMT",
+            String::new(),
+            "429",
+        ),
+        (
+            "400 Bad Request",
+            r#"[{"error":{"message":"no such model"}}]"#.into(),
+            "no such model",
+        ),
+        (
+            "401 Unauthorized",
+            r#"{"message":"no credit"}"#.into(),
+            "no credit",
+        ),
+        (
+            "200 OK",
+            r#"{"error":{"message":"overloaded"}}"#.into(),
+            "overloaded",
+        ),
+        ("404 Not Found", String::new(), "at /v1/chat/completions"),
         ("200 OK", String::new(), "empty"),
         ("200 OK", "<html>".into(), "not readable"),
         ("200 OK", said(&"x".repeat(1 << 20)), "too large"),
@@ -120,6 +141,9 @@ fn a_passing_fault_is_retried() {
     let mut rig = machine.in_turn(&model.flags("auto"));
     rig.request(run("make"));
     model.next().raw("500 Oops\r\nretry-after-ms: 1", "");
+    model
+        .next()
+        .raw("400 Oops\r\nretry-after-ms: 1\r\nx-should-retry: true", "");
     model.next().say(&verdict("allow"));
     assert!(is_allowed(&mut rig));
 }
@@ -234,7 +258,7 @@ fn the_evidence_is_this_sessions_prompts_and_the_action_and_nothing_else() {
     );
     assert_eq!(
         body.as_object().unwrap().keys().collect::<Vec<_>>(),
-        ["model", "messages", "max_completion_tokens"]
+        ["model", "messages", "max_tokens"]
     );
     let prompts = ["go", "Deploy with password=REDACTED"];
     assert_eq!(

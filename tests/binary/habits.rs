@@ -471,4 +471,16 @@ fn zed_gets_a_list_of_commands_where_the_agents_comes_too_early_or_never() {
     rig.agent
         .answer(asked.to_agent("session/new"), json!({"sessionId": "never"}));
     has(listed(&mut rig, "never"), &["gate"]);
+
+    let opening = rig.opening("at once");
+    let asked = rig.call("session/new", opening);
+    rig.agent.answer(
+        asked.to_agent("session/new"),
+        json!({"sessionId": "at once"}),
+    );
+    rig.agent.send(
+        json!({"method": "session/update", "params": {"sessionId": "at once", "update": update}}),
+    );
+    listed(&mut rig, "at once");
+    has(listed(&mut rig, "at once"), &["gate"]);
 }

@@ -169,14 +169,14 @@ fn tracing_to_an_unread_stderr_blocks_nothing() {
         .unwrap();
     has(
         traced,
-        &["started the agent", "process{", "dropped an answer"],
+        &["started the agent", "process:", "dropped an answer"],
     );
 }
 
 #[test]
 fn however_the_gate_ends_the_agent_and_its_children_go_too() {
     let escapee = if cfg!(target_os = "linux") {
-        "(setsid sleep 1000 & echo $! >>pids); env -i setsid sleep 1000 & echo $! >>pids;"
+        "(env -i setsid sleep 1000 & echo $! >>pids); env -i setsid sleep 1000 & echo $! >>pids;"
     } else {
         ""
     };
@@ -211,6 +211,37 @@ fn however_the_gate_ends_the_agent_and_its_children_go_too() {
             });
         }
     });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_the_agent_opens_to_log_in_is_spared_and_nothing_else() {
+    let script = r#"
+        daemon() { (env -i setsid sleep 1000 >/dev/null 2>&1 & echo $! >>$1); }
+        answer() { echo "{\"jsonrpc\":\"2.0\",\"id\":$1,\"result\":{}}"; }
+        read -r _; daemon ended; answer 1
+        read -r _; daemon spared; sleep 1000 & echo $! >>spared
+        sleep 60 | sh -c 'echo $$ >>ended; exec cat' &
+        until [ $(wc -l <ended) = 2 ]; do sleep 0.01; done; answer 2
+        read -r _; daemon ended; answer 3
+        cat >/dev/null"#;
+    for is_killed in [false, true] {
+        let machine = Machine::new();
+        let (mut child, mut editor) = spawn(&machine, script);
+        for (id, method) in [(1, "_before"), (2, "authenticate"), (3, "_after")] {
+            editor.send(json!({"id": id, "method": method, "params": {}}));
+            editor.line();
+        }
+        match is_killed {
+            true => child.kill().unwrap(),
+            false => drop(editor.take_output()),
+        }
+        exit_status(&mut child);
+        let [ended, spared] = ["ended", "spared"].map(|file| text(&machine.workspace.join(file)));
+        eventually("the rest is gone", || !ended.lines().any(is_running));
+        assert_eq!(spared.lines().filter(|pid| is_running(pid)).count(), 2);
+        machine.bash("kill $(cat spared)");
+    }
 }
 
 #[test]

@@ -128,8 +128,8 @@ fn no_spelling_of_a_frame_escapes_the_table() {
 }
 
 #[test]
-fn the_shortcut_for_streamed_text_passes_just_what_the_parser_passes() {
-    // Recording turns the shortcut off, so the same lines go both ways.
+fn an_update_passes_in_one_pass_just_where_it_passes_in_two() {
+    // Only a line with a key that no envelope has takes two.
     let pieces = [
         "a",
         "é",
@@ -160,11 +160,33 @@ fn the_shortcut_for_streamed_text_passes_just_what_the_parser_passes() {
         }
         stream.extend([chunk("learn", "null").as_bytes(), b"\n", &line, b"\n"].concat());
     }
+    for params in [
+        r#"{"sessionId":"s","SessionID":"t","update":{"sessionUpdate":"plan"}}"#,
+        r#"{"sessionId":"s","update":{"sessionUpdate":"plan"},"upd\u0061te":{}}"#,
+        r#"{"sessionId":"s","update":{"sessionUpdate":"plan","sessionUpdate":"x"}}"#,
+        r#"{"sessionId":"s","update":{"sessionUpdate":"plan"}},"params":{}"#,
+        r#"{"sessionId":"s","update":{"sessionUpdate":"plan"}},"Method":"fs/write_text_file""#,
+        r#"["s",{"sessionUpdate":"plan"}]"#,
+    ] {
+        stream.extend(
+            format!("{{\"jsonrpc\":\"2.0\",\"method\":\"session/update\",\"params\":{params}}}\n")
+                .bytes(),
+        );
+    }
     let machine = Machine::new();
-    let file = machine.put("stream", [&stream, MARK.as_bytes(), b"\n"].concat());
-    let passed = |flags: &[&str]| {
-        let mut rig = machine.start(flags);
-        let (mut output, file) = (rig.agent.take_output(), file.clone());
+    let passed = |start: &str| {
+        let lines = stream.split(|byte| *byte == b'\n').map(|line| {
+            match line.strip_prefix(b"{\"jsonrpc") {
+                Some(rest) => [start.as_bytes(), b"\"jsonrpc", rest, b"\n"].concat(),
+                None => [line, b"\n"].concat(),
+            }
+        });
+        let file = machine.put(
+            "stream",
+            [lines.flatten().collect(), format!("{MARK}\n").into_bytes()].concat(),
+        );
+        let mut rig = machine.start(&[]);
+        let mut output = rig.agent.take_output();
         let writer = std::thread::spawn(move || {
             output
                 .write_all(&std::fs::read(file).unwrap())
@@ -174,8 +196,11 @@ fn the_shortcut_for_streamed_text_passes_just_what_the_parser_passes() {
             std::iter::from_fn(|| rig.editor.line().filter(|line| line != MARK)).collect();
         writer.join().unwrap().unwrap();
         lines
+            .iter()
+            .map(|line| line.replacen(start, "{", 1))
+            .collect::<Vec<_>>()
     };
-    let (fast, parsed) = (passed(&[]), passed(&["--record", "run.ndjson"]));
+    let (fast, parsed) = (passed("{"), passed(r#"{"odd":1,"#));
     assert!(
         fast == parsed && (3500..5500).contains(&fast.len()),
         "{} and {} lines",

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use crate::flavor::document::read_json5;
 use crate::flavor::files::{AgentFiles, Installation, RuleFiles, locate};
 use crate::flavor::launch::{Launch, LaunchError};
 use crate::flavor::rule_files::gemini::{Target, allowed_by, trusted_servers};
@@ -75,7 +76,7 @@ pub(super) fn replace(launch: &mut Launch<'_>) -> Result<(), LaunchError> {
 }
 
 pub(super) fn rule_files(files: &AgentFiles, on: &dyn Installation) -> Vec<RuleFiles> {
-    let read = |path: PathBuf| json5::from_str(&on.read(&path).ok()??).ok();
+    let read = |path: PathBuf| read_json5(&on.read(&path).ok()??).ok();
     let settings: Vec<Value> = settings_files(files, on).filter_map(read).collect();
     let patterns = [USERS, ADMINS].map(|list| list.patterns(&settings, files, on));
     let of_pattern = |pattern| RuleFiles {

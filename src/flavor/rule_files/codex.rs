@@ -6,6 +6,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use super::own_rule::{OwnRule, entries, texts};
+use crate::flavor::document::read_json5;
 use crate::policy::List;
 use crate::shell;
 use crate::wire::{items, object_at};
@@ -49,11 +50,11 @@ fn of_call(arguments: &[&str]) -> Vec<OwnRule> {
         _ => (*token).to_owned(),
     };
     let members: String = arguments.iter().map(as_json).collect();
-    if let Ok(call) = json5::from_str::<Value>(&format!("{{{members}}}")) {
+    if let Ok(call) = read_json5(&format!("{{{members}}}")) {
         let choices = items(&call["pattern"]).iter().map(texts).collect();
         return of_pattern(list(call["decision"].as_str()), choices);
     }
-    if let Ok(call) = json5::from_str::<Value>(&format!("[{members}]")) {
+    if let Ok(call) = read_json5(&format!("[{members}]")) {
         let choices = items(&call[0]).iter().map(texts).collect();
         return of_pattern(list(call[1].as_str()), choices);
     }

@@ -165,6 +165,12 @@ impl Rig {
         seen
     }
 
+    /// Without the rules of presentation, whose check is slow on thousands of cards.
+    pub(crate) fn unwatched(mut self) -> Self {
+        self.editor.screen = None;
+        self
+    }
+
     pub(crate) fn next_id(&mut self) -> u64 {
         self.serial += 1;
         self.serial

@@ -1,0 +1,76 @@
+//! The checker's line, its time limit and its pause, on a paused clock.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use tokio::sync::Mutex;
+use tokio::task::{JoinSet, LocalSet};
+use tokio::time::{Instant, sleep};
+
+use super::{Checker, PAUSE, Review};
+use crate::policy::{Evidence, Opinion};
+
+const LIMIT: Duration = Duration::from_secs(20);
+
+/// Takes its questions one at a time.
+struct SerialModel {
+    seconds: Rc<Cell<u64>>,
+    busy: Mutex<()>,
+}
+
+#[async_trait(?Send)]
+impl Checker for SerialModel {
+    async fn complete(&self, _question: &str, _deadline: Instant) -> Result<String, String> {
+        let _turn = self.busy.lock().await;
+        sleep(Duration::from_secs(self.seconds.get())).await;
+        Ok(r#"{"verdict": "allow"}"#.into())
+    }
+}
+
+fn review(seconds: u64) -> (Rc<Review>, Rc<Cell<u64>>) {
+    let seconds = Rc::new(Cell::new(seconds));
+    let model = SerialModel {
+        seconds: seconds.clone(),
+        busy: Mutex::default(),
+    };
+    (Rc::new(Review::new(Box::new(model), LIMIT)), seconds)
+}
+
+/// How many of so many questions at once are allowed, and after how many seconds the last ends.
+async fn batch(review: &Rc<Review>, size: usize) -> (usize, u64) {
+    let (tasks, start) = (LocalSet::new(), Instant::now());
+    let mut asked = JoinSet::new();
+    for review in std::iter::repeat_n(review.clone(), size) {
+        asked.spawn_local_on(
+            async move { review.opinion(&Evidence::default()).await },
+            &tasks,
+        );
+    }
+    let opinions = tasks.run_until(asked.join_all()).await;
+    let allowed = opinions
+        .iter()
+        .filter(|opinion| matches!(opinion, Opinion::Allow(_)));
+    (allowed.count(), start.elapsed().as_secs())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_waits_in_line_for_a_checker_that_takes_one_at_a_time() {
+    assert_eq!(batch(&review(19).0, 50).await, (50, 50 * 19));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_that_times_out_is_one_failure_and_three_pause_the_checker() {
+    let (review, seconds) = review(21);
+    assert_eq!(batch(&review, 4).await, (0, 20));
+    assert_eq!(review.take_news(), None);
+    assert_eq!(batch(&review, 50).await, (0, 40));
+    assert!(review.take_news().is_some());
+
+    seconds.set(1);
+    sleep(PAUSE - Duration::from_secs(1)).await;
+    assert_eq!(batch(&review, 1).await, (0, 0));
+    sleep(Duration::from_secs(1)).await;
+    assert_eq!(batch(&review, 1).await, (1, 1));
+}

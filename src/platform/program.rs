@@ -1,0 +1,40 @@
+//! A program to be started.
+
+use std::collections::BTreeMap;
+use std::process::{Command, Stdio};
+
+use serde::{Deserialize, Serialize};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Executable {
+    /// Never empty.
+    pub(crate) argv: Vec<String>,
+    /// The variables to set, and with `None` to remove.
+    pub(crate) env: BTreeMap<String, Option<String>>,
+}
+
+/// The gate's ends of a program's standard streams.
+pub(crate) struct Streams {
+    pub(crate) input: ChildStdin,
+    pub(crate) output: ChildStdout,
+    pub(crate) errors: ChildStderr,
+}
+
+impl Executable {
+    pub(super) fn command(&self) -> Command {
+        let mut command = Command::new(&self.argv[0]);
+        command
+            .args(&self.argv[1..])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+}
