@@ -10,7 +10,7 @@ use crate::policy::{
     rules_to_allow,
 };
 use crate::transcript::{Exchange, Recalled, Source};
-use crate::wire::{self, Batch, Frame, Lines, Piece, Side};
+use crate::wire::{self, Batch, Frame, Lines, Piece, Shortcut, Side};
 
 /// However a stream is cut into reads, exactly its lines within the limit come out.
 pub fn framer(data: &[u8]) {
@@ -47,13 +47,17 @@ pub fn envelope(data: &[u8]) {
             assert_eq!(plain["method"].as_str(), frame.method());
         }
     });
-    let line = str::from_utf8(data).unwrap_or_default();
+    let text = str::from_utf8(data).unwrap_or_default();
+    let (line, next) = text.split_once('\n').unwrap_or((text, ""));
     if let Some(Event::Update(at_once)) = Event::update_in(Side::Agent, line) {
         let frame = Frame::parse(line)
             .and_then(Result::ok)
             .expect("it is a frame");
         let update = Update::in_frame(&frame).expect("it is an update");
         assert!(frame.id.is_none());
+        let mut shortcut = Shortcut::default();
+        shortcut.learn(line.as_bytes());
+        assert!(!shortcut.matches(next.as_bytes()) || Update::in_line(next).is_some());
         assert_eq!(
             (at_once.kind, at_once.session()),
             (update.kind, update.session())

@@ -62,6 +62,12 @@ impl Gate {
         gate.peers.effects.drain(..)
     }
 
+    /// Whether a chunk that was forwarded would be so with any other text. An echo of a mode differs
+    /// from other chunks in its text alone.
+    pub(crate) fn ignores_streamed_text(&self) -> bool {
+        self.0.flavor.manifest.mode_echo.is_none()
+    }
+
     /// Whether the agent is logging in, with no turn running beside that.
     pub(crate) fn is_logging_in(&self) -> bool {
         let open = || self.0.peers.purposes(Side::Agent);

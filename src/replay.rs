@@ -21,7 +21,7 @@ use crate::acp::{Substance, recorded, story};
 use crate::config::{Options, Spec};
 use crate::core::{Decision, Layer, Project, Settings};
 use crate::flavor::{self, Flavor};
-use crate::gate::Gate;
+use crate::gate::{Gate, Timer};
 use crate::policy::{Ceiling, Reviewer, Verdict};
 use crate::transcript::{Entry, Fact, Header, Reader, Recalled, Source};
 use crate::wire::{self, Side};
@@ -188,7 +188,12 @@ fn compare(
     {
         return Ok(());
     }
-    if !matches!(&step.event, Entry::FromAgent(frame) if substance.is_void_call(frame.get())) {
+    let is_presentation = match &step.event {
+        Entry::FromAgent(frame) => substance.is_void_call(frame.get()),
+        Entry::Timer(timer) => matches!(timer, Timer::Commands(_)),
+        _ => false,
+    };
+    if !is_presentation {
         compare_effects(step, actual, substance)?;
     }
     for effect in recorded() {

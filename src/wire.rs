@@ -8,6 +8,7 @@ mod lines;
 mod one_pass;
 mod pieces;
 mod pointer;
+mod shortcut;
 mod side;
 
 pub(crate) use compose::{Fault, bare_failure, failure, notification, request, success};
@@ -21,4 +22,5 @@ pub(crate) use lines::{Batch, Lines, MAX_FRAME_BYTES, READ_BYTES};
 pub(crate) use one_pass::params_of_notification;
 pub(crate) use pieces::{Piece, pieces};
 pub(crate) use pointer::{Pointer, Slot, object_at, strip};
+pub(crate) use shortcut::Shortcut;
 pub(crate) use side::{Both, Side};

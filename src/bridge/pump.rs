@@ -26,7 +26,7 @@ use crate::platform::stderr;
 use crate::policy::{Evidence, Opinion};
 use crate::text;
 use crate::transcript::Recorder;
-use crate::wire::{self, Batch, Both, Piece, Refusal, Side};
+use crate::wire::{self, Batch, Both, Piece, Refusal, Shortcut, Side};
 
 /// The agent is not read while this much waits for the editor.
 const TO_EDITOR_BYTES: usize = 64 << 10;
@@ -51,6 +51,7 @@ pub(crate) struct Pump {
     folder: PathBuf,
     observer: Observer,
     observer_has_failed: bool,
+    shortcut: Shortcut,
     timers: Timers,
     running_checks: HashMap<Ticket, AbortHandle>,
     pub(super) checks: JoinSet<Opinion>,
@@ -78,6 +79,7 @@ impl Pump {
             observer,
             callers,
             observer_has_failed: false,
+            shortcut: Shortcut::default(),
             timers: Timers::default(),
             running_checks: HashMap::new(),
             checks: JoinSet::new(),
@@ -166,6 +168,10 @@ impl Pump {
 
     /// Returns whether it was a chunk of streamed text.
     fn on_line(&mut self, from: Side, batch: &Bytes, line: &[u8]) -> bool {
+        if from == Side::Agent && self.shortcut.matches(line) {
+            self.outboxes.editor.forward(batch, line);
+            return true;
+        }
         if let Some(update) = str::from_utf8(line)
             .ok()
             .and_then(|line| Event::update_in(from, line))
@@ -211,11 +217,17 @@ impl Pump {
     }
 
     fn step(&mut self, event: &Event<'_>, batch: &Bytes) {
+        self.shortcut.forget();
+        let may_skip_gate =
+            event.is_chunk() && self.recorder.is_none() && self.gate.ignores_streamed_text();
         let effects = self.gate.handle(event);
         if let Some(recorder) = &self.recorder {
             recorder.step(event, effects.as_slice());
         }
         if let ([Effect::Forward], Some((from, frame))) = (effects.as_slice(), event.frame()) {
+            if may_skip_gate {
+                self.shortcut.learn(frame.as_bytes());
+            }
             return self
                 .outboxes
                 .of(from.other())

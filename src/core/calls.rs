@@ -19,6 +19,8 @@ pub(super) struct Calls {
     open: IndexMap<CallId, TrackedCall>,
     /// So that a second word of an ended call is not taken for a new one.
     ended: VecDeque<CallId>,
+    /// Those of this turn that ended along with their batch. Their requests may still be under way.
+    ended_void: VecDeque<CallId>,
     /// The editor calls of this turn that were judged and allowed by themselves.
     carried: VecDeque<Action>,
     /// The files edited in this turn. Agents read them again afterwards, to show the change.
@@ -198,7 +200,17 @@ impl Calls {
 
     pub(super) fn end(&mut self, id: &CallId) -> Option<TrackedCall> {
         remember(&mut self.ended, id.clone());
-        self.open.shift_remove(id)
+        let call = self.open.shift_remove(id)?;
+        if matches!(call.standing, Standing::Void) {
+            remember(&mut self.ended_void, id.clone());
+        }
+        Some(call)
+    }
+
+    /// Whether this is the late request of a call that ended with its batch. True only once.
+    pub(super) fn take_late_request(&mut self, id: &CallId) -> bool {
+        let at = self.ended_void.iter().position(|ended| ended == id);
+        at.and_then(|at| self.ended_void.remove(at)).is_some() && self.has_ended(id)
     }
 
     /// Nothing that was announced so far may still run.
@@ -224,6 +236,7 @@ impl Calls {
         for call in self.open.values_mut() {
             call.is_of_earlier_turn = true;
         }
+        self.ended_void.clear();
         self.carried.clear();
         self.edited.clear();
     }

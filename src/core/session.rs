@@ -79,6 +79,8 @@ impl Session {
             (None, Channel::Hook) => self.calls.meant_by(&request, CallId::own(ticket)),
             (None, _) => CallId::own(ticket),
         };
+        let is_late =
+            request.channel == Channel::Permission && self.calls.take_late_request(&call_id);
         self.calls.entry(&call_id).describe(&request);
         if request.channel == Channel::Permission {
             self.calls.claim(&call_id);
@@ -97,7 +99,7 @@ impl Session {
             .add_diffs(&mut call, |path| self.scope.workspace.absolute(path));
         let before = std::mem::replace(&mut tracked.standing, Standing::Pending);
 
-        let is_void = matches!(before, Standing::Void);
+        let is_void = is_late || matches!(before, Standing::Void);
         let (earlier, is_running) = match before {
             Standing::Allowed(used) if used.is_asked_again => (Some(used), false),
             // Codex asks about input to a terminal under the id of the command that runs in it.

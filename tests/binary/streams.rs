@@ -128,8 +128,8 @@ fn no_spelling_of_a_frame_escapes_the_table() {
 }
 
 #[test]
-fn an_update_passes_in_one_pass_just_where_it_passes_in_two() {
-    // Only a line with a key that no envelope has takes two.
+fn the_shortcut_and_the_single_pass_let_through_just_what_two_passes_do() {
+    // A line with a key that no envelope has takes neither.
     let pieces = [
         "a",
         "é",

@@ -108,6 +108,8 @@ class Bench:
                               (self.bin, "/opt/agents"), (self.bin.parent, "/opt"), (self.root, "/scratch"),
                               (Path(__file__).resolve().parent, "/lab"), (sys.executable, "python3")):
             text = text.replace(str(real), neutral).replace(quote(str(real), safe=""), quote(neutral, safe=""))
+        # Cline cuts a title short.
+        text = re.sub(rf"{re.escape(str(self.root.parent))}/lab-\w*(?=\.\.\.)", "/scratch", text)
         text = re.sub(rf"(?:[\w-]*-)?{re.escape(self.root.name).replace('_', '[_-]')}", "scratch", text)
         return text.replace(f'"{socket.gethostname()}"', '"host"')
 

@@ -159,7 +159,7 @@ class Scene:
 
     def save(self, path: Path, text: str | None = None) -> None:
         text = self.transcript.read_text() if text is None else text
-        save(self.bench, self.gate, text.replace(self.session, "session-1"), path)
+        save(self.bench, self.gate, text.replace(self.session, "session-1") if self.session else text, path)
 
 
 def save(bench: Bench, gate: str, text: str, path: Path) -> None:
