@@ -295,6 +295,46 @@ fn opencode_is_refused_without_the_plugin_and_waited_for_when_its_update_is_late
 }
 
 #[test]
+fn a_request_that_comes_after_its_call_failed_with_its_batch_asks_nobody() {
+    let machine = Machine::new();
+    let mut rig = machine.start(&["--flavor", "kilo"]);
+    let persona = json!({
+        "id": "mode",
+        "name": "Mode",
+        "type": "select",
+        "currentValue": "code",
+        "options": [{"value": "code", "name": "c", "description": "acp-gate"}],
+    });
+    rig.open("s");
+    rig.reopen(
+        "session/new",
+        "s",
+        json!({"sessionId": "s", "configOptions": [persona]}),
+    );
+    let touch = |id: &str| json!({"toolCallId": id, "title": "bash", "kind": "execute", "status": "in_progress", "rawInput": {"command": "touch a"}});
+    let offered = ["once:allow_once", "no:reject_once"];
+    rig.update("tool_call", touch("first"));
+    rig.update("tool_call", touch("late"));
+    let asked = rig.request_in("s", touch("first"), &offered);
+    assert_eq!(rig.choose(&asked, "reject_once").fate(), Fate::Denied);
+    rig.update(
+        "tool_call_update",
+        json!({"toolCallId": "late", "status": "failed"}),
+    );
+    assert_eq!(
+        rig.request_in("s", touch("late"), &offered).fate(),
+        Fate::Cancelled
+    );
+
+    // The next batch is not affected.
+    rig.update("tool_call", touch("next"));
+    assert_eq!(
+        rig.request_in("s", touch("next"), &offered).fate(),
+        Fate::Asked
+    );
+}
+
+#[test]
 fn an_agent_that_insists_on_another_protocol_version_is_refused() {
     let machine = Machine::new();
     let mut rig = machine.start(&[]);
