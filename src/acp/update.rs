@@ -22,8 +22,9 @@ pub(crate) struct Update<'f> {
     pub(crate) kind: UpdateKind,
     /// The whole frame.
     pub(crate) text: &'f str,
-    /// The session's id as it is spelt: a slice of the frame.
+    /// The session's id and the kind as they are spelt: slices of the frame.
     session: &'f str,
+    spelt_kind: &'f str,
     members: Members<'f>,
 }
 
@@ -103,11 +104,12 @@ impl<'f> Update<'f> {
     }
 
     fn new(text: &'f str, UpdateParams { session, members }: UpdateParams<'f>) -> Option<Self> {
-        let kind = kind(&wire::text(members.only("sessionUpdate")?).unwrap_or_default());
+        let spelt_kind = members.only("sessionUpdate")?;
         Some(Self {
-            kind,
+            kind: kind(&wire::text(spelt_kind).unwrap_or_default()),
             text,
             session,
+            spelt_kind,
             members,
         })
     }
@@ -124,6 +126,11 @@ impl<'f> Update<'f> {
             Some(Ok(frame)) => frame.with(params),
             _ => self.text.into(),
         }
+    }
+
+    /// The values that say whose update it is and of what kind, as slices of the frame.
+    pub(crate) fn heading(&self) -> [&'f str; 2] {
+        [self.session, self.spelt_kind]
     }
 
     pub(crate) fn session(&self) -> SessionId {

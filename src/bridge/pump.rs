@@ -217,22 +217,24 @@ impl Pump {
     }
 
     fn step(&mut self, event: &Event<'_>, batch: &Bytes) {
-        self.shortcut.forget();
-        let may_skip_gate =
-            event.is_chunk() && self.recorder.is_none() && self.gate.ignores_streamed_text();
+        let may_skip_gate = self.recorder.is_none() && self.gate.ignores_streamed_text();
         let effects = self.gate.handle(event);
         if let Some(recorder) = &self.recorder {
             recorder.step(event, effects.as_slice());
         }
         if let ([Effect::Forward], Some((from, frame))) = (effects.as_slice(), event.frame()) {
-            if may_skip_gate {
-                self.shortcut.learn(frame.as_bytes());
+            match event {
+                Event::Update(chunk) if may_skip_gate && event.is_chunk() => {
+                    self.shortcut.learn(frame, &chunk.heading());
+                }
+                _ => self.shortcut.forget(),
             }
             return self
                 .outboxes
                 .of(from.other())
                 .forward(batch, frame.as_bytes());
         }
+        self.shortcut.forget();
         let effects: Vec<Effect> = effects.collect();
         let troubles: Vec<String> = effects
             .into_iter()

@@ -17,7 +17,7 @@ pub(super) fn of(call: &ToolCall) -> Vec<String> {
         .into_iter()
         .chain(tool);
     let mut found = IndexSet::new();
-    for text in spelt {
+    for text in spelt.filter(|text| text.contains(SEPARATORS)) {
         found.extend(with_server_behind(text));
         // A title may go on with the arguments.
         let heads = [": ", " · ", "(", " {"].map(|end| text.split(end).next().unwrap_or(text));

@@ -60,8 +60,13 @@ impl<'a> Members<'a> {
 
 /// Replaces `slice`, which must lie within `text`.
 pub(crate) fn splice(text: &str, slice: &str, replacement: &str) -> String {
-    let start = slice.as_ptr().addr() - text.as_ptr().addr();
+    let start = offset(text, slice);
     [&text[..start], replacement, &text[start + slice.len()..]].concat()
+}
+
+/// Where `slice`, which must lie within `text`, starts.
+pub(super) fn offset(text: &str, slice: &str) -> usize {
+    slice.as_ptr().addr() - text.as_ptr().addr()
 }
 
 fn repeated<E: de::Error>(key: &str) -> E {
@@ -69,12 +74,21 @@ fn repeated<E: de::Error>(key: &str) -> E {
 }
 
 /// Whether a peer that ignores case takes `name` for `key`.
+#[inline]
 pub(crate) fn fold_eq(name: &str, key: &str) -> bool {
-    if name.is_ascii() {
-        name.eq_ignore_ascii_case(key)
-    } else {
-        name.to_uppercase() == key.to_uppercase()
+    match (name.as_bytes().first(), key.as_bytes().first()) {
+        // Nearly every comparison ends here.
+        (Some(a), Some(b)) if (a | b).is_ascii() && a | 0x20 != b | 0x20 => false,
+        _ => name == key || folds_alike(name, key),
     }
+}
+
+fn folds_alike(name: &str, key: &str) -> bool {
+    if name.is_ascii() && key.is_ascii() {
+        return name.eq_ignore_ascii_case(key);
+    }
+    // The Kelvin sign meets `k` only in lower case, and the long s meets `s` only in upper.
+    name.to_lowercase().to_uppercase() == key.to_lowercase().to_uppercase()
 }
 
 impl<'de> Deserialize<'de> for Members<'de> {
@@ -339,6 +353,8 @@ mod tests {
             r#"{"a":[{"b":1,"b":2}]}"#,
             r#"{"a":1,"\u0061":2}"#,
             r#"{"path":1,"Path":2}"#,
+            r#"{"kind":1,"\u212aind":2}"#,
+            r#"{"\u017ftatus":1,"status":2}"#,
         ] {
             assert!(
                 read(json).unwrap_err().to_string().contains("repeated"),

@@ -149,16 +149,56 @@ fn the_shortcut_and_the_single_pass_let_through_just_what_two_passes_do() {
     ];
     let mut random = fastrand::Rng::with_seed(6);
     let mut stream = Vec::new();
+    // Chunks that differ in their text, a number and their kind.
+    let run: String = (0..8)
+        .map(|n| {
+            chunk(&n.to_string(), &n.to_string()).replace("message", ["message", "thought"][n % 2])
+                + "\n"
+        })
+        .collect();
+    let numbers = [
+        "7",
+        "70",
+        "0",
+        "07",
+        "-1",
+        "1.5",
+        "1e",
+        "",
+        "7\r",
+        "null",
+        r#"7,"sessionId":"t""#,
+    ];
     for _ in 0..3000 {
         let text: String = (0..random.usize(..4))
             .map(|_| pieces[random.usize(..pieces.len())])
             .collect();
-        let mut line = chunk(&text, "null").into_bytes();
+        let number = if random.bool() {
+            "7"
+        } else {
+            numbers[random.usize(..numbers.len())]
+        };
+        let kind = if random.u8(..8) == 0 {
+            "current_mode_update"
+        } else {
+            "agent_thought_chunk"
+        };
+        let mut line = chunk(&text, number)
+            .replace("agent_message_chunk", kind)
+            .into_bytes();
         if random.u8(..8) == 0 {
             let at = random.usize(line.len() - 12..line.len());
             line[at] = random.u8(..);
         }
-        stream.extend([chunk("learn", "null").as_bytes(), b"\n", &line, b"\n"].concat());
+        stream.extend(
+            [
+                b"{\"jsonrpc\":\"2.0\",\"method\":\"_reset\"}\n",
+                run.as_bytes(),
+                &line,
+                b"\n",
+            ]
+            .concat(),
+        );
     }
     for params in [
         r#"{"sessionId":"s","SessionID":"t","update":{"sessionUpdate":"plan"}}"#,
@@ -202,7 +242,7 @@ fn the_shortcut_and_the_single_pass_let_through_just_what_two_passes_do() {
     };
     let (fast, parsed) = (passed("{"), passed(r#"{"odd":1,"#));
     assert!(
-        fast == parsed && (3500..5500).contains(&fast.len()),
+        fast == parsed && (27_500..29_500).contains(&fast.len()),
         "{} and {} lines",
         fast.len(),
         parsed.len()
