@@ -6,7 +6,6 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::time::Duration;
 
 use agent_client_protocol::v1::schema::{CloseSessionRequest, SessionId, StopReason};
 use async_trait::async_trait;
@@ -16,7 +15,7 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use crate::checker::{Checker, MAX_ANSWER_BYTES, POLICY};
-use crate::client::{Client, Inbox, Incoming, Link};
+use crate::client::{self, Client, Inbox, Incoming, Link};
 use crate::config::Agent;
 use crate::core::Settings;
 use crate::launch::{Assembly, Failure};
@@ -26,9 +25,6 @@ use crate::transcript::Recalled;
 /// An agent that cannot close sessions is replaced after this many, so that it does not grow for
 /// ever.
 const SESSIONS_PER_PROCESS: usize = 50;
-
-/// An agent that takes longer to start, or to open a session, is replaced.
-const TO_OPEN: Duration = Duration::from_secs(60);
 
 pub(crate) struct AgentChecker {
     /// Sessions that were opened ahead of need, or why none could be.
@@ -86,25 +82,19 @@ impl AgentChecker {
                         Some(agent) => agent,
                         None => Running::start(&agent, &settings, &places, &all).await?,
                     };
-                    let session = agent
-                        .client
-                        .new_session(agent.folder.path())
-                        .await
-                        .inspect_err(|_| agent.is_alive.set(false))?;
+                    let session = agent.client.new_session(agent.folder.path()).await?;
                     Ok(ReviewSession {
                         session: session.session_id,
                         agent,
                         is_thinking: false,
                     })
                 };
-                let opened = tokio::time::timeout(TO_OPEN, review)
-                    .await
-                    .inspect_err(|_| {
-                        for agent in all.borrow().iter() {
-                            agent.is_alive.set(false);
-                        }
-                    });
-                slot.send(opened.unwrap_or(Err("its agent did not open a session".into())));
+                // An agent that fails in this is replaced.
+                slot.send(client::in_time(review).await.inspect_err(|_| {
+                    for agent in all.borrow().iter() {
+                        agent.is_alive.set(false);
+                    }
+                }));
             }
         });
         Self {

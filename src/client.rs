@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::pin::pin;
+use std::time::Duration;
 
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::schema::{
@@ -26,6 +27,9 @@ use crate::launch::Started;
 use crate::platform::Pipes;
 
 const PIPE_BYTES: usize = 64 << 10;
+
+/// For an agent to start and open a session.
+const TO_OPEN: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub(crate) struct Client {
@@ -80,6 +84,19 @@ fn outcome(option: Option<&PermissionOption>) -> Value {
         )),
         None => RequestPermissionOutcome::Cancelled,
     }))
+}
+
+/// Gives up on an agent that does not come to the end of `opening`.
+pub(crate) async fn in_time<T>(
+    opening: impl Future<Output = Result<T, String>>,
+) -> Result<T, String> {
+    let late = |_| {
+        format!(
+            "the agent did not open a session in {} s",
+            TO_OPEN.as_secs()
+        )
+    };
+    tokio::time::timeout(TO_OPEN, opening).await.map_err(late)?
 }
 
 impl Link {
@@ -240,4 +257,28 @@ fn explain(error: Error) -> String {
             format!("{}: {details}", error.message)
         });
     message.trim_start_matches("acp-gate: ").to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_silent_agent_is_given_up_after_a_minute() {
+        let (ours, _silent) = tokio::io::duplex(PIPE_BYTES);
+        let (input, output) = tokio::io::split(ours);
+        let start = tokio::time::Instant::now();
+        let attempt = async {
+            let (client, _inbox, _link) = Client::over(output, input).await?;
+            in_time(client.initialize()).await
+        };
+        let why = tokio::task::LocalSet::new()
+            .run_until(attempt)
+            .await
+            .unwrap_err();
+        assert_eq!(
+            (why.as_str(), start.elapsed().as_secs()),
+            ("the agent did not open a session in 60 s", 60)
+        );
+    }
 }

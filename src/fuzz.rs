@@ -1,16 +1,19 @@
 //! Entry points for the fuzz targets in `tests/fuzz`. Built only under `--cfg fuzzing`.
 
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::acp::update::Update;
 use crate::config::Options;
+use crate::flavor::{self, Flavor, RuleFormat, RuleTier};
 use crate::gate::Event;
 use crate::policy::{
-    Action, Analysis, Case, List, Mode, Reviewer, Rule, Rules, Term, Verdict, Workspace, decide,
-    rules_to_allow,
+    Action, Analysis, Case, Foreign, List, Mode, Reviewer, Rule, Rules, Term, Verdict, Workspace,
+    decide, rules_to_allow,
 };
-use crate::transcript::{Exchange, Recalled, Source};
+use crate::transcript::{Exchange, PastWork, Recalled, Source};
 use crate::wire::{self, Batch, Frame, Lines, Piece, Shortcut, Side};
+use crate::{acp, redact};
 
 /// However a stream is cut into reads, exactly its lines within the limit come out.
 pub fn framer(data: &[u8]) {
@@ -47,21 +50,35 @@ pub fn envelope(data: &[u8]) {
             assert_eq!(plain["method"].as_str(), frame.method());
         }
     });
-    let text = str::from_utf8(data).unwrap_or_default();
-    let (line, next) = text.split_once('\n').unwrap_or((text, ""));
+    let line = str::from_utf8(data).unwrap_or_default();
     if let Some(Event::Update(at_once)) = Event::update_in(Side::Agent, line) {
         let frame = Frame::parse(line)
             .and_then(Result::ok)
             .expect("it is a frame");
         let update = Update::in_frame(&frame).expect("it is an update");
         assert!(frame.id.is_none());
-        let mut shortcut = Shortcut::default();
-        shortcut.learn(line.as_bytes());
-        assert!(!shortcut.matches(next.as_bytes()) || Update::in_line(next).is_some());
         assert_eq!(
             (at_once.kind, at_once.session()),
             (update.kind, update.session())
         );
+    }
+}
+
+/// Whatever two chunks have taught the shortcut, a line that it passes is a chunk like the second.
+pub fn shortcut(data: &[u8]) {
+    let mut lines = data.split(|byte| *byte == b'\n');
+    let mut next_update = || Update::in_line(str::from_utf8(lines.next()?).ok()?);
+    let (Some(first), Some(last)) = (next_update(), next_update()) else {
+        return;
+    };
+    let mut shortcut = Shortcut::default();
+    for update in std::iter::once(&first).chain([&last; 7]) {
+        shortcut.learn(update.text, &update.heading());
+    }
+    for line in lines.filter(|line| shortcut.matches(line)) {
+        let update = str::from_utf8(line).ok().and_then(Update::in_line);
+        let update = update.expect("it is an update");
+        assert_eq!((update.kind, update.session()), (last.kind, last.session()));
     }
 }
 
@@ -157,10 +174,58 @@ pub fn shell(data: &[u8]) {
     assert!(verdicts.is_sorted_by(|lower, higher| lower >= higher));
 }
 
-/// No recording makes a reader, or the gate that it drives, panic.
+/// No agent's settings file makes its reader panic, nor does a rule in it.
+pub fn settings(data: &[u8]) {
+    use RuleFormat::*;
+    let text = String::from_utf8_lossy(data);
+    let formats = [
+        Claude,
+        Codex,
+        CodexConfig,
+        Gemini,
+        GeminiPolicy,
+        Grok,
+        Opencode,
+        OpencodeAgent,
+        Qwen,
+    ];
+    let readers = formats
+        .map(|format| (format, "", "opencode"))
+        .into_iter()
+        .chain([
+            (Declared, "a.yaml", "goose"),
+            (Declared, "a.toml", "vibe"),
+            (Declared, "a.json", "copilot"),
+        ]);
+    for (format, file, agent) in readers {
+        let flavor = flavor::named(agent).expect("it is built in");
+        let rules = format.read(file.as_ref(), &text, RuleTier::User, &flavor.manifest);
+        for own in rules.unwrap_or_default() {
+            Foreign::read(own.list, &own.text, file);
+        }
+    }
+}
+
+/// No manifest panics when it is read, or when it reads the calls of its examples.
+pub fn manifest(data: &[u8]) {
+    if let Ok(flavor) = Flavor::parse("fuzzed", &String::from_utf8_lossy(data)) {
+        let _ = acp::check_examples(&flavor);
+    }
+}
+
+/// What is redacted is announced by the quick check, and JSON stays JSON.
+pub fn secrets(data: &[u8]) {
+    let text = String::from_utf8_lossy(data);
+    assert!(redact::text(&text) == text || redact::may_hold_secret(&text));
+    let is_json = |text: &str| serde_json::from_str::<IgnoredAny>(text).is_ok();
+    assert!(!is_json(&text) || is_json(&redact::json(&text)));
+}
+
+/// No recording or session file makes a reader, or the gate that it drives, panic.
 pub fn transcript(data: &[u8]) {
     let source = || Source::new(String::new(), std::io::Cursor::new(data.to_vec()));
     let _ = crate::replay::replay(source(), &Options::default(), None, &mut |_| {});
+    let _ = PastWork::read(&mut source());
     if let Ok(mut exchange) = Exchange::new(source()) {
         while let Ok(Some(_)) = exchange.next() {}
     }

@@ -1,15 +1,17 @@
-//! The checker's line, its time limit and its pause, on a paused clock.
+//! The checker's line, its time limit, its retries and its pause, on a paused clock.
 
 use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use tokio::io::{AsyncWriteExt, copy, sink};
+use tokio::net::TcpListener;
 use tokio::sync::Mutex;
 use tokio::task::{JoinSet, LocalSet};
 use tokio::time::{Instant, sleep};
 
-use super::{Checker, PAUSE, Review};
+use super::{Checker, Endpoint, Http, PAUSE, Provider, Review};
 use crate::policy::{Evidence, Opinion};
 
 const LIMIT: Duration = Duration::from_secs(20);
@@ -73,4 +75,49 @@ async fn a_batch_that_times_out_is_one_failure_and_three_pause_the_checker() {
     assert_eq!(batch(&review, 1).await, (0, 0));
     sleep(Duration::from_secs(1)).await;
     assert_eq!(batch(&review, 1).await, (1, 1));
+}
+
+/// After how many milliseconds a question fails, at a server that is always busy.
+async fn millis_to_fail(headers: &'static str) -> u128 {
+    let server = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", server.local_addr().unwrap());
+    let serve = async {
+        loop {
+            let (mut stream, _) = server.accept().await.unwrap();
+            stream.readable().await.unwrap();
+            let answer = format!(
+                "HTTP/1.1 503 Busy\r\n{headers}connection: close\r\ncontent-length: 0\r\n\r\n"
+            );
+            stream.write_all(answer.as_bytes()).await.unwrap();
+            let _ = copy(&mut stream, &mut sink()).await;
+        }
+    };
+    let http = Http::new(Endpoint {
+        provider: Provider::OpenAi,
+        model: "m".into(),
+        url: url.parse().unwrap(),
+        key: None,
+        is_local: true,
+    });
+    let start = Instant::now();
+    let why = tokio::select! {
+        answer = http.complete("?", start + LIMIT) => answer.unwrap_err(),
+        never = serve => never,
+    };
+    assert!(why.contains("503"), "{why}");
+    start.elapsed().as_millis()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_waits_as_long_as_the_server_asks_unless_that_leaves_too_little_time() {
+    for (headers, millis) in [
+        ("", 500 + 1000),
+        ("retry-after: 3\r\n", 2 * 3000),
+        ("retry-after-ms: 20\r\nretry-after: 3\r\n", 2 * 20),
+        ("retry-after: 8\r\n", 8000),
+        ("retry-after: Fri, 01 Jan 2100 00:00:00 GMT\r\n", 0),
+        ("x-should-retry: false\r\n", 0),
+    ] {
+        assert_eq!(millis_to_fail(headers).await, millis, "{headers}");
+    }
 }

@@ -1,7 +1,6 @@
 //! `doctor`: what the gate would do here, and whether it would start at all.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -10,15 +9,13 @@ use super::report::Report;
 use super::{live, manifest, out};
 use crate::acp::handshake;
 use crate::bridge::Ending;
-use crate::client::Client;
+use crate::client::{self, Client};
 use crate::config::{Config, Options, Use};
 use crate::core::{Settings, SubagentReview};
 use crate::disk::{read_text, real};
 use crate::flavor::{self, Flavor};
 use crate::launch;
 use crate::policy::{Ceiling, Mode};
-
-const AGENT_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub(super) struct DoctorArgs {
@@ -201,13 +198,11 @@ async fn try_agent(config: &Config, cwd: &Path, is_tight: bool, report: &mut Rep
         let greeting = json!(client.initialize().await?);
         client.new_session(cwd).await.map(|_| greeting)
     };
-    let greeting = tokio::time::timeout(AGENT_PATIENCE, attempt).await;
+    let greeting = client::in_time(attempt).await;
     if let Some(Ending::Refused(why)) = link.close().await {
         return Err(why.into());
     }
-    let greeting = greeting
-        .unwrap_or(Err("the agent did not answer in 60 s".into()))
-        .map_err(Error::failed)?;
+    let greeting = greeting.map_err(Error::failed)?;
     let flavor = &config.agent.flavor;
     let finding = if flavor.is_generic() {
         "generic: it opened a session. It has no manifest, so its labels are not proved: the gate \

@@ -108,7 +108,7 @@ impl Redaction<'_> {
 
     /// `value` is a slice of the source, after all that was replaced so far.
     fn replace(&mut self, value: &str, text: &str) {
-        let start = value.as_ptr().addr() - self.source.as_ptr().addr();
+        let start = wire::offset(self.source, value);
         self.result += &self.source[self.copied..start];
         self.result += &Value::from(text).to_string();
         self.copied = start + value.len();

@@ -65,7 +65,7 @@ pub(crate) fn splice(text: &str, slice: &str, replacement: &str) -> String {
 }
 
 /// Where `slice`, which must lie within `text`, starts.
-pub(super) fn offset(text: &str, slice: &str) -> usize {
+pub(crate) fn offset(text: &str, slice: &str) -> usize {
     slice.as_ptr().addr() - text.as_ptr().addr()
 }
 
