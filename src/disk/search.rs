@@ -16,7 +16,15 @@ pub(crate) fn search(
     budget: usize,
     wanted: &mut dyn FnMut(&Met) -> bool,
 ) -> Found {
-    let deadline = Instant::now() + MAX_TIME;
+    search_until(Instant::now() + MAX_TIME, search, budget, wanted)
+}
+
+fn search_until(
+    deadline: Instant,
+    search: &Search,
+    budget: usize,
+    wanted: &mut dyn FnMut(&Met) -> bool,
+) -> Found {
     let mut files = Vec::new();
     let mut visited = 0;
     // What the gate cannot read, the program cannot either.
@@ -96,4 +104,25 @@ fn types(names: &[String]) -> Result<Types, ignore::Error> {
         types.select(name);
     }
     types.build()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_walk_that_runs_out_of_time_says_that_it_is_not_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        for number in 0..300 {
+            std::fs::write(folder.path().join(number.to_string()), "").unwrap();
+        }
+        let search = Search {
+            folder: folder.path().into(),
+            filter: Filter::default(),
+        };
+        let visited_in =
+            |time| search_until(Instant::now() + time, &search, 1000, &mut |_| true).visited;
+        assert_eq!(visited_in(Duration::from_secs(600)), Some(301));
+        assert_eq!(visited_in(Duration::ZERO), None);
+    }
 }

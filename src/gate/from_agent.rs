@@ -100,7 +100,7 @@ fn screen(gate: &mut Translator, id: &Id, frame: &Frame<'_>, request: Request, p
             .peers
             .reply(Side::Agent, id, &acp::editor_call::read_result("")),
         Screening::Decide(request) => {
-            let answerer = Answerer::EditorCall(frame.text.to_owned(), purpose);
+            let answerer = Answerer::EditorCall(frame.text.to_owned(), purpose.into());
             gate.decide(*request, Reply::Frame(id.clone(), answerer));
         }
     }

@@ -72,7 +72,7 @@ pub(super) enum Answerer {
     Permission(Terms),
     Extension(&'static dyn Extension, Channel, Vec<AgentQuestion>),
     /// If it is allowed, this frame goes on to the editor, which answers it.
-    EditorCall(String, Purpose),
+    EditorCall(String, Box<Purpose>),
 }
 
 /// A prompt as it is to go to the agent.
@@ -285,7 +285,7 @@ impl Translator {
                 );
             }
             (Answerer::EditorCall(frame, purpose), Answer::Yes(_)) => {
-                peers.pass_request(Side::Editor, id, frame.into(), purpose);
+                peers.pass_request(Side::Editor, id, frame.into(), *purpose);
             }
             (Answerer::EditorCall(..), Answer::No(No::Withdrawn { words })) => {
                 peers.fail(Side::Agent, id, Fault::Cancelled, &words);

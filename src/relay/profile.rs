@@ -31,6 +31,10 @@ pub(super) struct Profile {
 impl Profile {
     /// `None` for another shell than bash or zsh, or if its start-up fails or hangs.
     pub(super) fn of(shell: &str, folder: &Path) -> Option<Self> {
+        Self::within(PATIENCE, shell, folder)
+    }
+
+    fn within(patience: Duration, shell: &str, folder: &Path) -> Option<Self> {
         let script = match Path::new(shell).file_name()?.to_str()? {
             "bash" => BASH,
             "zsh" => ZSH,
@@ -48,7 +52,7 @@ impl Profile {
             .stderr(Stdio::null())
             .spawn()
             .ok()?;
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + patience;
         while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(5));
         }
@@ -67,5 +71,28 @@ impl Profile {
             functions,
             variables: variables.collect(),
         })
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_start_up_that_hangs_is_given_up() {
+        let folder = tempfile::tempdir().unwrap();
+        let profile = |start_up: &str, patience| {
+            let home = tempfile::tempdir_in(&folder).unwrap();
+            let shell = home.path().join("bash");
+            // Written by another process, or a parallel test's fork could hold it open for writing.
+            let script = format!("#!/bin/sh\n{start_up}\nprintf MINE=1 >\"$3.env\"");
+            let write = r#"printf %s "$1" >"$0"; chmod +x "$0""#;
+            let mut sh = Command::new("sh");
+            sh.args(["-c", write]).arg(&shell).arg(script);
+            assert!(sh.status().unwrap().success());
+            Profile::within(patience, shell.to_str().unwrap(), folder.path())
+        };
+        assert_eq!(profile("", PATIENCE).unwrap().variables["MINE"], "1");
+        assert!(profile("sleep 5", Duration::ZERO).is_none());
     }
 }

@@ -221,6 +221,21 @@ fn half_a_line_in_the_log_swallows_no_record() {
     has(machine.run(&["log"]).out, &["ls one", "ls two"]);
 }
 
+#[test]
+fn a_file_that_a_killed_gate_left_half_written_goes_after_an_hour() {
+    let machine = Machine::new();
+    let scratch = machine.state().join("tmp");
+    std::fs::create_dir_all(&scratch).unwrap();
+    for minutes in [50, 70] {
+        let file = std::fs::File::create(scratch.join(minutes.to_string())).unwrap();
+        let age = std::time::Duration::from_secs(60 * minutes);
+        file.set_modified(std::time::SystemTime::now() - age)
+            .unwrap();
+    }
+    machine.run(&["rules", "--add", "Bash(make)"]);
+    assert!(scratch.join("50").exists() && !scratch.join("70").exists());
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_limit_on_the_size_of_files_ends_the_log_and_not_the_gate() {

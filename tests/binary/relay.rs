@@ -231,6 +231,30 @@ fn a_rules_file_that_codex_cannot_read_refuses_the_thread() {
     );
 }
 
+#[test]
+fn a_review_starts_though_codex_never_confirms_its_sandbox() {
+    let machine = machine();
+    let mut codex = Codex::start(&machine);
+    let review = json!({"id": 1, "method": "review/start", "params": {"threadId": "t"}});
+    codex.adapter.send(review.clone());
+    has(codex.server.until(|_| true), &["readOnly"]);
+    assert_eq!(codex.server.until(|_| true)["method"], review["method"]);
+}
+
+#[test]
+fn the_relay_ends_with_codex_though_a_grandchild_holds_its_output() {
+    let machine = machine();
+    let argv = ["sh", "-c", "exec 3<&0; cat <&3 & echo last; exit 3"];
+    let relay = json!({"argv": argv, "unset": "X", "trusted": false, "folder": machine.root});
+    let mut command = machine.command(&[]);
+    command.env("ACP_GATE_RELAY", relay.to_string());
+    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = piped.spawn().unwrap();
+    assert_eq!(exit_status(&mut child), 3);
+    let output = std::io::read_to_string(child.stdout.take().unwrap());
+    assert_eq!(output.unwrap(), "last\n");
+}
+
 /// The boundary that the gate gives the relay for `command`, or `asked`.
 fn boundary(machine: &Machine, flags: &[&str], command: &str, offered: &[&str]) -> String {
     let mut rig = machine.in_turn(&[&["--flavor", "codex"], flags].concat());

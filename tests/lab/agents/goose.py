@@ -3,8 +3,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from agents.chat import grep, responder
 from editor import Json
+
+from agents.chat import grep, responder
 
 if TYPE_CHECKING:
     from bench import Bench

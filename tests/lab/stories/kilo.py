@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 from scene import Scene, shell
+
 from stories import opencode
 
 
