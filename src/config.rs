@@ -89,6 +89,7 @@ impl Config {
                 SandboxState::Off
             },
             explains_denials: agent.flavor.explains_denials(),
+            withdraws_late_requests: true,
             additional_directories,
             landmarks: landmarks(&places, &agent, &manifests),
             ..Settings::default()

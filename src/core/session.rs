@@ -79,8 +79,9 @@ impl Session {
             (None, Channel::Hook) => self.calls.meant_by(&request, CallId::own(ticket)),
             (None, _) => CallId::own(ticket),
         };
-        let is_late =
-            request.channel == Channel::Permission && self.calls.take_late_request(&call_id);
+        let is_late = cx.settings.withdraws_late_requests
+            && request.channel == Channel::Permission
+            && self.calls.take_late_request(&call_id);
         self.calls.entry(&call_id).describe(&request);
         if request.channel == Channel::Permission {
             self.calls.claim(&call_id);

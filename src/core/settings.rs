@@ -32,6 +32,9 @@ pub(crate) struct Settings {
     pub(crate) denies_all: bool,
     /// The model learns at once why an action was denied.
     pub(crate) explains_denials: bool,
+    /// A request whose call has already failed with its batch asks nobody. Only the gate of an
+    /// older recording did otherwise.
+    pub(crate) withdraws_late_requests: bool,
     #[serde(skip_serializing_if = "SandboxState::is_off")]
     pub(crate) sandbox: SandboxState,
     pub(crate) additional_directories: Vec<PathBuf>,

@@ -70,6 +70,7 @@ impl Simulation {
                 ceilings: Vec::new(),
                 reviewer,
             },
+            withdraws_late_requests: true,
             ..Settings::default()
         };
         let flavor = crate::flavor::named(if is_hooked { "grok" } else { "generic" }).unwrap();
