@@ -1,6 +1,7 @@
 //! A manifest's `[shell]`: how the agent is given the gate's shell, and how its calls of that read.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use regex::Regex;
 use serde::Deserialize;
@@ -44,9 +45,13 @@ pub(crate) struct ShellRecipe {
     call: Option<String>,
 }
 
+/// Compiled on first use, since every start reads every manifest.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-struct ArgumentPattern(Regex);
+struct ArgumentPattern {
+    text: String,
+    compiled: OnceLock<Option<Regex>>,
+}
 
 /// What a call of the shell says of the command that it is to run.
 #[derive(Debug)]
@@ -88,9 +93,10 @@ impl ShellRecipe {
             || self
                 .own
                 .as_ref()
-                .is_some_and(|own| own.0.is_match(last_argument));
+                .and_then(ArgumentPattern::regex)
+                .is_some_and(|own| own.is_match(last_argument));
         let inner = self.line.as_ref().and_then(|line| {
-            let text = line.0.captures(last_argument)?.get(1)?.as_str();
+            let text = line.regex()?.captures(last_argument)?.get(1)?.as_str();
             match self.line_is_quoted {
                 true => shlex::split(text)?.into_iter().next(),
                 false => Some(text.to_owned()),
@@ -105,10 +111,23 @@ impl ShellRecipe {
     }
 }
 
-impl TryFrom<String> for ArgumentPattern {
-    type Error = regex::Error;
+impl ArgumentPattern {
+    /// `None` for one that is too large to compile, which then matches nothing.
+    fn regex(&self) -> Option<&Regex> {
+        self.compiled
+            .get_or_init(|| Regex::new(&self.text).ok())
+            .as_ref()
+    }
+}
 
-    fn try_from(pattern: String) -> Result<Self, Self::Error> {
-        Regex::new(&pattern).map(Self)
+impl TryFrom<String> for ArgumentPattern {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        regex_syntax::parse(&text).map_err(|error| error.to_string())?;
+        Ok(Self {
+            text,
+            compiled: OnceLock::new(),
+        })
     }
 }
