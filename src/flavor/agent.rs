@@ -11,6 +11,7 @@ use super::code::{Classifier, Code, EXPLANATIONS_FILE, Extension};
 use super::files::{Installation, RuleFiles};
 use super::launch::{Launch, LaunchError};
 use super::manifest::{CodeName, Denial, Install, Manifest, SubagentReach};
+use super::shell::ShellRecipe;
 use super::texts::{self, GENERIC};
 use super::tools::{Completeness, Tool, Unlisted};
 use super::{codex, gemini, grok, lookalikes, reading};
@@ -37,6 +38,8 @@ pub(crate) enum ManifestError {
     Newer(Spanned<u32>),
     #[error("an agent is named after its file; rename the file, or remove `name`")]
     Misnamed(Spanned<String>),
+    #[error("{}", .0.get_ref())]
+    BrokenPattern(Spanned<String>),
     #[error("{} also needs a value in `pin`, for the other modes", code(.0.get_ref()))]
     UnpinnedDial(Spanned<String>),
     #[error(
@@ -58,9 +61,10 @@ impl ManifestError {
         match self {
             Self::Toml(error) => error.span().map_or(0, |span| span.start),
             Self::Newer(version) => version.span().start,
-            Self::Misnamed(text) | Self::UnpinnedDial(text) | Self::Borrowed(NoSuchPart(text)) => {
-                text.span().start
-            }
+            Self::Misnamed(text)
+            | Self::BrokenPattern(text)
+            | Self::UnpinnedDial(text)
+            | Self::Borrowed(NoSuchPart(text)) => text.span().start,
             Self::NoCommand | Self::NoPlaceForReason | Self::UneditedFile(_) => 0,
         }
     }
@@ -92,6 +96,7 @@ impl Flavor {
             pin_in_plan,
             request,
             launch,
+            shell,
             ..
         } = &flavor.manifest;
         if let Some(stated) = stated
@@ -113,6 +118,9 @@ impl Flavor {
         }
         if let Some(variable) = launch.unedited_file() {
             return Err(ManifestError::UneditedFile(variable.clone()));
+        }
+        if let Some(why) = shell.as_ref().and_then(ShellRecipe::broken_pattern) {
+            return Err(ManifestError::BrokenPattern(why));
         }
         Ok(flavor)
     }

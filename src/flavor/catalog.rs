@@ -107,3 +107,16 @@ fn names_package(word: &str, package: &str) -> bool {
             && (after.is_empty() || after.starts_with(['@', '/']))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shell_patterns_that_no_start_compiles_are_sound() {
+        for flavor in built_in() {
+            let shell = flavor.manifest.shell.as_ref().expect(&flavor.name);
+            assert_eq!(shell.broken_pattern(), None, "{}", flavor.name);
+        }
+    }
+}

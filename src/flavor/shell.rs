@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
+use toml::Spanned;
 
 use super::edits::Edits;
 use super::launch::{Launch, LaunchError};
@@ -47,10 +48,11 @@ pub(crate) struct ShellRecipe {
 
 /// Compiled on first use, since every start reads every manifest.
 #[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
+#[serde(transparent)]
 struct ArgumentPattern {
-    text: String,
-    compiled: OnceLock<Option<Regex>>,
+    text: Spanned<String>,
+    #[serde(skip)]
+    compiled: OnceLock<Result<Regex, regex::Error>>,
 }
 
 /// What a call of the shell says of the command that it is to run.
@@ -87,16 +89,23 @@ impl ShellRecipe {
             .apply_with(params, true, &|text| text.replace("{shell}", shim));
     }
 
+    /// Why a pattern does not compile, at that pattern's place in the manifest.
+    pub(super) fn broken_pattern(&self) -> Option<Spanned<String>> {
+        self.own.iter().chain(&self.line).find_map(|pattern| {
+            let why = pattern.regex().err()?.to_string();
+            Some(Spanned::new(pattern.text.span(), why))
+        })
+    }
+
     pub(crate) fn read(&self, last_argument: &str, env: &BTreeMap<String, String>) -> ShellCall {
         let variable = |name: &Option<String>| env.get(name.as_ref()?).cloned();
         let is_own = (self.marked_by.is_some() && variable(&self.marked_by).is_none())
             || self
                 .own
                 .as_ref()
-                .and_then(ArgumentPattern::regex)
-                .is_some_and(|own| own.is_match(last_argument));
+                .is_some_and(|own| own.regex().is_ok_and(|own| own.is_match(last_argument)));
         let inner = self.line.as_ref().and_then(|line| {
-            let text = line.regex()?.captures(last_argument)?.get(1)?.as_str();
+            let text = line.regex().ok()?.captures(last_argument)?.get(1)?.as_str();
             match self.line_is_quoted {
                 true => shlex::split(text)?.into_iter().next(),
                 false => Some(text.to_owned()),
@@ -112,22 +121,9 @@ impl ShellRecipe {
 }
 
 impl ArgumentPattern {
-    /// `None` for one that is too large to compile, which then matches nothing.
-    fn regex(&self) -> Option<&Regex> {
+    fn regex(&self) -> Result<&Regex, &regex::Error> {
         self.compiled
-            .get_or_init(|| Regex::new(&self.text).ok())
+            .get_or_init(|| Regex::new(self.text.get_ref()))
             .as_ref()
-    }
-}
-
-impl TryFrom<String> for ArgumentPattern {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        regex_syntax::parse(&text).map_err(|error| error.to_string())?;
-        Ok(Self {
-            text,
-            compiled: OnceLock::new(),
-        })
     }
 }

@@ -270,6 +270,13 @@ fn a_broken_manifest_names_its_file_and_line_and_stops_no_built_in_agent() {
             3,
             "end in `*`",
         ),
+        ("tested = \"2.0\"", "shell.own = '('", 3, "unclosed group"),
+        (
+            "tested = \"2.0\"",
+            "shell.line = 'a{9999}{9999}'",
+            3,
+            "size limit",
+        ),
         (
             "command = [\"robot\", \"acp\"]",
             "",
