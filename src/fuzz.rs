@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::acp::update::Update;
 use crate::config::Options;
-use crate::flavor::{self, Flavor, RuleFormat, RuleTier};
+use crate::flavor::{self, Flavor, RuleTier};
 use crate::gate::Event;
 use crate::policy::{
     Action, Analysis, Case, Foreign, List, Mode, Reviewer, Rule, Rules, Term, Verdict, Workspace,
@@ -176,32 +176,13 @@ pub fn shell(data: &[u8]) {
 
 /// No agent's settings file makes its reader panic, nor does a rule in it.
 pub fn settings(data: &[u8]) {
-    use RuleFormat::*;
     let text = String::from_utf8_lossy(data);
-    let formats = [
-        Claude,
-        Codex,
-        CodexConfig,
-        Gemini,
-        GeminiPolicy,
-        Grok,
-        Opencode,
-        OpencodeAgent,
-        Qwen,
-    ];
-    let readers = formats
-        .map(|format| (format, "", "opencode"))
-        .into_iter()
-        .chain([
-            (Declared, "a.yaml", "goose"),
-            (Declared, "a.toml", "vibe"),
-            (Declared, "a.json", "copilot"),
-        ]);
-    for (format, file, agent) in readers {
-        let flavor = flavor::named(agent).expect("it is built in");
-        let rules = format.read(file.as_ref(), &text, RuleTier::User, &flavor.manifest);
-        for own in rules.unwrap_or_default() {
-            Foreign::read(own.list, &own.text, file);
+    for flavor in flavor::built_in() {
+        for (file, format) in flavor.manifest.files.rule_formats() {
+            let rules = format.read(file.as_ref(), &text, RuleTier::User, &flavor.manifest);
+            for own in rules.unwrap_or_default() {
+                Foreign::read(own.list, &own.text, file);
+            }
         }
     }
 }

@@ -180,6 +180,14 @@ impl AgentFiles {
         found
     }
 
+    /// Each pattern for its rule files, of any tier.
+    #[cfg(fuzzing)]
+    pub(crate) fn rule_formats(&self) -> impl Iterator<Item = (&String, &RuleFormat)> {
+        [&self.rules, &self.user_rules, &self.system_rules]
+            .into_iter()
+            .flatten()
+    }
+
     pub(crate) fn housekeeping(&self, on: &dyn Installation) -> Housekeeping {
         let home = self.home(on);
         let located = |patterns: &[String]| {
