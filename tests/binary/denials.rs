@@ -8,23 +8,15 @@ const DENY: &[&str] = &["--deny", "Bash(ln *)"];
 
 fn in_turn_with(machine: &Machine, flavor: &str) -> Rig {
     let mut rig = machine.start(&[&["--flavor", flavor], DENY].concat());
-    let persona = json!({
-        "id": "mode",
-        "name": "Mode",
-        "type": "select",
-        "currentValue": "build",
-        "options": [{"value": "build", "name": "Build", "description": "acp-gate"}],
-    });
-    let options = if flavor == "opencode" {
-        json!([persona])
+    if flavor == "opencode" {
+        rig.open_with_plugin("build");
     } else {
-        json!([])
-    };
-    rig.reopen(
-        "session/new",
-        "s",
-        json!({"sessionId": "s", "configOptions": options}),
-    );
+        rig.reopen(
+            "session/new",
+            "s",
+            json!({"sessionId": "s", "configOptions": []}),
+        );
+    }
     rig.prompt("go");
     rig
 }

@@ -243,18 +243,7 @@ fn opencode_is_refused_without_the_plugin_and_waited_for_when_its_update_is_late
     let machine = Machine::new();
     let mut rig = machine.start(&["--flavor", "opencode", "--permission-mode", "accept-edits"]);
     has(rig.open("s").refusal(), &["did not load the gate's plugin"]);
-    let persona = json!({
-        "id": "mode",
-        "name": "Mode",
-        "type": "select",
-        "currentValue": "build",
-        "options": [{"value": "build", "name": "b", "description": "acp-gate"}],
-    });
-    rig.reopen(
-        "session/new",
-        "s",
-        json!({"sessionId": "s", "configOptions": [persona]}),
-    );
+    rig.open_with_plugin("build");
     for id in ["t", "queued"] {
         rig.update(
             "tool_call",
@@ -298,19 +287,8 @@ fn opencode_is_refused_without_the_plugin_and_waited_for_when_its_update_is_late
 fn a_request_that_comes_after_its_call_failed_with_its_batch_asks_nobody() {
     let machine = Machine::new();
     let mut rig = machine.start(&["--flavor", "kilo"]);
-    let persona = json!({
-        "id": "mode",
-        "name": "Mode",
-        "type": "select",
-        "currentValue": "code",
-        "options": [{"value": "code", "name": "c", "description": "acp-gate"}],
-    });
     rig.open("s");
-    rig.reopen(
-        "session/new",
-        "s",
-        json!({"sessionId": "s", "configOptions": [persona]}),
-    );
+    rig.open_with_plugin("code");
     let touch = |id: &str| json!({"toolCallId": id, "title": "bash", "kind": "execute", "status": "in_progress", "rawInput": {"command": "touch a"}});
     let offered = ["once:allow_once", "no:reject_once"];
     rig.update("tool_call", touch("first"));

@@ -204,6 +204,19 @@ impl Rig {
         self.reopen("session/new", session, json!({"sessionId": session}))
     }
 
+    /// Opens `s` as opencode or Kilo does once the gate's plugin has marked `persona`.
+    pub(crate) fn open_with_plugin(&mut self, persona: &str) -> Seen {
+        let option = json!({
+            "id": "mode",
+            "name": "Mode",
+            "type": "select",
+            "currentValue": persona,
+            "options": [{"value": persona, "name": persona, "description": "acp-gate"}],
+        });
+        let result = json!({"sessionId": "s", "configOptions": [option]});
+        self.reopen("session/new", "s", result)
+    }
+
     pub(crate) fn reopen(&mut self, method: &str, session: &str, result: Value) -> Seen {
         self.exchange(method, self.opening(session), result)
     }
