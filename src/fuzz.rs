@@ -1,5 +1,7 @@
 //! Entry points for the fuzz targets in `tests/fuzz`. Built only under `--cfg fuzzing`.
 
+use std::collections::HashMap;
+
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
@@ -12,7 +14,7 @@ use crate::policy::{
     decide, rules_to_allow,
 };
 use crate::transcript::{Exchange, PastWork, Recalled, Source};
-use crate::wire::{self, Batch, Frame, Lines, Piece, Shortcut, Side};
+use crate::wire::{self, Batch, Frame, Lines, Members, Piece, Shortcut, Side};
 use crate::{acp, redact};
 
 /// However a stream is cut into reads, exactly its lines within the limit come out.
@@ -51,6 +53,8 @@ pub fn envelope(data: &[u8]) {
         }
     });
     let line = str::from_utf8(data).unwrap_or_default();
+    let is_object = serde_json::from_str::<HashMap<String, IgnoredAny>>(line).is_ok();
+    assert_eq!(Members::parse(line).is_some(), is_object);
     if let Some(Event::Update(at_once)) = Event::update_in(Side::Agent, line) {
         let frame = Frame::parse(line)
             .and_then(Result::ok)

@@ -1,6 +1,7 @@
 //! Newline-delimited JSON-RPC, read without losing a byte.
 
 mod compose;
+mod cursor;
 mod frame;
 mod id;
 mod json;
@@ -12,10 +13,11 @@ mod shortcut;
 mod side;
 
 pub(crate) use compose::{Fault, bare_failure, failure, notification, request, success};
+pub(crate) use cursor::Cursor;
 pub(crate) use frame::{Body, Frame, Refusal};
 pub(crate) use id::Id;
 pub(crate) use json::{
-    Key, Members, elements, fold_eq, items, offset, patch, read, read_inner, read_settings, splice,
+    Members, elements, fold_eq, items, offset, patch, read, read_inner, read_settings, splice,
     text, was_cut,
 };
 pub(crate) use lines::{Batch, Lines, MAX_FRAME_BYTES, READ_BYTES};

@@ -1,18 +1,15 @@
 //! `session/update`: reading the agent's, and spelling the gate's own.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use agent_client_protocol::v1::schema::{ContentChunk, SessionUpdate};
-use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::call;
 use super::method::{META, Method};
 use crate::flavor::{Flavor, Manifest};
 use crate::message::{CallPatch, CallUpdate, SessionId};
-use crate::wire::{self, Frame, Key, Members, Refusal, fold_eq};
+use crate::wire::{self, Cursor, Frame, Members, Refusal, fold_eq};
 
 const UNCLEAR: &str = "it does not name one session and one kind of update";
 
@@ -50,39 +47,22 @@ pub(crate) enum UpdateKind {
     Other,
 }
 
-impl<'de> Deserialize<'de> for UpdateParams<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Pick;
-
-        impl<'de> Visitor<'de> for Pick {
-            type Value = UpdateParams<'de>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("an object")
+impl<'f> UpdateParams<'f> {
+    fn at(cursor: &mut Cursor<'f>) -> Option<Self> {
+        let (mut session, mut members) = (None, None);
+        cursor.object(|key, cursor| {
+            match &*key {
+                "sessionId" if session.is_none() => session = Some(cursor.value()?),
+                "update" if members.is_none() => members = Some(Members::at(cursor)?),
+                twin if fold_eq(twin, "sessionId") || fold_eq(twin, "update") => return None,
+                _ => _ = cursor.value()?,
             }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-                let (mut session, mut members) = (None, None);
-                while let Some(Key(key)) = map.next_key()? {
-                    match &*key {
-                        "sessionId" if session.is_none() => {
-                            session = Some(map.next_value::<&RawValue>()?.get())
-                        }
-                        "update" if members.is_none() => members = Some(map.next_value()?),
-                        twin if fold_eq(twin, "sessionId") || fold_eq(twin, "update") => {
-                            return Err(de::Error::custom(UNCLEAR));
-                        }
-                        _ => _ = map.next_value::<IgnoredAny>()?,
-                    }
-                }
-                let (session, members) = session
-                    .zip(members)
-                    .ok_or_else(|| de::Error::custom(UNCLEAR))?;
-                Ok(UpdateParams { session, members })
-            }
-        }
-
-        deserializer.deserialize_map(Pick)
+            Some(())
+        })?;
+        Some(Self {
+            session: session?,
+            members: members?,
+        })
     }
 }
 
@@ -92,13 +72,12 @@ impl<'f> Update<'f> {
     pub(crate) fn in_line(line: &'f str) -> Option<Self> {
         Self::new(
             line,
-            wire::params_of_notification(line, Method::Update.name())?,
+            wire::params_of_notification(line, Method::Update.name(), UpdateParams::at)?,
         )
     }
 
     pub(crate) fn in_frame(frame: &Frame<'f>) -> Result<Self, Refusal> {
-        let params = serde_json::from_str(frame.payload).ok();
-        params
+        Cursor::whole(frame.payload, UpdateParams::at)
             .and_then(|params| Self::new(frame.text, params))
             .ok_or_else(|| frame.refusal(UNCLEAR))
     }

@@ -98,11 +98,11 @@ impl Redaction<'_> {
                 ("name", Secrecy::All) => continue,
                 (_, Secrecy::All) | ("headers", _) | ("env", Secrecy::McpServer) => Secrecy::All,
                 ("value", _) if names_secret => Secrecy::All,
-                _ if member.get().starts_with('"') && KEY.is_match(key) => Secrecy::All,
+                _ if member.starts_with('"') && KEY.is_match(key) => Secrecy::All,
                 ("mcpServers", _) => Secrecy::McpServer,
                 _ => secrecy,
             };
-            self.visit(member.get(), inner, depth);
+            self.visit(member, inner, depth);
         }
     }
 

@@ -54,7 +54,7 @@ impl<'a> Frame<'a> {
                     .0
                     .iter()
                     .rfind(|(key, _)| key == "id")
-                    .and_then(|(_, id)| Id::parse(id.get()));
+                    .and_then(|(_, id)| Id::parse(id));
                 Err(Refusal {
                     why: why.to_owned(),
                     id,

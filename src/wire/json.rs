@@ -8,24 +8,27 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
 use serde_json::{Map, Value};
+
+use super::Cursor;
 
 /// Anything deeper reads as [`CUT`], so that depth alone never costs a frame.
 const MAX_DEPTH: usize = 64;
 const CUT: &str = "(nested too deeply to read)";
 
-/// Borrowed, unless it holds an escape.
-#[derive(Deserialize)]
-pub(crate) struct Key<'a>(#[serde(borrow)] pub(crate) Cow<'a, str>);
-
 /// The members of one object in their order, repeats included, with the values left unparsed.
 #[derive(Debug, Default)]
-pub(crate) struct Members<'a>(pub(crate) Vec<(Cow<'a, str>, &'a RawValue)>);
+pub(crate) struct Members<'a>(pub(crate) Vec<(Cow<'a, str>, &'a str)>);
 
 impl<'a> Members<'a> {
     pub(crate) fn parse(json: &'a str) -> Option<Self> {
-        serde_json::from_str(json).ok()
+        Cursor::whole(json, Self::at)
+    }
+
+    pub(crate) fn at(cursor: &mut Cursor<'a>) -> Option<Self> {
+        let mut members = Vec::with_capacity(8);
+        cursor.object(|key, cursor| cursor.value().map(|value| members.push((key, value))))?;
+        Some(Self(members))
     }
 
     /// The value of `key`, unless it is missing or peers could disagree on it. Go's decoder ignores
@@ -33,7 +36,7 @@ impl<'a> Members<'a> {
     pub(crate) fn only(&self, key: &str) -> Option<&'a str> {
         let mut alike = self.0.iter().filter(|(name, _)| fold_eq(name, key));
         match (alike.next(), alike.next()) {
-            (Some((name, value)), None) if name == key => Some(value.get()),
+            (Some((name, value)), None) if name == key => Some(value),
             _ => None,
         }
     }
@@ -43,7 +46,7 @@ impl<'a> Members<'a> {
         let mut alike = self.0.iter().filter(|(name, _)| fold_eq(name, key));
         match (alike.next(), alike.next()) {
             (_, Some(_)) => Err(repeated(key)),
-            (Some((name, value)), None) if name == key => Ok(Some(value.get())),
+            (Some((name, value)), None) if name == key => Ok(Some(value)),
             _ => Ok(None),
         }
     }
@@ -89,30 +92,6 @@ fn folds_alike(name: &str, key: &str) -> bool {
     }
     // The Kelvin sign meets `k` only in lower case, and the long s meets `s` only in upper.
     name.to_lowercase().to_uppercase() == key.to_lowercase().to_uppercase()
-}
-
-impl<'de> Deserialize<'de> for Members<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Collect;
-
-        impl<'de> Visitor<'de> for Collect {
-            type Value = Members<'de>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("an object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-                let mut members = Vec::with_capacity(8);
-                while let Some((Key(key), value)) = map.next_entry()? {
-                    members.push((key, value));
-                }
-                Ok(Members(members))
-            }
-        }
-
-        deserializer.deserialize_map(Collect)
-    }
 }
 
 /// The elements of an array; none for any other value.
@@ -163,8 +142,7 @@ pub(crate) fn text(json: &str) -> Option<Cow<'_, str>> {
 
 /// The elements of an array, left unparsed; `None` for any other value.
 pub(crate) fn elements(json: &str) -> Option<Vec<&str>> {
-    let elements: Vec<&RawValue> = serde_json::from_str(json).ok()?;
-    Some(elements.into_iter().map(RawValue::get).collect())
+    Cursor::whole(json, Cursor::array)
 }
 
 fn read_at(depth: usize, json: &str) -> serde_json::Result<Value> {
@@ -290,7 +268,7 @@ fn respell<'a>(json: &'a str, original: &Value, edited: &Value) -> Cow<'a, str> 
             let raw: std::collections::HashMap<_, _> = raw.0.into_iter().collect();
             let member = |(key, value): (&String, &Value)| {
                 let text = match raw.get(key.as_str()).zip(original.get(key)) {
-                    Some((raw, original)) => respell(raw.get(), original, value),
+                    Some((raw, original)) => respell(raw, original, value),
                     None => value.to_string().into(),
                 };
                 format!("{}:{text}", Value::from(key.as_str()))
@@ -300,33 +278,28 @@ fn respell<'a>(json: &'a str, original: &Value, edited: &Value) -> Cow<'a, str> 
                 edited.iter().map(member).collect::<Vec<_>>().join(",")
             )
         }),
-        (Value::Array(original), Value::Array(edited)) => {
-            serde_json::from_str::<Vec<&RawValue>>(json)
-                .ok()
-                .map(|raw| {
-                    let mut next = 0;
-                    let item = |(index, value): (usize, &Value)| {
-                        if original.len() == edited.len() {
-                            return respell(raw[index].get(), &original[index], value);
-                        }
-                        let Some(skipped) = original[next..].iter().position(|item| item == value)
-                        else {
-                            return value.to_string().into();
-                        };
-                        next += skipped + 1;
-                        raw[next - 1].get().into()
-                    };
-                    format!(
-                        "[{}]",
-                        edited
-                            .iter()
-                            .enumerate()
-                            .map(item)
-                            .collect::<Vec<_>>()
-                            .join(",")
-                    )
-                })
-        }
+        (Value::Array(original), Value::Array(edited)) => elements(json).map(|raw| {
+            let mut next = 0;
+            let item = |(index, value): (usize, &Value)| {
+                if original.len() == edited.len() {
+                    return respell(raw[index], &original[index], value);
+                }
+                let Some(skipped) = original[next..].iter().position(|item| item == value) else {
+                    return value.to_string().into();
+                };
+                next += skipped + 1;
+                raw[next - 1].into()
+            };
+            format!(
+                "[{}]",
+                edited
+                    .iter()
+                    .enumerate()
+                    .map(item)
+                    .collect::<Vec<_>>()
+                    .join(",")
+            )
+        }),
         _ => None,
     };
     spelt.unwrap_or_else(|| edited.to_string()).into()

@@ -4,7 +4,7 @@
 //! run of chunks the shortcut learns which. A line that is the same outside those values, and has a
 //! string or a number in each, has the same keys and says the same to the gate.
 
-use serde_json::value::RawValue;
+use serde::de::IgnoredAny;
 
 use super::json::{Members, elements, offset};
 
@@ -81,8 +81,9 @@ fn fixed_text(earlier: &str, line: &str, read: &[&str]) -> Vec<Vec<u8>> {
 /// The innermost values of `json`, in their order.
 fn values(json: &str, depth: usize) -> Vec<&str> {
     let inner = match json.as_bytes().first() {
-        Some(b'{') if depth > 0 => Members::parse(json)
-            .map(|members| members.0.iter().map(|(_, value)| value.get()).collect()),
+        Some(b'{') if depth > 0 => {
+            Members::parse(json).map(|members| members.0.iter().map(|(_, value)| *value).collect())
+        }
         Some(b'[') if depth > 0 => elements(json),
         _ => return vec![json],
     };
@@ -96,8 +97,9 @@ fn after_value(json: &[u8]) -> Option<&[u8]> {
         b'0' => 1,
         b'1'..=b'9' => json.iter().take_while(|it| it.is_ascii_digit()).count(),
         b'"' => {
-            let mut values = serde_json::Deserializer::from_slice(json).into_iter::<&RawValue>();
-            values.next()?.ok()?.get().len()
+            let mut values = serde_json::Deserializer::from_slice(json).into_iter::<IgnoredAny>();
+            values.next()?.ok()?;
+            str::from_utf8(&json[..values.byte_offset()]).ok()?.len()
         }
         _ => return None,
     };
