@@ -1,5 +1,6 @@
 //! What stands in the brackets of a `Bash` rule.
 
+use std::cell::OnceCell;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -27,6 +28,37 @@ pub(super) enum Clause {
     PipesTo(CommandPattern),
     /// With a pattern for the target.
     Redirects(String),
+}
+
+/// A command that deny and ask rules are tried on. Its forms are read once for all of them.
+pub(super) struct Suspect<'a> {
+    pub(super) invocation: &'a Invocation,
+    /// Each with the best fit that it can give.
+    readings: OnceCell<Vec<(Argv<'a>, Fit)>>,
+}
+
+impl<'a> Suspect<'a> {
+    pub(super) fn new(invocation: &'a Invocation) -> Self {
+        Self {
+            invocation,
+            readings: OnceCell::new(),
+        }
+    }
+
+    fn readings(&self) -> &[(Argv<'a>, Fit)] {
+        self.readings.get_or_init(|| {
+            let Invocation {
+                forms,
+                guessed_forms,
+                ..
+            } = self.invocation;
+            let sure = forms.iter().map(|form| (Argv::of(form), Fit::Yes));
+            let guessed = guessed_forms
+                .iter()
+                .map(|form| (Argv::of(form), Fit::Maybe));
+            sure.chain(guessed).collect()
+        })
+    }
 }
 
 impl CommandPattern {
@@ -93,7 +125,8 @@ impl CommandPattern {
     }
 
     /// For a deny or ask rule.
-    pub(super) fn fit(&self, invocation: &Invocation) -> Fit {
+    pub(super) fn fit(&self, suspect: &Suspect<'_>) -> Fit {
+        let invocation = suspect.invocation;
         if invocation
             .spellings
             .iter()
@@ -108,17 +141,9 @@ impl CommandPattern {
                 .filter_map(|spelling| spelling.known.as_ref());
             return Fit::maybe_if(starts.any(|known| self.could_follow(known)));
         }
-        let key = self.key();
-        let fit_of = |forms: &[Vec<Word>]| {
-            let forms = forms
-                .iter()
-                .filter(|form| shell::program_name(&form[0]) == key);
-            Fit::best(forms.map(|form| {
-                let argv = Argv::of(form);
-                Fit::best(self.outlines.iter().map(|outline| outline.fit(&argv)))
-            }))
-        };
-        fit_of(&invocation.forms).max(fit_of(&invocation.guessed_forms).min(Fit::Maybe))
+        Fit::best(suspect.readings().iter().map(|(argv, at_most)| {
+            Fit::best(self.outlines.iter().map(|outline| outline.fit(argv))).min(*at_most)
+        }))
     }
 
     fn matches(&self, words: &str) -> bool {

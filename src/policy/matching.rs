@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::command_pattern::Clause;
+use super::command_pattern::{Clause, Suspect};
 use super::cover::is_overruled;
 use super::footprint::Footprint;
 use super::invocation::Invocation;
@@ -85,9 +85,10 @@ impl<'a> Matcher<'a> {
             .rules
             .for_commands(self.list, &invocation.programs)
             .filter(|(rule, _)| !is_overruled(rule, part, self.case));
+        let suspect = Suspect::new(invocation);
         best(rules.map(|(rule, pattern)| {
             match pattern {
-                Pattern::Command(command) => (command.fit(invocation), rule),
+                Pattern::Command(command) => (command.fit(&suspect), rule),
                 Pattern::Typed(typed) => (
                     Fit::sure_if(
                         invocation
@@ -220,14 +221,14 @@ fn best<'r>(fits: impl Iterator<Item = (Fit, &'r Rule)>) -> Option<(Fit, Cause)>
 /// The commands must come in the rule's order. Other commands may lie between them.
 fn clauses_fit(clauses: &[Clause], parts: &[Part]) -> Fit {
     let mut commands = parts.iter().filter_map(Part::invocation);
-    let mut next = |fit: &dyn Fn(&Invocation) -> Fit| {
-        let mut fits = commands.by_ref().map(fit);
+    let mut next = |fit: &dyn Fn(&Suspect<'_>) -> Fit| {
+        let mut fits = commands.by_ref().map(|it| fit(&Suspect::new(it)));
         fits.find(|fit| *fit != Fit::No).unwrap_or(Fit::No)
     };
     let fits = clauses.iter().map(|clause| match clause {
-        Clause::Runs(command) => next(&|invocation| command.fit(invocation)),
+        Clause::Runs(command) => next(&|suspect| command.fit(suspect)),
         Clause::PipesTo(command) => {
-            next(&|invocation| Fit::sure_if(invocation.is_piped_to).min(command.fit(invocation)))
+            next(&|suspect| Fit::sure_if(suspect.invocation.is_piped_to).min(command.fit(suspect)))
         }
         Clause::Redirects(wanted) => Fit::sure_if(parts.iter().any(|part| match &part.subject {
             Subject::Redirection(target) => matches_wildcard(wanted, target),

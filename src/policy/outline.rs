@@ -108,6 +108,9 @@ impl Outline {
         if (self.is_exact && self.is_outdone_by(argv)) || (self.has_dashes && !argv.has_dashes) {
             return Fit::No;
         }
+        if self.lacks_operand(argv) {
+            return Fit::No;
+        }
         let known = if argv.is_known() {
             Fit::Yes
         } else {
@@ -125,6 +128,16 @@ impl Outline {
                 .iter()
                 .any(|wanted| wanted.name == switch.name);
             !is_wanted && (self.operands.is_empty() || !switch.is_leading)
+        })
+    }
+
+    /// The quick way in which most rules for a program fail.
+    fn lacks_operand(&self, argv: &Argv<'_>) -> bool {
+        let mut wanted = self.operands.iter().filter(|pattern| *pattern != "*");
+        wanted.any(|pattern| {
+            argv.operands
+                .iter()
+                .all(|operand| word_fit(pattern, &operand.word) == Fit::No)
         })
     }
 
@@ -217,10 +230,14 @@ fn word_fit(pattern: &str, word: &Word) -> Fit {
     if matches_wildcard(pattern, &word.text) {
         return Fit::Yes;
     }
-    let start =
-        |text: &'_ str, ends: &[char]| text.split(ends).next().unwrap_or_default().to_owned();
-    let known = start(&word.text, &['$', '*', '?', '[', '{', '`']);
-    let fixed = start(pattern, &['*']);
-    let agrees = fixed.starts_with(&known) || (pattern.contains('*') && known.starts_with(&fixed));
-    Fit::maybe_if(word.kind != WordKind::Literal && agrees)
+    if word.kind == WordKind::Literal {
+        return Fit::No;
+    }
+    let known = word
+        .text
+        .split(['$', '*', '?', '[', '{', '`'])
+        .next()
+        .unwrap_or_default();
+    let fixed = pattern.split('*').next().unwrap_or_default();
+    Fit::maybe_if(fixed.starts_with(known) || (pattern.contains('*') && known.starts_with(fixed)))
 }
