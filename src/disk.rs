@@ -16,8 +16,31 @@ const MAX_PATH_BYTES: usize = 4096;
 const MAX_MATCHES: usize = 1000;
 const MAX_VISITED: usize = 20_000;
 
+/// What these lead to depends on which process looks.
+const PER_PROCESS: [&str; 2] = ["/proc", "/dev/fd"];
+
 /// Like `canonicalize`, but the path need not exist and a dangling link is followed too.
 pub(crate) fn resolve(path: &Path) -> Option<Resolved> {
+    resolve_at_once(path).or_else(|| resolve_name_by_name(path))
+}
+
+/// Most paths hold no link, which the system can tell in one look.
+fn resolve_at_once(path: &Path) -> Option<Resolved> {
+    let is_plain = path.is_absolute()
+        && path.as_os_str().len() <= MAX_PATH_BYTES
+        && !path
+            .components()
+            .any(|component| component == Component::ParentDir)
+        && !PER_PROCESS.iter().any(|folder| path.starts_with(folder));
+    let path: PathBuf = is_plain.then(|| path.components().collect())?;
+    Some(Resolved {
+        entry: platform::entry_without_links(&path)?,
+        path,
+        link: None,
+    })
+}
+
+fn resolve_name_by_name(path: &Path) -> Option<Resolved> {
     let mut real = PathBuf::new();
     let mut rest = path.to_owned();
     let mut links = 0;
@@ -35,8 +58,7 @@ pub(crate) fn resolve(path: &Path) -> Option<Resolved> {
                 Component::ParentDir => _ = real.pop(),
                 _ => real.push(component),
             }
-            // What these lead to depends on which process looks.
-            if real.as_os_str() == "/proc" || real.as_os_str() == "/dev/fd" {
+            if PER_PROCESS.iter().any(|folder| real.as_os_str() == *folder) {
                 return None;
             }
             entry = match fs::symlink_metadata(&real) {
@@ -171,5 +193,38 @@ pub(crate) fn read_text(path: &Path) -> Result<Option<String>, String> {
         _ => Err(problem(
             &"it is not UTF-8, nor UTF-16 with a BOM; save it as UTF-8",
         )),
+    }
+}
+
+#[cfg(test)]
+#[cfg(target_os = "linux")]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_look_finds_what_going_name_by_name_finds() {
+        let folder = tempfile::tempdir().unwrap();
+        let top = folder.path().canonicalize().unwrap();
+        fs::create_dir(top.join("folder")).unwrap();
+        for parent in [top.clone(), top.join("folder")] {
+            fs::write(parent.join("file"), "").unwrap();
+            for (link, target) in [("up", ".."), ("dangling", "nowhere"), ("proc", "/proc")] {
+                platform::link(Path::new(target), &parent.join(link)).unwrap();
+            }
+        }
+        let names = [
+            "folder", "file", "missing", "up", "dangling", "proc", ".", "..", "",
+        ];
+        let pairs = names
+            .iter()
+            .flat_map(|a| names.map(|b| top.join(a).join(b)));
+        let elsewhere = ["/", "/proc/version", "/dev/fd/0", "/dev/null"].map(PathBuf::from);
+        for path in pairs
+            .flat_map(|path| names.map(|name| path.join(name)))
+            .chain(elsewhere)
+        {
+            assert_eq!(resolve(&path), resolve_name_by_name(&path), "{path:?}");
+        }
+        assert!(resolve_at_once(&top.join("folder/file")).is_some());
     }
 }

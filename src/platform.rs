@@ -2,6 +2,7 @@
 //! standard streams, signals, and ending a tree of processes.
 
 mod launch_folder;
+mod lookup;
 mod other_process;
 mod pipes;
 mod places;
@@ -22,6 +23,7 @@ mod unix;
 mod windows;
 
 pub(crate) use launch_folder::{Mirror, note_mirrors};
+pub(crate) use lookup::entry_without_links;
 pub(crate) use other_process::OtherProcess;
 pub(crate) use pipes::Pipes;
 pub(crate) use places::{NULL_DEVICE, Places, SYSTEM_CONFIG, variable};
