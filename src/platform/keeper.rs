@@ -15,6 +15,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Child;
+use std::time::Duration;
 
 use rustix::io::Errno;
 use rustix::net::{
@@ -110,7 +111,11 @@ fn hand_over(gate: &UnixStream, agent: &mut Child) -> io::Result<()> {
 }
 
 /// The gate's side of [`hand_over`]: the agent's id, and its input, output and errors.
-pub(super) fn take_over(keeper: &UnixStream) -> io::Result<(i32, [OwnedFd; 3])> {
+pub(super) fn take_over(
+    keeper: &UnixStream,
+    patience: Duration,
+) -> io::Result<(i32, [OwnedFd; 3])> {
+    keeper.set_read_timeout(Some(patience))?;
     let mut space = [MaybeUninit::uninit(); SPACE_FOR_PIPES];
     let mut attached = RecvAncillaryBuffer::new(&mut space);
     let mut id = [0; 4];
@@ -121,6 +126,10 @@ pub(super) fn take_over(keeper: &UnixStream) -> io::Result<(i32, [OwnedFd; 3])> 
             &mut attached,
             RecvFlags::empty(),
         )
+    })
+    .map_err(|error| match error {
+        Errno::AGAIN => io::Error::other(format!("it did not start in {} s", patience.as_secs())),
+        _ => error.into(),
     })?;
     let id = i32::from_ne_bytes(id);
     if id < 0 {
@@ -144,5 +153,21 @@ fn reap(agent: i32, mut gate: &UnixStream) {
         if id.as_raw_pid() == agent {
             let _ = gate.write_all(&status.as_raw().to_ne_bytes());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_keeper_that_says_nothing_is_not_waited_for() {
+        let (gate, keeper) = UnixStream::pair().unwrap();
+        std::thread::spawn(move || {
+            std::thread::sleep(Duration::from_secs(10));
+            drop(keeper);
+        });
+        let error = take_over(&gate, Duration::from_millis(1)).unwrap_err();
+        assert!(error.to_string().contains("did not start"), "{error}");
     }
 }

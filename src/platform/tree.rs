@@ -48,9 +48,9 @@ impl Tree {
             .stderr(Stdio::null())
             .process_group(0)
             .spawn()?;
-        to_keeper.set_read_timeout(Some(TO_START))?;
+
         send(&to_keeper, &KeeperOrder::Start(executable.clone()))?;
-        let (agent, [input, output, errors]) = keeper::take_over(&to_keeper)?;
+        let (agent, [input, output, errors]) = keeper::take_over(&to_keeper, TO_START)?;
         to_keeper.set_nonblocking(true)?;
         let tree = Self {
             from_keeper: tokio::net::UnixStream::from_std(to_keeper.try_clone()?)?,

@@ -19,6 +19,8 @@ pub(super) struct Backend {
     /// What came while the relay waited for an answer.
     backlog: VecDeque<Notable>,
     serial: u64,
+    to_answer: Duration,
+    to_confirm: Duration,
 }
 
 /// The real Codex. `relay` names a program.
@@ -38,6 +40,8 @@ impl Backend {
             line,
             backlog: VecDeque::new(),
             serial: 0,
+            to_answer: TO_ANSWER,
+            to_confirm: TO_CONFIRM,
         }
     }
 
@@ -47,13 +51,13 @@ impl Backend {
 
     /// The result, or why there is none.
     pub(super) fn ask(&mut self, method: &str, params: Value) -> Result<Value, String> {
-        let answer = self.request(method, params, TO_ANSWER)?;
+        let answer = self.request(method, params, self.to_answer)?;
         answer.ok_or(format!("Codex did not answer `{method}`"))
     }
 
     /// Fails only if Codex refuses. What follows will find it done, even if the answer is late.
     pub(super) fn tell(&mut self, method: &str, params: Value) -> Result<(), String> {
-        self.request(method, params, TO_CONFIRM).map(drop)
+        self.request(method, params, self.to_confirm).map(drop)
     }
 
     fn request(
@@ -88,5 +92,42 @@ impl Backend {
         self.backlog
             .pop_front()
             .or_else(|| self.line.news.try_recv().ok())
+    }
+}
+
+#[cfg(test)]
+#[cfg(unix)]
+mod tests {
+    use std::process::Stdio;
+
+    use super::*;
+    use crate::relay::listener::Listener;
+
+    #[test]
+    fn a_silent_codex_fails_a_question_and_lets_an_order_pass() {
+        let mut codex = Command::new("sleep")
+            .arg("10")
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (listener, line) = Listener::new();
+        // Its going would end any wait.
+        let gone = std::thread::spawn(move || {
+            std::thread::sleep(Duration::from_secs(10));
+            drop(listener);
+        });
+        let mut backend = Backend {
+            to_answer: Duration::from_millis(1),
+            to_confirm: Duration::from_millis(1),
+            ..Backend::new(codex.stdin.take().unwrap(), line)
+        };
+        assert_eq!(
+            backend.ask("read", Value::Null),
+            Err("Codex did not answer `read`".into())
+        );
+        assert_eq!(backend.tell("write", Value::Null), Ok(()));
+        assert!(!gone.is_finished());
+        codex.kill().unwrap();
+        codex.wait().unwrap();
     }
 }
