@@ -77,6 +77,33 @@ async fn a_batch_that_times_out_is_one_failure_and_three_pause_the_checker() {
     assert_eq!(batch(&review, 1).await, (1, 1));
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_failure_beside_a_success_does_not_pause_the_checker() {
+    let (review, seconds) = review(21);
+    for _ in 0..2 {
+        assert_eq!(batch(&review, 1).await.0, 0);
+    }
+    seconds.set(2);
+    let slow_down = async {
+        sleep(Duration::from_secs(1)).await;
+        seconds.set(100);
+    };
+    let ((allowed, _), ()) = tokio::join!(batch(&review, 2), slow_down);
+    assert_eq!((allowed, review.take_news()), (1, None));
+}
+
+#[tokio::test(start_paused = true)]
+async fn answers_to_others_do_not_keep_a_question_waiting_for_ever() {
+    let (review, _) = review(1000);
+    let others = async {
+        for _ in 0..50 {
+            sleep(Duration::from_secs(10)).await;
+            review.answered.notify_waiters();
+        }
+    };
+    assert_eq!(tokio::join!(batch(&review, 1), others).0, (0, 100));
+}
+
 /// After how many milliseconds a question fails, at a server that is always busy.
 async fn millis_to_fail(headers: &'static str) -> u128 {
     let server = TcpListener::bind("127.0.0.1:0").await.unwrap();

@@ -349,17 +349,15 @@ fn what_is_refused_is_not_advertised() {
 fn geminis_word_of_its_own_mode_stays_out_of_the_chat() {
     let machine = Machine::new();
     let mut rig = machine.in_turn(&["--flavor", "gemini"]);
-    for text in [
-        "Before",
-        "[MODE_UPDATE] default",
-        "[MODE_UPDATE] is a marker",
-    ] {
+    // Enough of a run for the shortcut to learn from.
+    let run = "Just before".split_inclusive(|_| true);
+    for text in run.chain(["[MODE_UPDATE] default", "[MODE_UPDATE] is a marker"]) {
         let update = json!({"sessionUpdate": "agent_message_chunk", "content": block(text)});
         rig.agent.send(
             json!({"method": "session/update", "params": {"sessionId": "s", "update": update}}),
         );
     }
-    assert_eq!(rig.settle().said(), "Before[MODE_UPDATE] is a marker");
+    assert_eq!(rig.settle().said(), "Just before[MODE_UPDATE] is a marker");
 }
 
 #[test]

@@ -14,7 +14,7 @@ fn limited(machine: &Machine, limit: &str, arguments: &str) -> String {
 }
 
 const SMALL: &str = if cfg!(target_os = "linux") {
-    "-v 400000"
+    "-v 250000"
 } else {
     "-c 0"
 };

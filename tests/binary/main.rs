@@ -20,6 +20,7 @@ mod history;
 mod homes;
 mod hooks;
 mod housekeeping;
+mod limits;
 mod load;
 mod manifests;
 mod mcp;

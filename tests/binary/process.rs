@@ -244,6 +244,30 @@ fn what_the_agent_opens_to_log_in_is_spared_and_nothing_else() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_login_beside_a_turn_spares_nothing() {
+    let script = r#"
+        answer() { echo "{\"jsonrpc\":\"2.0\",\"id\":$1,\"result\":{\"sessionId\":\"s\"}}"; }
+        read -r _; answer 1
+        read -r _; read -r _; (env -i setsid sleep 60 >/dev/null 2>&1 & echo $! >started); answer 3
+        cat >/dev/null"#;
+    let machine = Machine::new();
+    let (mut child, mut editor) = spawn(&machine, script);
+    let opening = json!({"cwd": machine.workspace, "mcpServers": []});
+    editor.send(json!({"id": 1, "method": "session/new", "params": opening}));
+    editor.until(|frame| frame["id"] == 1);
+    let prompt = json!({"sessionId": "s", "prompt": [{"type": "text", "text": "go"}]});
+    editor.send(json!({"id": 2, "method": "session/prompt", "params": prompt}));
+    editor.send(json!({"id": 3, "method": "authenticate", "params": {}}));
+    editor.until(|frame| frame["id"] == 3);
+    let started = text(&machine.workspace.join("started"));
+    assert!(is_running(started.trim()));
+    drop(editor.take_output());
+    exit_status(&mut child);
+    eventually("it is gone", || !is_running(started.trim()));
+}
+
 #[test]
 fn turns_are_cancelled_before_the_agents_input_ends_and_a_killed_gate_never_ends_it() {
     let machine = Machine::new();

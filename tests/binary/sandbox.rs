@@ -688,3 +688,17 @@ fn setup_passes_the_flag_where_it_works() {
     let snippet = machine().run(&["setup", "zed", "--agent", "claude"]).out;
     assert_eq!(snippet.contains("--sandbox"), has_sandbox());
 }
+
+#[test]
+fn a_command_does_not_run_where_there_is_too_much_to_guard() {
+    let Some(mut robot) = Robot::in_mode(machine(), "accept-edits", &["--deny", "Read(*.pem)"])
+    else {
+        return;
+    };
+    assert_eq!(robot.script("touch few").status, 0);
+    for number in 0..601 {
+        robot.machine.put(&format!("keys/{number}.pem"), "");
+    }
+    has(robot.script("touch many").err, &["more than 600"]);
+    assert!(robot.has("few") && !robot.has("many"));
+}

@@ -189,6 +189,8 @@ fn the_shortcut_and_the_single_pass_let_through_just_what_two_passes_do() {
         if random.u8(..8) == 0 {
             let at = random.usize(line.len() - 12..line.len());
             line[at] = random.u8(..);
+        } else if random.u8(..8) == 0 {
+            line.push(b'x');
         }
         stream.extend(
             [
@@ -247,6 +249,7 @@ fn the_shortcut_and_the_single_pass_let_through_just_what_two_passes_do() {
         fast.len(),
         parsed.len()
     );
+    assert_eq!(fast.iter().find(|line| line.contains("plan")), None);
 }
 
 #[test]
