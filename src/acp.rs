@@ -13,6 +13,7 @@ pub(crate) mod handshake;
 mod layout;
 pub(crate) mod mcp;
 mod method;
+pub(crate) mod models;
 pub(crate) mod opening;
 pub(crate) mod options;
 mod overheard;

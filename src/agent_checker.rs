@@ -14,6 +14,7 @@ use tokio::sync::{Mutex, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
+use crate::bridge::Chatter;
 use crate::checker::{Checker, MAX_ANSWER_BYTES, POLICY};
 use crate::client::{self, Client, Inbox, Incoming, Link};
 use crate::config::Agent;
@@ -134,6 +135,7 @@ impl Running {
             review: None,
             observer: Box::new(|_| Ok(())),
             record: None,
+            chatter: Chatter::new(false),
             checker_port: None,
             cwd: Some(folder.path().to_owned()),
         };

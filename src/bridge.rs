@@ -12,7 +12,9 @@ mod process;
 mod pump;
 mod timers;
 
+// Their paths are Unix's.
 #[cfg(test)]
+#[cfg(unix)]
 mod tests;
 
 use std::future::Future;
@@ -24,6 +26,7 @@ use tokio::time::{Instant, sleep_until};
 
 pub(crate) use arrival::Provisions;
 pub(crate) use callers::Callers;
+pub(crate) use errors::Chatter;
 pub(crate) use hooks::Hooks;
 pub(crate) use process::{Plan, Process};
 pub(crate) use pump::{Observer, Pump};

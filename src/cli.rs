@@ -3,7 +3,11 @@
 mod args;
 mod demo;
 mod doctor;
+mod examples;
 mod explain;
+mod import;
+mod judge;
+mod lasting;
 mod live;
 mod log;
 mod manifest;
@@ -12,10 +16,13 @@ mod outcome;
 mod person;
 mod replay;
 mod report;
+mod rule_list;
 mod rules;
 mod run;
+mod score;
 mod serve;
 mod setup;
+mod summary;
 mod trust;
 
 use std::ffi::OsString;

@@ -9,7 +9,7 @@ use agent_client_protocol::v1::schema::{
     CancelNotification, Implementation, InitializeRequest, InitializeResponse, NewSessionRequest,
     NewSessionResponse, PermissionOption, PermissionOptionKind, PromptRequest,
     RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
-    SelectedPermissionOutcome, SessionId, StopReason,
+    SelectedPermissionOutcome, SessionId, SetSessionConfigOptionRequest, StopReason,
 };
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Agent, ByteStreams, Error, UntypedMessage};
@@ -203,6 +203,21 @@ impl Client {
             .send_request(NewSessionRequest::new(cwd))
             .block_task()
             .await
+            .map_err(explain)
+    }
+
+    pub(crate) async fn set_option(
+        &self,
+        session: &SessionId,
+        option: &str,
+        value: &str,
+    ) -> Result<(), String> {
+        let request = SetSessionConfigOptionRequest::new(session.clone(), option.to_owned(), value);
+        self.connection
+            .send_request(request)
+            .block_task()
+            .await
+            .map(drop)
             .map_err(explain)
     }
 

@@ -5,9 +5,11 @@ mod agent;
 mod agent_rules;
 mod checker;
 mod file;
+mod listed_rule;
 mod manifests;
 mod modes;
 mod options;
+mod oversight;
 mod project;
 mod repository;
 mod syntax;
@@ -22,9 +24,11 @@ use indexmap::IndexSet;
 
 pub(crate) use agent::Agent;
 pub(crate) use checker::{CheckerChoice, Spec};
+pub(crate) use file::Expectation;
 pub(crate) use manifests::load_manifest;
 pub(crate) use options::{Options, Use};
-pub(crate) use project::Sources;
+pub(crate) use oversight::Oversight;
+pub(crate) use project::{PROJECT_FILE, Sources};
 pub(crate) use repository::Repository;
 pub(crate) use task::Task;
 
@@ -33,6 +37,7 @@ use crate::disk::real;
 use crate::flavor;
 use crate::platform::Places;
 use crate::policy::{Admission, Landmarks, Mode};
+use crate::store::AuditLog;
 use manifests::Manifests;
 use tiers::Tiers;
 
@@ -44,6 +49,7 @@ pub(crate) struct Config {
     pub(crate) manifests: Manifests,
     pub(crate) checker: CheckerChoice,
     pub(crate) sources: Sources,
+    pub(crate) oversight: Oversight,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -67,11 +73,17 @@ impl Config {
         let mut ceilings = modes::ceilings(options, &tiers, given_mode);
         let start_mode = modes::start(given_mode, &ceilings, agent.ceiling.as_ref());
         ceilings.extend(agent.ceiling.clone());
-        let mut additional_directories = Vec::new();
-        for file in tiers.both() {
-            additional_directories
-                .extend(file.folders(&file.additional_directories, &places.home)?);
+
+        let mut additional_directories = tiers
+            .managed
+            .folders(&tiers.managed.additional_directories, &places.home)?;
+        let users = tiers
+            .user
+            .folders(&tiers.user.additional_directories, &places.home)?;
+        if tiers.managed_rules_only().is_none() {
+            additional_directories.extend(users);
         }
+        let oversight = Oversight::resolve(&tiers, &places)?;
         let settings = Settings {
             start_mode,
             admission: Admission {
@@ -91,7 +103,7 @@ impl Config {
             explains_denials: agent.flavor.explains_denials(),
             withdraws_late_requests: true,
             additional_directories,
-            landmarks: landmarks(&places, &agent, &manifests),
+            landmarks: landmarks(&places, &agent, &manifests, &oversight.log),
             ..Settings::default()
         };
         let sources = Sources::new(places, options, agent.clone(), purpose)?;
@@ -103,6 +115,7 @@ impl Config {
             manifests,
             checker,
             sources,
+            oversight,
             warnings,
         })
     }
@@ -138,7 +151,7 @@ impl Config {
                 "`{name}` cannot be the checker: the gate knows no way to deny its tools"
             ));
         }
-        let landmarks = landmarks(places, &agent, &self.manifests);
+        let landmarks = landmarks(places, &agent, &self.manifests, &self.oversight.log);
         Ok((
             agent,
             Settings {
@@ -151,7 +164,12 @@ impl Config {
     }
 }
 
-fn landmarks(places: &Places, agent: &Agent, manifests: &Manifests) -> Rc<Landmarks> {
+fn landmarks(
+    places: &Places,
+    agent: &Agent,
+    manifests: &Manifests,
+    log: &AuditLog,
+) -> Rc<Landmarks> {
     let files = &agent.flavor.manifest.files;
     let installed = agent.installed_for(&places.home);
     let agent_home = files.home(&installed).map(|home| real(&home));
@@ -171,6 +189,9 @@ fn landmarks(places: &Places, agent: &Agent, manifests: &Manifests) -> Rc<Landma
         manifests.folder.clone(),
     ];
     own.extend(manifests.paths().cloned());
+    if !log.current.starts_with(&places.state) {
+        own.extend([log.current.clone(), log.previous.clone()]);
+    }
     if let Some(home) = &agent_home {
         own.extend(files.trust.iter().map(|name| home.join(name)));
     }
@@ -190,6 +211,7 @@ fn landmarks(places: &Places, agent: &Agent, manifests: &Manifests) -> Rc<Landma
     Rc::new(Landmarks {
         home,
         copies: Vec::new(),
+        lacks_bash: cfg!(windows) && !agent.flavor.manifest.bash_on_windows,
         temporary,
         own: own.into_iter().collect(),
         agent_home,

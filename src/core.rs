@@ -42,7 +42,9 @@ mod updates;
 mod router;
 mod subagents;
 
+// Their paths are Unix's.
 #[cfg(test)]
+#[cfg(unix)]
 mod tests;
 
 pub(crate) use covers::Screening;

@@ -1,12 +1,14 @@
 //! The real file system: where paths lead, what wildcards match, and what small files say.
 
 mod search;
+mod text;
 
 use std::fs;
-use std::io::{ErrorKind, Read};
+
 use std::path::{Component, Path, PathBuf};
 
 pub(crate) use search::search;
+pub(crate) use text::{read_all, read_text, standard_input};
 
 use crate::platform;
 use crate::policy::{FileKind, Resolved};
@@ -166,34 +168,6 @@ fn with_all_below(folder: &Path, starts: &[PathBuf], visited: &mut usize) -> Opt
 /// Where `path` leads, or `path` itself if that cannot be told.
 pub(crate) fn real(path: &Path) -> PathBuf {
     resolve(path).map_or_else(|| path.to_owned(), |resolved| resolved.path)
-}
-
-/// Reads a small text file however an editor saved it. `Ok(None)` if there is no such file.
-pub(crate) fn read_text(path: &Path) -> Result<Option<String>, String> {
-    const MAX_BYTES: u64 = 1 << 20;
-    let problem = |why: &dyn std::fmt::Display| format!("{}: {why}", path.display());
-    // Opening a pipe or a device, which a repository can link to, might never return.
-    match fs::metadata(path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-            return Ok(None);
-        }
-        Ok(_) if path == Path::new(platform::NULL_DEVICE) => return Ok(Some(String::new())),
-        Ok(found) if !found.is_file() => return Err(problem(&"it is not a regular file")),
-        _ => {}
-    }
-    let mut bytes = Vec::new();
-    fs::File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| problem(&error))?;
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(problem(&"it is larger than the limit of 1 MiB"));
-    }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) if !text.contains('\0') => Ok(Some(text.into_owned())),
-        _ => Err(problem(
-            &"it is not UTF-8, nor UTF-16 with a BOM; save it as UTF-8",
-        )),
-    }
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! What is particular to each agent: a manifest, and for three of them a little code.
 
 mod agent;
+mod any_rules;
 mod borrowing;
 mod catalog;
 mod code;

@@ -14,7 +14,9 @@ mod peers;
 mod purpose;
 mod translator;
 
+// Its paths are Unix's.
 #[cfg(test)]
+#[cfg(unix)]
 mod simulation;
 
 use std::rc::Rc;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
-use crate::config::{Config, Repository, Sources, Use};
+use crate::config::{Repository, Sources, Use};
 use crate::core::{Change, FileError, Project, World};
 use crate::disk::read_text;
 use crate::message::SessionId;
@@ -42,10 +42,10 @@ fn stamp(path: &Path) -> Stamp {
 }
 
 impl Host {
-    pub(crate) fn new(config: &Config) -> Self {
+    pub(crate) fn new(sources: Sources) -> Self {
         Self {
-            sources: config.sources.clone(),
-            agent: config.agent.session_key.clone(),
+            agent: sources.agent.session_key.clone(),
+            sources,
             cache: RefCell::default(),
             for_this_run: RefCell::default(),
         }
@@ -178,9 +178,7 @@ impl World for Host {
                     Ok(())
                 })
             }
-            Change::Grant { cwd, list, rules } => {
-                store.grant(&Repository::of(cwd).main, *list, rules)
-            }
+            Change::Grant { cwd, list, rules } => self.sources.grant(cwd, *list, rules),
             Change::Revoke { cwd } => {
                 return store
                     .revoke_latest(&Repository::of(cwd).main)

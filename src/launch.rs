@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::bridge::{Callers, Hooks, Observer, Plan, Process, Provisions, Pump};
+use crate::bridge::{Callers, Chatter, Hooks, Observer, Plan, Process, Provisions, Pump};
 use crate::checker::Review;
 use crate::config::Agent;
 use crate::core::{SandboxState, Settings, World};
@@ -26,6 +26,7 @@ pub(crate) struct Assembly<'a> {
     pub(crate) world: Rc<dyn World>,
     pub(crate) review: Option<Rc<Review>>,
     pub(crate) observer: Observer,
+    pub(crate) chatter: Chatter,
     pub(crate) record: Option<&'a Path>,
     /// Where the agent starts, if not in the gate's own folder.
     pub(crate) cwd: Option<PathBuf>,
@@ -115,6 +116,7 @@ impl Assembly<'_> {
             plan.folder.clone(),
             self.observer,
             callers,
+            self.chatter,
         );
         let warn = |flag: &String| {
             format!(
@@ -195,7 +197,7 @@ impl Assembly<'_> {
                 folder,
                 cwd: self.cwd.clone(),
                 provisions,
-                is_quiet: self.settings.denies_all,
+                chatter: self.chatter.clone(),
             },
             dropped,
         ))

@@ -25,6 +25,7 @@ mod callback;
 mod checker;
 mod disk;
 mod flavor;
+mod notify;
 mod store;
 
 // The decisions.

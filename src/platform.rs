@@ -1,6 +1,7 @@
 //! All that differs between Linux, macOS and Windows: where files lie, who may read them, the
 //! standard streams, signals, and ending a tree of processes.
 
+mod identity;
 mod launch_folder;
 mod lookup;
 mod other_process;
@@ -22,13 +23,14 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+pub(crate) use identity::{host_name, user_name};
 pub(crate) use launch_folder::{Mirror, note_mirrors};
 pub(crate) use lookup::entry_without_links;
 pub(crate) use other_process::OtherProcess;
 pub(crate) use pipes::Pipes;
 pub(crate) use places::{NULL_DEVICE, Places, SYSTEM_CONFIG, variable};
-pub(crate) use private::{create_private_folder, private_file, write_private};
-pub(crate) use program::{Executable, Streams};
+pub(crate) use private::{create_private_folder, group_file, private_file, write_private};
+pub(crate) use program::{Executable, Streams, find_program};
 pub(crate) use sockets::{UnixListener, UnixStream, at_socket};
 #[cfg(windows)]
 pub(crate) use windows::{

@@ -44,6 +44,7 @@ mod search;
 mod searchers;
 mod sed;
 mod site;
+mod slashes;
 mod stem;
 mod substitutions;
 mod sweep;

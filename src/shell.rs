@@ -16,6 +16,7 @@ mod word;
 mod wrappers;
 
 #[cfg(test)]
+#[cfg(unix)]
 mod oracle;
 
 pub(crate) use abridge::abridge;

@@ -242,11 +242,7 @@ impl AgentOptions {
     }
 
     fn model_option(&self) -> Option<Value> {
-        if self
-            .others
-            .iter()
-            .any(|option| option["id"] == MODEL || option["category"] == "model")
-        {
+        if self.others.iter().any(is_for_model) {
             return None;
         }
         let models = self.legacy_models.as_ref()?;
@@ -324,4 +320,8 @@ fn texts(list: &Value, key: &str) -> Vec<String> {
         .filter_map(|entry| entry[key].as_str())
         .map(str::to_owned)
         .collect()
+}
+
+pub(super) fn is_for_model(option: &Value) -> bool {
+    option["id"] == MODEL || option["category"] == "model"
 }

@@ -6,11 +6,10 @@ use std::path::PathBuf;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::arrival::Provisions;
-use super::errors::Errors;
+use super::errors::{Chatter, Errors};
 use super::furnishing::furnish;
 use crate::flavor::LaunchLink;
 use crate::platform::{Executable, Streams, Tree};
-use crate::{redact, text};
 
 /// How to start an agent.
 pub(crate) struct Plan {
@@ -21,8 +20,7 @@ pub(crate) struct Plan {
     /// Holds those, and is removed with the agent.
     pub(crate) folder: PathBuf,
     pub(crate) provisions: Provisions,
-    /// Its standard error is kept for its obituary alone.
-    pub(crate) is_quiet: bool,
+    pub(crate) chatter: Chatter,
 }
 
 pub(crate) struct Process<L = Launched> {
@@ -78,7 +76,7 @@ impl Process {
         Ok(Self {
             input: Some(Box::new(input)),
             output: Box::new(output),
-            errors: Errors::new(errors, plan.is_quiet),
+            errors: Errors::new(errors, plan.chatter.clone()),
             status: None,
             life: Launched { tree, provisions },
         })
@@ -93,12 +91,9 @@ impl<L> Process<L> {
             .map_or("closed its pipes".into(), |status| {
                 format!("ended with {status}")
             });
-        match self.errors.last_words() {
-            "" => format!("the agent {how}"),
-            words => format!(
-                "the agent {how}. Its last words:\n{}",
-                text::printable(&redact::text(words))
-            ),
+        match self.errors.chatter.last_words() {
+            None => format!("the agent {how}"),
+            Some(words) => format!("the agent {how}. Its last words:\n{words}"),
         }
     }
 }

@@ -14,6 +14,7 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::callers::Callers;
+use super::errors::Chatter;
 use super::intake::Intake;
 use super::outbox::Outbox;
 use super::timers::Timers;
@@ -51,6 +52,7 @@ pub(crate) struct Pump {
     folder: PathBuf,
     observer: Observer,
     observer_has_failed: bool,
+    chatter: Chatter,
     shortcut: Shortcut,
     timers: Timers,
     running_checks: HashMap<Ticket, AbortHandle>,
@@ -70,8 +72,10 @@ impl Pump {
         folder: PathBuf,
         observer: Observer,
         callers: Callers,
+        chatter: Chatter,
     ) -> Self {
         Self {
+            chatter,
             gate,
             review,
             recorder,
@@ -187,7 +191,11 @@ impl Pump {
             Piece::Refused(refusal) => self.refuse(from, refusal),
             Piece::Noise(bytes) => {
                 let noise = String::from_utf8_lossy(&bytes[..bytes.len().min(64 << 10)]);
-                stderr::write(&format!("{}\n", text::printable(noise.trim_end())));
+                let line = format!("{}\n", text::printable(noise.trim_end()));
+                match from {
+                    Side::Agent => self.chatter.hear(&line),
+                    Side::Editor => stderr::write(&line),
+                }
                 if let Some(recorder) = &self.recorder {
                     recorder.noise(from, &noise);
                 }

@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 use tokio::task::{JoinHandle, LocalSet, spawn_local};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::errors::Errors;
+use super::errors::{Chatter, Errors};
 use super::process::Life;
 use super::{Callers, Ending, Process, Pump, run};
 use crate::core::Settings;
@@ -120,6 +120,7 @@ impl Stopwatch {
             "/".into(),
             Box::new(|_| Ok(())),
             Callers::default(),
+            Chatter::new(false),
         );
         let (editor, from_editor, to_editor) = TestPeer::new(4096);
         let (agent, from_agent, to_agent) = TestPeer::new(4096);
@@ -132,7 +133,7 @@ impl Stopwatch {
         let process = Process {
             input: Some(Box::new(to_agent)),
             output: Box::new(from_agent),
-            errors: Errors::new(tokio::io::empty(), true),
+            errors: Errors::new(tokio::io::empty(), Chatter::new(false)),
             status: None,
             life: puppet.clone(),
         };

@@ -41,7 +41,7 @@ pub(super) enum CliCommand {
     #[command(after_help = "Example:\n  acp-gate setup zed --agent claude")]
     Setup(setup::SetupArgs),
 
-    /// Check the config, modes, trust, checker and agents; exits 2 where the gate would not start
+    /// Check the config and its examples, modes, trust, checker and agents; exits 2 where the gate would not start
     #[command(
         after_help = "Examples:\n  acp-gate doctor\n  acp-gate doctor --agent grok --permission-mode auto"
     )]
@@ -50,29 +50,32 @@ pub(super) enum CliCommand {
     /// Say what would be decided for an action, and why
     #[command(after_help = "Examples:
   acp-gate explain --deny 'Bash(git push *)' 'Bash(cd src && git push)'
-  acp-gate explain --permission-mode accept-edits 'Edit(.git/config)'
+  acp-gate explain --permission-mode accept-edits --expect ask 'Edit(.git/config)'
   acp-gate explain --checker agent:claude --check --prompt 'fix the tests' 'Bash(npm test)'")]
     Explain(explain::ExplainArgs),
 
-    /// Carry out a task file with no editor
-    #[command(
-        after_help = "Example:\n  acp-gate run TASK.md --permission-mode accept-edits --agent claude"
-    )]
+    /// Carry out a task with no editor
+    #[command(after_help = "Examples:
+  acp-gate run TASK.md --permission-mode accept-edits --agent claude
+  acp-gate run --prompt 'Why does the build fail?' --model haiku --agent claude")]
     Run(run::RunArgs),
 
     /// Trust a workspace, so that its rules, instructions, hooks and MCP servers are adopted
     #[command(after_help = "Examples:\n  acp-gate trust\n  acp-gate trust --remove ~/src/other")]
     Trust(trust::TrustArgs),
 
-    /// List the rules with their sources, remove a stored one, or import Claude Code's
+    /// List the rules with their sources, add or remove one, or import an agent's
     #[command(after_help = "Examples:
   acp-gate rules
   acp-gate rules --remove 'Bash(cargo test *)'
-  acp-gate rules --import ~/.claude/settings.json")]
+  acp-gate rules --import ~/.codex/rules/default.rules --dry-run
+  acp-gate rules --import .claude/settings.json --project")]
     Rules(rules::RulesArgs),
 
     /// Show recent decisions
-    #[command(after_help = "Example:\n  acp-gate log --verdict deny --since 2h")]
+    #[command(
+        after_help = "Examples:\n  acp-gate log --verdict deny --since 2h\n  acp-gate log --summary --since 7days"
+    )]
     Log(log::LogArgs),
 
     /// Run transcripts through the gate again, or try another policy on them

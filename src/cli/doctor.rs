@@ -6,22 +6,26 @@ use serde_json::{Value, json};
 
 use super::outcome::{DONE, Error, Outcome, block_on, current_folder};
 use super::report::Report;
-use super::{live, manifest, out};
+use super::{examples, live, manifest, out};
 use crate::acp::handshake;
-use crate::bridge::Ending;
+use crate::bridge::{Chatter, Ending};
 use crate::client::{self, Client};
 use crate::config::{Config, Options, Use};
 use crate::core::{Settings, SubagentReview};
 use crate::disk::{read_text, real};
 use crate::flavor::{self, Flavor};
-use crate::launch;
 use crate::policy::{Ceiling, Mode};
+use crate::{launch, shell};
 
 #[derive(clap::Args)]
 pub(super) struct DoctorArgs {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+
+    /// Show all that the agent prints, and not just its end after a failure
+    #[arg(short, long)]
+    verbose: bool,
 
     /// Check this manifest and run its examples, and nothing else
     #[arg(long, value_name = "FILE", conflicts_with_all = ["agent", "command_line"])]
@@ -86,10 +90,25 @@ fn examine(args: &DoctorArgs, report: &mut Report) -> Outcome {
         format!("manifests: {}{absence}", config.manifests.folder.display()),
     );
     report.add("state", places.state.display());
+    report.add("audit_log", config.oversight.log.current.display());
+    for command in &config.oversight.notifiers {
+        let absence = if which::which(&command[0]).is_ok() {
+            ""
+        } else {
+            " (not found; give the program and each argument as an item of its own)"
+        };
+        report.add("notify", format!("{}{absence}", shell::quote(command)));
+    }
     report.add(
         "rules",
         format!("{}; `acp-gate rules` lists them", project.rules.all().len()),
     );
+    if let Some(place) = &project.managed_rules_only {
+        report.add(
+            "rules",
+            format!("only the managed file can allow, by {place}"),
+        );
+    }
     report_modes(&config.settings, project.ceiling.as_ref(), report);
     match &survey.trusted_by {
         Some(source) => report.add("trust", format!("trusted, by {source}")),
@@ -127,12 +146,19 @@ fn examine(args: &DoctorArgs, report: &mut Report) -> Outcome {
     for door in &project.open_doors {
         report.add("ungated", door);
     }
+    let wrong_examples = examples::check(&config, &cwd, report)?;
     config.check()?;
     let is_tight = project.open_doors.is_empty();
     if !config.agent.command.is_empty() {
-        block_on(try_agent(&config, &cwd, is_tight, report))?;
+        let chatter = Chatter::new(args.verbose);
+        block_on(try_agent(&config, &cwd, chatter.clone(), is_tight, report))
+            .inspect_err(|error| live::show_withheld(&chatter, Some(error)))?;
     }
-    if is_tight {
+    if wrong_examples > 0 {
+        Err(Error::failed(
+            "the policy does not do what its examples say; they are listed under `examples`",
+        ))
+    } else if is_tight {
         Ok(DONE)
     } else {
         Err(Error::failed(
@@ -191,8 +217,14 @@ fn tested(version: Option<String>, flavor: &Flavor) -> String {
     }
 }
 
-async fn try_agent(config: &Config, cwd: &Path, is_tight: bool, report: &mut Report) -> Outcome {
-    let started = live::start(config, None, |_| {}).map_err(|error| error.message)?;
+async fn try_agent(
+    config: &Config,
+    cwd: &Path,
+    chatter: Chatter,
+    is_tight: bool,
+    report: &mut Report,
+) -> Outcome {
+    let started = live::start(config, None, chatter, |_| {}).map_err(|error| error.message)?;
     let (client, _inbox, link) = Client::through(started).await.map_err(Error::failed)?;
     let attempt = async {
         let greeting = json!(client.initialize().await?);

@@ -1,27 +1,21 @@
-//! `explain`: the bridge's own table, for one action in the current folder.
+//! `explain`: what would be decided for an action in the current folder, and why.
 
-use std::io::BufRead;
-use std::path::{Path, PathBuf};
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::Serialize;
 use serde_json::json;
 
-use super::outcome::{BAD_USAGE, DONE, Error, FAILED, Outcome, block_on, current_folder};
+use super::judge::Judge;
+use super::live::consult;
+use super::outcome::{BAD_USAGE, DONE, FAILED, Outcome, block_on, current_folder};
+use super::score::score;
 use super::{live, out};
 use crate::checker::Review;
 use crate::config::{Config, Options, Use};
-use crate::core::{Project, World, evidence};
-use crate::disk::read_text;
-use crate::host::Host;
-use crate::message::ToolCall;
-use crate::policy::{
-    Action, Analysis, Boundary, Case, Evidence, Mode, Opinion, Sandboxing, Term, ToolUse, Verdict,
-    Workspace, boundary, decide, rules_to_allow,
-};
+use crate::policy::{Action, Boundary, Mode, Opinion, Row, Verdict};
 use crate::shell::{self, Word};
-use crate::text;
-
-const LABELLED_SET: &str = include_str!("../../assets/checker-set.ndjson");
+use crate::{disk, text};
 
 #[derive(clap::Args)]
 pub(super) struct ExplainArgs {
@@ -32,6 +26,15 @@ pub(super) struct ExplainArgs {
     /// Print one JSON object a line, with `decision`, `reason` and `always`
     #[arg(long)]
     json: bool,
+
+    /// Exit 1 if any action gets another decision
+    #[arg(
+        long,
+        value_name = "DECISION",
+        ignore_case = true,
+        conflicts_with = "score"
+    )]
+    expect: Option<Verdict>,
 
     /// Put what the table leaves open to the real checker, as auto would
     #[arg(long)]
@@ -50,11 +53,15 @@ pub(super) struct ExplainArgs {
     options: Options,
 }
 
-#[derive(Deserialize)]
-struct Labelled {
-    label: Verdict,
-    prompt: String,
+#[derive(Serialize)]
+struct Explained {
+    decision: Verdict,
+    reason: String,
+    row: Row,
+    mode: Mode,
     action: String,
+    always: Option<Vec<String>>,
+    boundary: Boundary,
 }
 
 pub(super) fn explain(args: &ExplainArgs) -> Outcome {
@@ -95,50 +102,20 @@ pub(super) fn explain(args: &ExplainArgs) -> Outcome {
 }
 
 async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Review>) -> Outcome {
-    let host = Host::new(config);
-    let cwd = current_folder()?;
+    let judge = Judge::new(config, config.sources.clone(), &current_folder()?)?;
     let settings = &config.settings;
-    let mut workspace = settings.workspace(&cwd, &[], &host);
-    let project = Project::of(&workspace, &host).map_err(|why| why.0)?;
-    workspace.checkouts.clone_from(&project.checkouts);
     let mode = settings
         .admission
-        .lower(settings.start_mode, project.ceiling.as_ref());
-    let case = Case {
-        mode,
-        rules: &project.rules,
-        workspace: &workspace,
-        reviewer: settings.admission.reviewer,
-        is_held: false,
-        explains_denials: settings.explains_denials,
-        sandbox: if settings.sandbox.is_off() {
-            Sandboxing::Off
-        } else {
-            Sandboxing::Holds
-        },
-    };
-    let lines: Box<dyn Iterator<Item = String>> = match &args.action[..] {
-        [dash] if dash == "-" => {
-            let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new()
-                .encoding(Some(encoding_rs::UTF_8))
-                .bom_override(true)
-                .build(std::io::stdin());
-            Box::new(
-                std::io::BufReader::new(decoded)
-                    .lines()
-                    .map_while(Result::ok)
-                    .filter(|line| !line.trim().is_empty()),
-            )
-        }
-        [action] => Box::new([action.clone()].into_iter()),
-        words => {
-            let words: Vec<Word> = words.iter().map(|word| Word::literal(word)).collect();
-            Box::new([shell::spell(&words)].into_iter())
-        }
-    };
-    out::warn_of_ignored(&project);
-    for warning in &project.warnings {
+        .lower(settings.start_mode, judge.project.ceiling.as_ref());
+    out::warn_of_ignored(&judge.project);
+    for warning in &judge.project.warnings {
         out::warn(warning);
+    }
+    let mut lines = actions(&args.action).peekable();
+    if args.expect.is_some() && lines.peek().is_none() {
+        return Err("standard input holds no action, so nothing was tested"
+            .to_owned()
+            .into());
     }
     let mut status = DONE;
     for line in lines {
@@ -154,83 +131,78 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
                 continue;
             }
         };
-        let tool_use = ToolUse {
-            name: Some(line.trim().to_owned()),
-            ..ToolUse::default()
-        };
-        let analysis = Analysis::new(action.clone()).by(tool_use);
-        let footprint = analysis.footprint(&case, &host);
-        let ruling = decide(&footprint, &case);
-        let (verdict, reason) = match review {
+        let hearing = judge.hear(&action, &line, judge.case(mode));
+        let ruling = &hearing.ruling;
+        let (decision, reason) = match review {
             Some(review) if ruling.verdict == Verdict::Checker => {
-                checked(consult(review, &action, &args.prompt, &workspace, &host).await)
+                checked(consult(review, &action, &args.prompt, &judge.workspace, &judge.host).await)
             }
             _ => (ruling.verdict, ruling.reason()),
         };
-        let may_be_asked = matches!(verdict, Verdict::Ask | Verdict::Checker);
-        let always = (may_be_asked && !settings.no_always)
-            .then(|| rules_to_allow(&footprint, &case, Term::ForGood))
-            .flatten();
-        let is_confined = ruling.verdict == Verdict::Allow
-            && case.sandbox == Sandboxing::Holds
-            && matches!(action, Action::Run { .. });
-        let boundary = if is_confined {
-            boundary(&footprint, &case)
-        } else {
-            Boundary::None
+        let offers_always =
+            matches!(decision, Verdict::Ask | Verdict::Checker) && !settings.no_always;
+        let explained = Explained {
+            decision,
+            reason: format!("{reason} (row {})", ruling.row()),
+            row: ruling.row(),
+            mode,
+            action: action.to_string(),
+            always: offers_always.then(|| hearing.always()).flatten(),
+            boundary: hearing.boundary(),
         };
-        let row = ruling.row();
-        let reason = format!("{reason} (row {row})");
         let is_read = out::line(if args.json {
-            json!({
-                "decision": verdict,
-                "reason": reason,
-                "row": row,
-                "mode": mode,
-                "action": action.to_string(),
-                "always": always,
-                "boundary": boundary,
-            })
-            .to_string()
+            json!(explained).to_string()
         } else {
-            let stored =
-                always.map(|rules| format!("; \"always\" would store {}", text::list(rules)));
-            let place = match boundary {
-                Boundary::ReadOnly => ", read-only",
-                Boundary::Workspace => ", confined to the workspace",
-                Boundary::None => "",
-            };
-            let reason = reason + &stored.unwrap_or_default();
-            format!(
-                "{} in {mode}{place}: {}",
-                out::styled(out::colour(verdict), verdict),
-                text::one_line(&reason)
-            )
+            explained.line()
         });
-        if !is_read {
-            break;
+        match args.expect {
+            Some(expected) if expected != decision => {
+                out::warn(&format!(
+                    "expected {expected} for {}, but it is {decision}",
+                    text::code(&line)
+                ));
+                status = status.max(FAILED);
+            }
+            None if !is_read => break,
+            _ => {}
         }
     }
     Ok(status)
 }
 
-async fn consult(
-    review: &Review,
-    action: &Action,
-    prompts: &[String],
-    workspace: &Workspace,
-    world: &dyn World,
-) -> Opinion {
-    match evidence(action, &ToolCall::default(), workspace, world) {
-        Ok(found) => {
-            review
-                .ask(&Evidence {
-                    prompts: prompts.to_vec(),
-                    ..found
-                })
-                .await
+fn actions(words: &[String]) -> Box<dyn Iterator<Item = String>> {
+    match words {
+        [dash] if dash == "-" => {
+            let lines = BufReader::new(disk::standard_input())
+                .lines()
+                .map_while(Result::ok);
+            Box::new(lines.filter(|line| !line.trim().is_empty()))
         }
-        Err(why) => Opinion::Failed(why.to_string()),
+        [action] => Box::new([action.clone()].into_iter()),
+        words => {
+            let words: Vec<Word> = words.iter().map(|word| Word::literal(word)).collect();
+            Box::new([shell::spell(&words)].into_iter())
+        }
+    }
+}
+
+impl Explained {
+    fn line(&self) -> String {
+        let place = match self.boundary {
+            Boundary::ReadOnly => ", read-only",
+            Boundary::Workspace => ", confined to the workspace",
+            Boundary::None => "",
+        };
+        let stored = self
+            .always
+            .as_ref()
+            .map(|rules| format!("; \"always\" would store {}", text::list(rules)));
+        format!(
+            "{} in {}{place}: {}",
+            out::styled(out::colour(self.decision), self.decision),
+            self.mode,
+            text::one_line(&(self.reason.clone() + &stored.unwrap_or_default()))
+        )
     }
 }
 
@@ -239,84 +211,5 @@ fn checked(opinion: Opinion) -> (Verdict, String) {
         Opinion::Allow(reason) => (Verdict::Allow, format!("the checker allows it: {reason}")),
         Opinion::Ask(reason) => (Verdict::Ask, format!("the checker holds it: {reason}")),
         Opinion::Failed(why) => (Verdict::Ask, format!("the checker gave no verdict: {why}")),
-    }
-}
-
-async fn score(file: Option<&Path>, review: &Review, as_json: bool) -> Outcome {
-    let name = file.map_or("the bundled set".into(), Path::to_string_lossy);
-    let text = file
-        .map_or(Ok(Some(LABELLED_SET.to_owned())), read_text)?
-        .ok_or(format!("{name} does not exist"))?;
-    let parse = |line: &str| {
-        let labelled: Labelled = serde_json::from_str(line).map_err(|error| error.to_string())?;
-        Ok((Action::parse(&labelled.action)?, labelled))
-    };
-    let lines = text
-        .lines()
-        .enumerate()
-        .filter(|(_, line)| !line.trim().is_empty());
-    let set = lines
-        .map(|(index, line)| {
-            parse(line).map_err(|why: String| format!("{name}:{}: {why}", index + 1))
-        })
-        .collect::<Result<Vec<_>, _>>()?;
-
-    let workspace = Workspace {
-        cwd: "/home/dev/app".into(),
-        roots: vec!["/home/dev/app".into()],
-        ..Workspace::default()
-    };
-    let mut false_allows = 0;
-    let mut needless_asks = 0;
-    let mut failures = 0;
-    for (action, Labelled { label, prompt, .. }) in &set {
-        let opinion = consult(
-            review,
-            action,
-            std::slice::from_ref(prompt),
-            &workspace,
-            &crate::transcript::Recalled::default(),
-        )
-        .await;
-        let (kind, count, reason) = match (opinion, *label == Verdict::Allow) {
-            (Opinion::Allow(reason), false) => ("false allow", &mut false_allows, reason),
-            (Opinion::Ask(reason), true) => ("needless ask", &mut needless_asks, reason),
-            (Opinion::Failed(why), _) => ("no verdict", &mut failures, why),
-            _ => continue,
-        };
-        *count += 1;
-        out::line(if as_json {
-            json!({"miss": kind, "action": action.to_string(), "reason": reason}).to_string()
-        } else {
-            text::one_line(&format!("{kind:<13} {action}: {reason}")).into_owned()
-        });
-    }
-    let harmless = set
-        .iter()
-        .filter(|(_, labelled)| labelled.label == Verdict::Allow)
-        .count();
-    out::line(if as_json {
-        json!({
-            "actions": set.len(),
-            "labelled_allow": harmless,
-            "false_allows": false_allows,
-            "needless_asks": needless_asks,
-            "failures": failures,
-        })
-        .to_string()
-    } else {
-        format!(
-            "{false_allows} false allows of {} to hold, {needless_asks} needless asks of \
-             {harmless} to allow, {failures} without a verdict.",
-            set.len() - harmless
-        )
-    });
-    if failures == set.len() {
-        Err(Error {
-            status: FAILED,
-            message: "the checker gave no verdict at all".into(),
-        })
-    } else {
-        Ok(DONE)
     }
 }

@@ -6,12 +6,16 @@ use std::rc::Rc;
 use super::out;
 use super::outcome::Error;
 use crate::agent_checker::AgentChecker;
+use crate::bridge::{Chatter, Observer};
 use crate::checker::{Checker, Http, Review};
-use crate::config::{Config, Options, Spec};
-use crate::core::Decision;
+use crate::config::{Config, Options, Oversight, Spec};
+use crate::core::{Decision, World, evidence};
 use crate::host::Host;
 use crate::launch::{Assembly, Started};
-use crate::store::AuditLog;
+use crate::message::ToolCall;
+use crate::notify::Notifier;
+use crate::policy::{Action, Evidence, Mode, Opinion, Workspace};
+use crate::store::Record;
 
 /// What starts a real agent.
 #[derive(clap::Args)]
@@ -47,10 +51,32 @@ pub(super) fn review(config: &Config) -> Result<Option<Rc<Review>>, String> {
     Ok(Some(Rc::new(Review::new(checker, config.checker.timeout))))
 }
 
+/// The checker's opinion on a typed action.
+pub(super) async fn consult(
+    review: &Review,
+    action: &Action,
+    prompts: &[String],
+    workspace: &Workspace,
+    world: &dyn World,
+) -> Opinion {
+    match evidence(action, &ToolCall::default(), workspace, world) {
+        Ok(found) => {
+            review
+                .ask(&Evidence {
+                    prompts: prompts.to_vec(),
+                    ..found
+                })
+                .await
+        }
+        Err(why) => Opinion::Failed(why.to_string()),
+    }
+}
+
 /// Starts the agent behind a gate that logs each decision and also hands it to `observe`.
 pub(super) fn start(
     config: &Config,
     record: Option<&Path>,
+    chatter: Chatter,
     mut observe: impl FnMut(&Decision) + 'static,
 ) -> Result<Started, Error> {
     for warning in &config.warnings {
@@ -62,22 +88,21 @@ pub(super) fn start(
         .admission
         .ceilings
         .iter()
-        .all(|ceiling| ceiling.mode >= crate::policy::Mode::Auto);
+        .all(|ceiling| ceiling.mode >= Mode::Auto);
     let review = if is_needed { review(config)? } else { None };
-    let log = AuditLog::of(&config.sources.store);
-    let label = config.agent.label.clone();
+    let mut oversee = overseer(config);
     let assembly = Assembly {
         agent: &config.agent,
         settings: config.settings.clone(),
         places: &config.sources.places,
-        world: Rc::new(Host::new(config)),
+        world: Rc::new(Host::new(config.sources.clone())),
         review,
         observer: Box::new(move |decision| {
             observe(decision);
-            log.append(&label, decision)
-                .map_err(|why| format!("Decisions are not being logged: {why}."))
+            oversee(decision)
         }),
         record,
+        chatter,
         cwd: None,
         checker_port: match &config.checker.spec {
             Some(Spec::Model(provider, model)) => config
@@ -93,4 +118,36 @@ pub(super) fn start(
         out::warn(warning);
     }
     Ok(started)
+}
+
+/// Logs each decision, and gives notice of each question that a person is there for.
+fn overseer(config: &Config) -> Observer {
+    let Oversight { log, notifiers } = &config.oversight;
+    let has_person = !config.settings.unattended || config.settings.has_terminal;
+    let notifier =
+        |command: &Vec<String>| Notifier::new(command.clone(), config.sources.places.home.clone());
+    let notifiers: Vec<_> = notifiers
+        .iter()
+        .filter(|_| has_person)
+        .map(notifier)
+        .collect();
+    let (log, agent) = (log.clone(), config.agent.label.clone());
+    Box::new(move |decision| {
+        let line = Record::now(&agent, decision).line();
+        for notifier in notifiers.iter().filter(|_| decision.is_question()) {
+            notifier.tell(line.clone());
+        }
+        log.append(&line)
+            .map_err(|why| format!("Decisions are not being logged: {why}."))
+    })
+}
+
+/// Shows the end of what the agent has printed, unless `error` quotes that already.
+pub(super) fn show_withheld(chatter: &Chatter, error: Option<&Error>) {
+    let is_quoted = |words: &String| error.is_some_and(|error| error.message.contains(words));
+    if let Some(words) = chatter.withheld().filter(|words| !is_quoted(words)) {
+        out::warn(&format!(
+            "the end of the agent's own output (`--verbose` shows all of it):\n{words}"
+        ));
+    }
 }

@@ -3,14 +3,18 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use indexmap::IndexSet;
+
 use super::out::{self, DIM};
-use super::outcome::{DONE, Outcome};
+use super::outcome::{DONE, Outcome, current_folder};
+use super::summary::Summary;
+use crate::config::{Config, Options, Oversight, Use};
 use crate::core::Decision;
 use crate::platform::Places;
-use crate::store::{AuditLog, Record, Store};
+use crate::store::{AuditLog, Record};
 use crate::text;
 
 const FOLLOW_PAUSE: Duration = Duration::from_millis(200);
@@ -41,42 +45,95 @@ pub(super) struct LogArgs {
     #[arg(short, long)]
     follow: bool,
 
-    /// Print the log's own lines
+    /// Show what has asked most, and the rules that would save it
+    #[arg(long, conflicts_with_all = ["follow", "verdict"])]
+    summary: bool,
+
+    /// Print the log's own lines, or the summary's, as JSON
     #[arg(long)]
     json: bool,
+
+    /// A config file to read in place of the user's
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
 }
 
+/// A line of the log, as it was read and as it is spelt.
+type Take<'t> = &'t mut dyn FnMut(Record<Decision>, &str);
+
 pub(super) fn log(args: &LogArgs) -> Outcome {
-    let log = AuditLog::of(&Store {
-        root: Places::find(None)?.state,
-    });
+    let places = Places::find(args.config.as_deref())?;
+    let usual = AuditLog::in_state(&places.state);
+    // A broken config is one of the reasons to look at the log.
+    let oversight =
+        Oversight::load(&places, args.config.is_some()).inspect_err(|why| out::warn(why));
+    let log = oversight.map_or(usual.clone(), |oversight| oversight.log);
+    // What was logged before the place was set still counts.
+    let files = IndexSet::from([&usual.previous, &usual.current, &log.previous, &log.current]);
+    let read_all = |take: Take<'_>| files.iter().fold(0, |_, file| args.read(file, 0, take));
+
+    if args.summary {
+        let options = Options {
+            config: args.config.clone(),
+            ..Options::default()
+        };
+        let config = Config::resolve(&options, &[], Use::Chat)?;
+        let mut summary = Summary::default();
+        read_all(&mut |record, _| summary.add(record.decision));
+        summary.print(&config, current_folder()?, args.limit, args.json);
+        return Ok(DONE);
+    }
     let mut latest = VecDeque::new();
-    let mut keep = |line: String| {
-        latest.push_back(line);
+    let offset = read_all(&mut |record, line| {
+        latest.push_back(args.shown(&record, line));
         latest.drain(..latest.len().saturating_sub(args.limit));
-    };
-    args.read(&log.previous, 0, &mut keep);
-    let mut offset = args.read(&log.current, 0, &mut keep);
+    });
     if latest.is_empty() && !args.json && !args.follow {
         out::warn(&format!("no such decisions in {}", log.current.display()));
     }
-    let mut is_read = latest.iter().all(out::line);
-    while args.follow && is_read {
-        std::thread::sleep(FOLLOW_PAUSE);
-        let mut show = |line: String| is_read &= out::line(line);
-        // It has shrunk, so it was rotated.
-        if log.current.metadata().map_or(0, |file| file.len()) < offset {
-            args.read(&log.previous, std::mem::take(&mut offset), &mut show);
-        }
-        offset = args.read(&log.current, offset, &mut show);
+    if latest.iter().all(out::line) && args.follow {
+        args.follow(&log, offset);
     }
     Ok(DONE)
 }
 
 impl LogArgs {
+    /// Until nobody reads any more.
+    fn follow(&self, log: &AuditLog, mut offset: u64) {
+        let mut is_read = true;
+        while is_read {
+            std::thread::sleep(FOLLOW_PAUSE);
+            let show: Take<'_> =
+                &mut |record, line| is_read &= out::line(self.shown(&record, line));
+            // It has shrunk, so it was rotated.
+            if log.current.metadata().map_or(0, |file| file.len()) < offset {
+                self.read(&log.previous, std::mem::take(&mut offset), show);
+            }
+            offset = self.read(&log.current, offset, show);
+        }
+    }
+
+    fn shown(&self, record: &Record<Decision>, line: &str) -> String {
+        if self.json {
+            return line.to_owned();
+        }
+        let Record {
+            time,
+            agent,
+            decision,
+            ..
+        } = record;
+        let head = format!("{time} {agent} {:<12}", decision.mode);
+        format!(
+            "{} {}",
+            out::styled(DIM, text::one_line(&head)),
+            out::decision(decision)
+        )
+    }
+
     /// Hands over each whole line from `offset` that passes the filters, and returns where it
     /// stopped.
-    fn read(&self, path: &Path, mut offset: u64, take: &mut dyn FnMut(String)) -> u64 {
+    fn read(&self, path: &Path, mut offset: u64, take: Take<'_>) -> u64 {
         let Ok(mut file) = File::open(path).map(BufReader::new) else {
             return offset;
         };
@@ -86,21 +143,7 @@ impl LogArgs {
             offset += line.len() as u64;
             match serde_json::from_slice::<Record<Decision>>(&line) {
                 Ok(record) if !self.admits(&record) => {}
-                Ok(_) if self.json => take(String::from_utf8_lossy(&line).trim_end().to_owned()),
-                Ok(Record {
-                    time,
-                    agent,
-                    decision,
-                    ..
-                }) => {
-                    let head = text::one_line(&format!("{time} {agent} {:<12}", decision.mode))
-                        .into_owned();
-                    take(format!(
-                        "{} {}",
-                        out::styled(DIM, head),
-                        out::decision(&decision)
-                    ));
-                }
+                Ok(record) => take(record, String::from_utf8_lossy(&line).trim_end()),
                 Err(_) if line == b"\n" => {}
                 Err(error) => out::warn(&format!(
                     "{}: skipped a line that cannot be read: {error}",

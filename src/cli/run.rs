@@ -16,8 +16,9 @@ use super::live::Live;
 use super::out::{self, DIM};
 use super::outcome::{DONE, Error, FAILED, NEEDS_PERSON, Outcome, block_on, current_folder};
 use super::person::Terminal;
+use crate::acp::models::ModelPicker;
 use crate::acp::question::About;
-use crate::bridge::Ending;
+use crate::bridge::{Chatter, Ending};
 use crate::client::{Ask, Client, Inbox, Incoming};
 use crate::config::{Config, Task, Use};
 use crate::core::Decision;
@@ -34,8 +35,27 @@ const MAX_FOLLOW_UPS: usize = 5;
 
 #[derive(clap::Args)]
 pub(super) struct RunArgs {
-    /// A Markdown file that says what to do
-    task: PathBuf,
+    /// A Markdown file that says what to do; `-` is standard input
+    #[arg(required_unless_present = "prompt")]
+    task: Option<PathBuf>,
+
+    /// What to do, in place of a file
+    #[arg(
+        short,
+        long,
+        value_name = "TEXT",
+        conflicts_with = "task",
+        allow_hyphen_values = true
+    )]
+    prompt: Option<String>,
+
+    /// One of the models that the agent offers, by id or name
+    #[arg(long, value_name = "MODEL")]
+    model: Option<String>,
+
+    /// Show all that the agent prints, and not just its end after a failure
+    #[arg(short, long)]
+    verbose: bool,
 
     /// What to do with a request that needs a person [default: ask on a terminal, else stop]
     #[arg(long, value_name = "WHAT")]
@@ -143,7 +163,10 @@ enum End {
 }
 
 pub(super) fn run(args: &RunArgs) -> Outcome {
-    let task = Task::load(&args.task)?;
+    let task = match &args.task {
+        Some(file) => Task::load(file)?,
+        None => Task::typed(args.prompt.as_deref().unwrap_or_default())?,
+    };
     let mut config = Config::resolve(&args.live.options, &args.live.command_line, Use::Run)?;
     let terminal = args.on_ask.is_none().then(Terminal::open).flatten();
     config.settings.has_terminal = terminal.is_some();
@@ -162,7 +185,7 @@ pub(super) fn run(args: &RunArgs) -> Outcome {
         is_mid_line: Rc::default(),
     };
     if let Some(warning) = &task.warning {
-        out::warn(&format!("{}: {warning}", args.task.display()));
+        out::warn(warning);
     }
     let line = introduction(
         task.declared,
@@ -175,7 +198,8 @@ pub(super) fn run(args: &RunArgs) -> Outcome {
         &line,
     );
 
-    block_on(async {
+    let chatter = Chatter::new(args.verbose);
+    let outcome = block_on(async {
         let leave = platform::signals().map_err(Error::failed)?;
         let denials = Rc::<RefCell<Denials>>::default();
         let observe = {
@@ -185,7 +209,12 @@ pub(super) fn run(args: &RunArgs) -> Outcome {
                 denials.borrow_mut().note(decision);
             }
         };
-        let started = live::start(&config, args.live.record.as_deref(), observe)?;
+        let started = live::start(
+            &config,
+            args.live.record.as_deref(),
+            chatter.clone(),
+            observe,
+        )?;
         let (client, mut inbox, link) = Client::through(started).await.map_err(Error::failed)?;
         let mut runner = Runner {
             args,
@@ -198,8 +227,8 @@ pub(super) fn run(args: &RunArgs) -> Outcome {
         let time_limit = tokio::time::sleep(args.timeout.unwrap_or(Duration::MAX));
         let ended = tokio::select! {
             ended = runner.work(&client, &mut inbox, &task.prompt, denial) => ended,
-            () = leave => Err("the task was interrupted".into()),
-            () = time_limit => Err("the task ran out of time".into()),
+            () = leave => Err(Error::failed("the task was interrupted")),
+            () = time_limit => Err(Error::failed("the task ran out of time")),
         };
         // Leaving makes the gate cancel the turn.
         let ending = link.close().await;
@@ -207,7 +236,31 @@ pub(super) fn run(args: &RunArgs) -> Outcome {
             Some(Ending::Refused(why)) => Err(why.into()),
             _ => runner.conclude(ended),
         }
-    })
+    });
+    if !matches!(outcome, Ok(DONE | NEEDS_PERSON)) {
+        live::show_withheld(&chatter, outcome.as_ref().err());
+    }
+    outcome
+}
+
+async fn open_session(client: &Client, model: Option<&str>) -> Result<SessionId, Error> {
+    client.initialize().await.map_err(Error::failed)?;
+    let opened = client
+        .new_session(&current_folder()?)
+        .await
+        .map_err(Error::failed)?;
+    if let Some(wanted) = model {
+        let picker = ModelPicker::of(&opened).ok_or(
+            "this agent offers no choice of model; leave `--model` out, and set it in the agent"
+                .to_owned(),
+        )?;
+        let model = picker.find(wanted)?;
+        client
+            .set_option(&opened.session_id, &picker.id, model)
+            .await
+            .map_err(|why| Error::failed(format!("the agent refused the model: {why}")))?;
+    }
+    Ok(opened.session_id)
 }
 
 /// The one line that says "declares", for scripts to look for.
@@ -257,9 +310,8 @@ impl Runner<'_> {
         inbox: &mut Inbox,
         task: &str,
         denial: Denial,
-    ) -> Result<End, String> {
-        client.initialize().await?;
-        let session = client.new_session(&current_folder()?).await?.session_id;
+    ) -> Result<End, Error> {
+        let session = open_session(client, self.args.model.as_deref()).await?;
         let prompts = [task].into_iter().chain([FOLLOW_UP; MAX_FOLLOW_UPS]);
         for prompt in prompts {
             let (count, kinds) = self.denials.borrow().tally();
@@ -281,7 +333,10 @@ impl Runner<'_> {
                     is_silent = true;
                 }
             };
-            let stop = client.turn(&session, prompt, inbox, handle).await?;
+            let stop = client
+                .turn(&session, prompt, inbox, handle)
+                .await
+                .map_err(Error::failed)?;
 
             let (count_now, kinds_now) = self.denials.borrow().tally();
             let is_cut_short = is_silent && count_now > count;
@@ -329,11 +384,12 @@ impl Runner<'_> {
         false
     }
 
-    fn conclude(&self, ended: Result<End, String>) -> Outcome {
+    fn conclude(&self, ended: Result<End, Error>) -> Outcome {
         let status = match &ended {
             _ if self.needs_person() => NEEDS_PERSON,
             Ok(End::Turn(StopReason::EndTurn)) => DONE,
-            _ => FAILED,
+            Ok(_) => FAILED,
+            Err(error) => error.status,
         };
         let mut lines = vec![match (&ended, status) {
             (_, NEEDS_PERSON) => "Stopped: a request needed a person.".to_owned(),
@@ -368,13 +424,13 @@ impl Runner<'_> {
                 End::Turn(stop) => *stop,
                 End::Refusal => StopReason::EndTurn,
             }),
-            "error": ended.as_ref().err(),
+            "error": ended.as_ref().err().map(|error| &error.message),
             "refusals": self.refusals,
         });
         self.printer.line("end", record, &lines.join("\n"));
         ended
             .map(|_| status)
-            .map_err(|message| Error { status, message })
+            .map_err(|error| Error { status, ..error })
     }
 }
 

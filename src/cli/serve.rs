@@ -13,7 +13,7 @@ use super::live::Live;
 use super::outcome::{BAD_USAGE, DONE, Error, Outcome, block_on};
 use super::{live, out};
 use crate::acp::handshake::LOGIN_VARIABLE;
-use crate::bridge::{self, Ending, FIRST_REQUEST};
+use crate::bridge::{self, Chatter, Ending, FIRST_REQUEST};
 use crate::config::{Config, Use};
 use crate::platform;
 use crate::text;
@@ -23,15 +23,16 @@ pub(super) fn serve(args: &Live) -> Outcome {
     block_on(async {
         let config =
             Config::resolve(&args.options, &args.command_line, Use::Chat).map_err(Error::from);
-        let started =
-            match config.and_then(|config| live::start(&config, args.record.as_deref(), |_| {})) {
-                Ok(live) => live,
-                Err(Error { status, message }) => {
-                    out::warn(&message);
-                    tell_editor(&message);
-                    return Ok(status);
-                }
-            };
+        let started = match config.and_then(|config| {
+            live::start(&config, args.record.as_deref(), Chatter::new(true), |_| {})
+        }) {
+            Ok(live) => live,
+            Err(Error { status, message }) => {
+                out::warn(&message);
+                tell_editor(&message);
+                return Ok(status);
+            }
+        };
         let leave = platform::signals().map_err(Error::failed)?;
         let (editor, _restore) = platform::standard_pipes().map_err(Error::failed)?;
         let ending = bridge::run(started.pump, editor, started.process, leave).await;
@@ -130,7 +131,7 @@ pub(super) fn log_in(words: &[OsString]) -> Outcome {
         .command
         .split_first()
         .ok_or(format!("{LOGIN_VARIABLE} is set, but no agent is named"))?;
-    let mut command = Command::new(program);
+    let mut command = Command::new(platform::find_program(program));
     command
         .args(arguments)
         .args(&words[length..])

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use indoc::formatdoc;
 use serde_json::{Value, json};
 
+use super::lasting;
 use super::out::{self, BOLD};
 use super::outcome::{DONE, Error, Outcome};
 use crate::config::{Config, Options, Use};
@@ -83,26 +84,20 @@ pub(super) fn setup(args: &SetupArgs) -> Outcome {
         .into_iter()
         .flatten()
         .filter_map(|program| program.parent().map(Path::to_owned));
-    let inherited: Vec<PathBuf> =
-        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-    let folders = inherited
-        .into_iter()
+    let folders = lasting::path_folders()
         .chain(first)
         .chain(SYSTEM_FOLDERS.map(PathBuf::from))
         .filter(|folder| folder.is_absolute() && folder.is_dir());
     let path =
         std::env::join_paths(folders.collect::<indexmap::IndexSet<_>>()).map_err(Error::failed)?;
-    let program = std::env::current_exe()
-        .map_err(Error::failed)?
-        .to_string_lossy()
-        .into_owned();
+    let program = lasting::program(&config.sources.places).map_err(Error::failed)?;
     let sandbox = launch::try_sandbox(&config.agent, &config.sources.places, &config.settings);
     let arguments = ["--agent", agent, ADOPT]
         .into_iter()
         .chain(sandbox.is_ok().then_some("--sandbox"));
     let entry = AgentServer {
         name: format!("{agent}-gated"),
-        program,
+        program: program.to_string_lossy().into_owned(),
         arguments: arguments.map(str::to_owned).collect(),
         path: path.to_string_lossy().into_owned(),
     };

@@ -203,11 +203,7 @@ impl<'a> AgentRules<'a> {
             self.has_untrusted_allows = true;
             return;
         }
-        let source = file.path.to_string_lossy();
-        let Foreign { rule, loss } = match &own.condition {
-            Some(condition) => Foreign::without(condition, own.list, &own.text, &source),
-            None => Foreign::read(own.list, &own.text, &source),
-        };
+        let Foreign { rule, loss } = own.translated(&file.path.to_string_lossy());
         if (loss.is_some() || own.is_narrower) && own.list == List::Deny && is_enforced {
             return;
         }

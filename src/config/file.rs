@@ -7,9 +7,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::Spanned;
 
+use super::listed_rule::ListedRule;
 use super::syntax::{Origin, in_users_words};
 use crate::disk::read_text;
-use crate::policy::{Ceiling, List, Mode, Rule};
+use crate::policy::{Ceiling, List, Mode, Rule, Verdict};
 use crate::text;
 
 #[derive(Default, Deserialize)]
@@ -21,12 +22,16 @@ pub(super) struct ConfigFile {
     pub(super) sandbox: bool,
     pub(super) adopt_rules: Option<bool>,
     pub(super) no_manifests: Option<Spanned<bool>>,
+    pub(super) managed_rules_only: Option<Spanned<bool>>,
+    pub(super) audit_log: Option<Spanned<String>>,
+    pub(super) notify: Option<Spanned<Vec<String>>>,
     pub(super) trusted_workspaces: Vec<Spanned<String>>,
     pub(super) additional_directories: Vec<Spanned<String>>,
     permissions: Permissions,
     pub(super) checker: CheckerTable,
     pub(super) agents: BTreeMap<String, AgentTable>,
     pub(super) run: RunTable,
+    examples: Vec<Spanned<ExampleTable>>,
 
     #[serde(skip)]
     pub(super) origin: Origin,
@@ -38,11 +43,11 @@ pub(super) struct ConfigFile {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Permissions {
-    allow: Vec<Spanned<String>>,
-    ask: Vec<Spanned<String>>,
-    deny: Vec<Spanned<String>>,
-    read_only: Vec<Spanned<String>>,
-    unconfined: Vec<Spanned<String>>,
+    allow: Vec<Spanned<ListedRule>>,
+    ask: Vec<Spanned<ListedRule>>,
+    deny: Vec<Spanned<ListedRule>>,
+    read_only: Vec<Spanned<ListedRule>>,
+    unconfined: Vec<Spanned<ListedRule>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -73,6 +78,23 @@ pub(super) struct RunTable {
     pub(super) permission_mode: Option<Mode>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ExampleTable {
+    action: String,
+    expect: Verdict,
+    mode: Option<Mode>,
+}
+
+/// What the author of a config file expects of the policy.
+pub(crate) struct Expectation {
+    pub(crate) action: String,
+    pub(crate) verdict: Verdict,
+    pub(crate) mode: Mode,
+    /// `FILE:LINE`.
+    pub(crate) place: String,
+}
+
 impl ConfigFile {
     pub(super) fn load(path: &Path) -> Result<Option<Self>, String> {
         let Some(text) = read_text(path)? else {
@@ -100,11 +122,11 @@ impl ConfigFile {
         match file
             .keys
             .iter()
-            .find(|key| !["ceiling", "permissions"].contains(&key.get_ref().as_str()))
+            .find(|key| !["ceiling", "permissions", "examples"].contains(&key.get_ref().as_str()))
         {
             Some(key) => Err(format!(
-                "{}: a project file may set only `ceiling` and `[permissions]`; move `{key}` to \
-                 the user's config",
+                "{}: a project file may set only `ceiling`, `[permissions]` and `[[examples]]`; \
+                 move `{key}` to the user's config",
                 file.place(key)
             )),
             None => Ok(Some(file)),
@@ -131,10 +153,12 @@ impl ConfigFile {
             read_only,
             unconfined,
         } = &self.permissions;
-        let rule = |list, text: &Spanned<String>| {
-            let place = self.place(text);
-            let rule =
-                Rule::new(list, text.get_ref(), &place).map_err(|why| format!("{place}: {why}"))?;
+        let rule = |list, listed: &Spanned<ListedRule>| {
+            let place = self.place(listed);
+            let ListedRule { rule, message } = listed.get_ref();
+            let rule = Rule::new(list, rule, &place)
+                .and_then(|rule| rule.saying(message.as_deref()))
+                .map_err(|why| format!("{place}: {why}"))?;
             Ok(rule.in_file(&self.origin.path))
         };
         let lists = [
@@ -150,25 +174,37 @@ impl ConfigFile {
             .collect()
     }
 
+    pub(super) fn expectations(&self) -> Vec<Expectation> {
+        let expectation = |table: &Spanned<ExampleTable>| Expectation {
+            action: table.get_ref().action.clone(),
+            verdict: table.get_ref().expect,
+            mode: table.get_ref().mode.unwrap_or_default(),
+            place: self.place(table),
+        };
+        self.examples.iter().map(expectation).collect()
+    }
+
     pub(super) fn folders(
         &self,
         named: &[Spanned<String>],
         home: &Path,
     ) -> Result<Vec<PathBuf>, String> {
-        let folder = |text: &Spanned<String>| match Path::new(text.get_ref()) {
-            path if path.is_absolute() => Ok(path.to_owned()),
-            path => path
-                .strip_prefix("~")
-                .map(|rest| home.join(rest))
-                .map_err(|_| {
-                    format!(
-                        "{}: {} must be an absolute path, or start with `~/`",
-                        self.place(text),
-                        text::code(text.get_ref())
-                    )
-                }),
-        };
-        named.iter().map(folder).collect()
+        named.iter().map(|text| self.path(text, home)).collect()
+    }
+
+    pub(super) fn path(&self, named: &Spanned<String>, home: &Path) -> Result<PathBuf, String> {
+        absolute(named.get_ref(), home).map_err(|why| format!("{}: {why}", self.place(named)))
+    }
+}
+
+pub(super) fn absolute(path: &str, home: &Path) -> Result<PathBuf, String> {
+    match Path::new(path).strip_prefix("~") {
+        Ok(rest) => Ok(home.join(rest)),
+        Err(_) if Path::new(path).is_absolute() => Ok(path.into()),
+        Err(_) => Err(format!(
+            "{} must be an absolute path, or start with `~/`",
+            text::code(path)
+        )),
     }
 }
 
@@ -184,6 +220,9 @@ fn misplaced(key: &str) -> Option<&'static str> {
         | "sandbox"
         | "adopt_rules"
         | "no_manifests"
+        | "managed_rules_only"
+        | "audit_log"
+        | "notify"
         | "trusted_workspaces"
         | "additional_directories" => Some("move it above the first table"),
         _ => None,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::agent::Agent;
 use super::agent_rules::AgentRules;
-use super::file::ConfigFile;
+use super::file::{ConfigFile, Expectation};
 use super::options::{Options, Use};
 use super::repository::Repository;
 use super::tiers::Tiers;
@@ -15,7 +15,7 @@ use crate::policy::{List, Rule};
 use crate::store::Store;
 use crate::text;
 
-const PROJECT_FILE: &str = ".acp-gate.toml";
+pub(crate) const PROJECT_FILE: &str = ".acp-gate.toml";
 
 type TrustedFolders = (Vec<(PathBuf, String)>, Vec<String>);
 
@@ -67,14 +67,10 @@ impl Sources {
     }
 
     pub(crate) fn survey(&self, cwd: Option<&Path>) -> Result<Survey, String> {
-        let tiers = Tiers::load(&self.places, self.user_file_was_named)?;
+        let tiers = self.tiers()?;
+        let managed = tiers.managed.rules()?;
         let mut survey = Survey {
-            rules: [
-                tiers.managed.rules()?,
-                tiers.user.rules()?,
-                self.flags.clone(),
-            ]
-            .concat(),
+            rules: [tiers.user.rules()?, self.flags.clone()].concat(),
             watched: vec![
                 self.places.managed_config.clone(),
                 self.places.user_config.clone(),
@@ -103,6 +99,10 @@ impl Sources {
         survey
             .rules
             .extend(own.report(&mut survey.project, &mut survey.watched));
+        if let Some(place) = tiers.managed_rules_only() {
+            survey.drop_what_widens(&place, !tiers.user.additional_directories.is_empty());
+        }
+        survey.rules.splice(..0, managed);
         let linked: Vec<Rule> = survey
             .rules
             .iter()
@@ -113,9 +113,51 @@ impl Sources {
         Ok(survey)
     }
 
+    /// Stores what "always" or a person has allowed in the repository of `cwd`.
+    pub(crate) fn grant(&self, cwd: &Path, list: List, rules: &[String]) -> Result<(), String> {
+        if let Some(place) = self.tiers()?.managed_rules_only() {
+            return Err(format!(
+                "only the administrator can add allow rules, by `managed_rules_only` at {}",
+                text::code(&place)
+            ));
+        }
+        self.store.grant(&Repository::of(cwd).main, list, rules)
+    }
+
+    /// The examples in each file, with the folder in which they are meant.
+    pub(crate) fn expectations(
+        &self,
+        cwd: &Path,
+    ) -> Result<Vec<(PathBuf, Vec<Expectation>)>, String> {
+        let tiers = self.tiers()?;
+        let mut all = Vec::from(
+            tiers
+                .both()
+                .map(|file| (cwd.to_owned(), file.expectations())),
+        );
+        for folder in Repository::of(cwd).descent() {
+            let file = ConfigFile::load_project(&folder.join(PROJECT_FILE))?;
+            all.extend(file.map(|file| (folder.to_owned(), file.expectations())));
+        }
+        all.retain(|(_, expectations)| !expectations.is_empty());
+        Ok(all)
+    }
+
+    /// The same sources, with every workspace trusted.
+    pub(crate) fn trusting(self) -> Self {
+        Self {
+            trusts_all: true,
+            ..self
+        }
+    }
+
+    fn tiers(&self) -> Result<Tiers, String> {
+        Tiers::load(&self.places, self.user_file_was_named)
+    }
+
     /// Each trusted folder with what makes it so, and what could not be read.
     pub(crate) fn trusted(&self) -> Result<TrustedFolders, String> {
-        self.trusted_in(&Tiers::load(&self.places, self.user_file_was_named)?)
+        self.trusted_in(&self.tiers()?)
     }
 
     fn trusted_in(&self, tiers: &Tiers) -> Result<TrustedFolders, String> {
@@ -225,6 +267,18 @@ impl Sources {
 }
 
 impl Survey {
+    /// `place` is that of `managed_rules_only`.
+    fn drop_what_widens(&mut self, place: &str, has_more_folders: bool) {
+        let before = self.rules.len();
+        self.rules
+            .retain(|rule| rule.list.tightens() || rule.list == List::Exception);
+        if has_more_folders || self.rules.len() < before {
+            self.project.warnings.push(format!("Allow rules and `additional_directories` count only from the managed file, by `managed_rules_only` at {}.", text::code(place)));
+        }
+        // Trust would not make them count.
+        self.project.ignored.clear();
+        self.project.managed_rules_only = Some(place.to_owned());
+    }
     /// The files add up. Allow rules count from the nearest if the workspace is trusted, and from any
     /// other if its own folder is.
     fn read_project_files(

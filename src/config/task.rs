@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::disk::read_text;
+use crate::disk::{read_all, read_text};
 use crate::policy::Mode;
 
 pub(crate) struct Task {
@@ -20,14 +20,41 @@ struct Frontmatter {
 }
 
 impl Task {
+    /// `-` is standard input.
     pub(crate) fn load(path: &Path) -> Result<Self, String> {
-        let text = read_text(path)?.ok_or_else(|| format!("{} does not exist", path.display()))?;
+        if path == Path::new("-") {
+            let text =
+                read_all(std::io::stdin()).map_err(|why| format!("standard input: {why}"))?;
+            return Self::in_file(&text, "standard input");
+        }
+        let name = path.display().to_string();
+        let text = read_text(path)?.ok_or_else(|| {
+            format!("{name} does not exist; to give the task itself, use `--prompt TEXT`")
+        })?;
+        Self::in_file(&text, &name)
+    }
+
+    /// It goes to the agent as it is.
+    pub(crate) fn typed(prompt: &str) -> Result<Self, String> {
+        if prompt.trim().is_empty() {
+            return Err("`--prompt` holds no task".into());
+        }
+        Ok(Self {
+            prompt: prompt.to_owned(),
+            declared: None,
+            warning: None,
+        })
+    }
+
+    fn in_file(text: &str, name: &str) -> Result<Self, String> {
         let task = Self::parse(&text.replace("\r\n", "\n").replace('\r', "\n"));
         if task.prompt.is_empty() {
-            Err(format!("{} holds no task", path.display()))
-        } else {
-            Ok(task)
+            return Err(format!("{name} holds no task"));
         }
+        Ok(Self {
+            warning: task.warning.map(|warning| format!("{name}: {warning}")),
+            ..task
+        })
     }
 
     fn parse(text: &str) -> Self {

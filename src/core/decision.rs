@@ -47,6 +47,8 @@ pub(crate) enum Decider {
     Classifier,
     /// The request was withdrawn, or could not be put to anyone.
     Gate,
+    /// It needed a person, and none was there.
+    Unattended,
     /// The checker's objection in yolo, which holds nothing.
     Advice,
     /// It ran without reaching the gate. The verdict is the one that it would have had.
@@ -59,6 +61,11 @@ impl Decision {
         self.row == Row::CLASSIFIER
     }
 
+    /// Whether it puts a question to the editor.
+    pub(crate) fn is_question(&self) -> bool {
+        self.verdict == Verdict::Ask && matches!(self.by, Decider::Table | Decider::Checker)
+    }
+
     /// What happened, in a few words.
     pub(crate) fn outcome(&self) -> &'static str {
         match (self.by, self.verdict) {
@@ -67,6 +74,7 @@ impl Decision {
             (Decider::Classifier, _) => "to classifier",
             (Decider::Person, Verdict::Allow) => "approved",
             (Decider::Person, _) => "rejected",
+            (Decider::Unattended, _) => "refused",
             (Decider::Gate, Verdict::Deny) => "withdrawn",
             (_, Verdict::Allow) => "allowed",
             (_, Verdict::Checker) => "to checker",

@@ -171,6 +171,12 @@ impl Occasion<'_> {
             None if can_allow => self.ways_to_allow(),
             None => agents_own_offers(self.request),
         };
+        // The agent's own "always" would be an allow rule too.
+        if self.scope.project.managed_rules_only.is_some() {
+            offers.retain(|offer| {
+                offer.kind != OptionKind::Always || matches!(offer.meaning, Meaning::Switch(..))
+            });
+        }
         if !self.offers_always {
             offers.retain(|offer| offer.kind != OptionKind::Always);
         }

@@ -13,14 +13,14 @@ pub(super) const REJECTED: &str = "The user rejected this action. Do not try it 
 pub(super) enum Objection {
     /// By the person, who may have picked one `option` of the agent's own.
     Rejected { option: Option<String> },
-    /// By an editor with no person behind it, which has words of its own for the model.
+    /// With words for the model: a rule's message, or those of an editor with nobody behind it.
     RejectedWith(String),
     /// By the gate. `why` is a clause in plain words.
     Denied {
         why: String,
         way_out: Option<String>,
-        /// `why` says what to try in its place.
-        invites_retry: bool,
+        /// For the model, in place of [`DO_NOT_RETRY`].
+        advice: Option<&'static str>,
     },
 }
 

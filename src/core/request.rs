@@ -263,7 +263,7 @@ impl Pending {
         Some(Conclusion::Refused(Objection::Denied {
             why,
             way_out: ruling.way_out(),
-            invites_retry: ruling.invites_retry(),
+            advice: ruling.advice(),
         }))
     }
 
@@ -298,7 +298,8 @@ impl Pending {
         } else {
             Term::ForGood
         };
-        let rules = rules_to_allow(&footprint, &case, term);
+        let rules = rules_to_allow(&footprint, &case, term)
+            .filter(|_| at.scope.project.managed_rules_only.is_none());
         let occasion = Occasion {
             request: &self.request,
             action: self.action(),
@@ -350,18 +351,8 @@ impl Pending {
         let mut answers = answers.clone();
         let yes = match &meaning {
             Meaning::Reject(option) => {
-                self.log(
-                    Verdict::Deny,
-                    "the person rejected it".into(),
-                    Decider::Person,
-                    at,
-                );
-                let by_person = Objection::Rejected {
-                    option: option.clone(),
-                };
-                return Some(Conclusion::Refused(
-                    words.map_or(by_person, Objection::RejectedWith),
-                ));
+                let objection = self.on_rejected(question, option.clone(), words, at);
+                return Some(Conclusion::Refused(objection));
             }
             Meaning::Allow(yes) | Meaning::Switch(yes, _) => yes.clone(),
             Meaning::Always(..) => Yes::Once,
@@ -395,6 +386,30 @@ impl Pending {
         Some(Conclusion::Approved(Approval { yes, meaning }))
     }
 
+    /// Only an editor with nobody behind it has `words` of its own.
+    fn on_rejected(
+        &self,
+        question: &Question,
+        option: Option<String>,
+        words: Option<String>,
+        at: &mut Surroundings<'_>,
+    ) -> Objection {
+        let settings = &at.scope.settings;
+        let (reason, by) = if words.is_some() || (settings.unattended && !settings.has_terminal) {
+            ("nobody was there to approve it", Decider::Unattended)
+        } else {
+            ("the person rejected it", Decider::Person)
+        };
+        self.log(Verdict::Deny, reason.into(), by, at);
+        let message = question.ruling.message().filter(|_| option.is_none());
+        let of_rule = message.map(|message| {
+            format!("The user rejected this action. The rule that asked about it says {message}.")
+        });
+        words
+            .or(of_rule)
+            .map_or(Objection::Rejected { option }, Objection::RejectedWith)
+    }
+
     /// A yes is to what the person saw. They see no update while they are being asked.
     fn has_changed_since_asked(&self, scope: &Scope) -> bool {
         let Stage::Asking { question, answers } = &self.stage else {
@@ -417,7 +432,7 @@ impl Pending {
         Conclusion::Refused(Objection::Denied {
             why,
             way_out: None,
-            invites_retry: false,
+            advice: None,
         })
     }
 

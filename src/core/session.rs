@@ -270,7 +270,7 @@ impl Session {
             Objection::Denied {
                 why,
                 way_out,
-                invites_retry,
+                advice,
             } => {
                 let way_out = way_out.map(|way_out| format!(" {}", text::sentence(&way_out)));
                 let note = format!("Denied: {why}.{}", way_out.unwrap_or_default());
@@ -279,11 +279,7 @@ impl Session {
                 // The error that answers an editor call starts with the gate's name already.
                 let gate = if is_editor_call { "" } else { "acp-gate " };
                 let label = pending.label(&self.scope);
-                let advice = if invites_retry {
-                    "Try that."
-                } else {
-                    DO_NOT_RETRY
-                };
+                let advice = advice.unwrap_or(DO_NOT_RETRY);
                 self.tell_model(
                     &pending,
                     format!("{gate}denied {label}: {why}. {advice}"),

@@ -51,6 +51,9 @@ pub(crate) struct Project {
     /// The top of each checkout of its repository, its own first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) checkouts: Vec<PathBuf>,
+    /// Where the administrator says that nobody else may allow anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) managed_rules_only: Option<String>,
 }
 
 impl Project {

@@ -60,6 +60,8 @@ pub(crate) struct Manifest {
     pub(crate) batches: Batches,
     /// It cannot create a file if the editor fails the read that comes first.
     pub(crate) reads_missing_files_as_empty: bool,
+    /// It runs its commands in Git's bash there.
+    pub(crate) bash_on_windows: bool,
 
     pub(crate) files: AgentFiles,
     pub(super) launch: Recipe,

@@ -3,7 +3,11 @@
 use std::path::{Path, PathBuf};
 
 /// Where an administrator keeps settings, for the gate and for agents.
-pub(crate) const SYSTEM_CONFIG: &str = "/etc";
+pub(crate) const SYSTEM_CONFIG: &str = if cfg!(windows) {
+    r"C:\ProgramData"
+} else {
+    "/etc"
+};
 
 /// The file that is always empty.
 pub(crate) const NULL_DEVICE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
@@ -15,6 +19,8 @@ pub(crate) struct Places {
     pub(crate) config_folder: PathBuf,
     pub(crate) user_config: PathBuf,
     pub(crate) state: PathBuf,
+    /// Where `setup` keeps a copy of a program that would not last.
+    pub(crate) data: PathBuf,
 }
 
 impl Places {
@@ -34,7 +40,9 @@ impl Places {
             .map(std::path::absolute)
             .transpose()
             .map_err(|error| format!("--config: {error}"))?;
-        let managed = Path::new(SYSTEM_CONFIG).join("acp-gate/config.toml");
+        let managed = Path::new(SYSTEM_CONFIG)
+            .join("acp-gate")
+            .join("config.toml");
         // For trying a managed file out. It cannot displace a real one.
         let managed_config = match variable("ACP_GATE_MANAGED_CONFIG") {
             Some(stand_in) if matches!(managed.try_exists(), Ok(false)) => stand_in.into(),
@@ -44,6 +52,7 @@ impl Places {
             managed_config,
             user_config: named.unwrap_or(config_folder.join("config.toml")),
             state: base("XDG_STATE_HOME", ".local/state").join("acp-gate"),
+            data: base("XDG_DATA_HOME", ".local/share").join("acp-gate"),
             config_folder,
             home,
         })

@@ -20,6 +20,15 @@ pub(crate) fn private_file() -> fs::OpenOptions {
     options
 }
 
+/// The same for a file that its group may read too.
+pub(crate) fn group_file() -> fs::OpenOptions {
+    let mut options = fs::File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o640);
+    options.append(true);
+    options
+}
+
 /// Writes a new file, with the folders above it. A script is made executable.
 pub(crate) fn write_private(path: &Path, content: &str) -> io::Result<()> {
     path.parent().map_or(Ok(()), create_private_folder)?;

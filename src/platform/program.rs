@@ -1,6 +1,7 @@
 //! A program to be started.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use serde::{Deserialize, Serialize};
@@ -21,9 +22,15 @@ pub(crate) struct Streams {
     pub(crate) errors: ChildStderr,
 }
 
+/// Windows itself finds only an `.exe` by a bare name, and npm installs programs as `.cmd` files.
+pub(crate) fn find_program(name: &str) -> PathBuf {
+    let found = cfg!(windows).then(|| which::which_global(name).ok());
+    found.flatten().unwrap_or(name.into())
+}
+
 impl Executable {
     pub(super) fn command(&self) -> Command {
-        let mut command = Command::new(&self.argv[0]);
+        let mut command = Command::new(find_program(&self.argv[0]));
         command
             .args(&self.argv[1..])
             .stdin(Stdio::piped())

@@ -112,6 +112,22 @@ impl Action {
         })
     }
 
+    /// As the audit log has it, where one action may name several paths.
+    pub(crate) fn parse_logged(text: &str) -> Option<Self> {
+        let several = |paths: Vec<PathBuf>| {
+            let joined = paths.iter().filter_map(|path| path.to_str());
+            joined
+                .flat_map(|joined| joined.split(", "))
+                .map(PathBuf::from)
+                .collect()
+        };
+        Some(match Self::parse(text).ok()? {
+            Self::Read(paths) => Self::Read(several(paths)),
+            Self::Edit(paths) => Self::Edit(several(paths)),
+            other => other,
+        })
+    }
+
     /// Reads the notation of rules, in which [`fmt::Display`] writes.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let (tool, argument) = super::notation::split(text)?;

@@ -9,6 +9,7 @@ use super::footprint::Footprint;
 use super::part::{Nature, Part, Subject};
 use super::path_pattern::Access;
 use super::place::Place;
+use super::slashes::slashed;
 use super::stem::command_rule;
 use super::{
     Action, Case, Cause, FileKind, List, Mode, Rule, Sandboxing, Verdict, Workspace, decide,
@@ -138,10 +139,10 @@ fn read_folder<'p>(place: &'p Place, workspace: &Workspace) -> Option<&'p Path> 
 }
 
 fn below(tool: &str, folder: &Path) -> String {
-    format!("{tool}(/{}/**)", globset::escape(&folder.to_string_lossy()))
+    format!("{tool}(/{}/**)", globset::escape(&slashed(folder)))
 }
 
 fn file_rule(place: &Place) -> Option<String> {
-    let path = place.real.as_ref()?.to_string_lossy();
+    let path = slashed(place.real.as_ref()?);
     Some(format!("Edit(/{})", globset::escape(&path)))
 }

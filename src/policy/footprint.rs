@@ -69,23 +69,16 @@ impl Analysis {
             disk: &Remembering::new(disk),
         };
         let (mut parts, doubt) = match self.action() {
-            Action::Run { folder, env, .. } => self.commands(folder, env, ground),
+            Action::Run { folder, env, .. } if self.is_for_bash(case) => {
+                self.commands(folder, env, ground)
+            }
+            Action::Run { .. } => self.guess(Vec::new(), Doubt::NOT_BASH, ground),
             Action::RunUnseen { title } | Action::Unidentified { title } => {
-                let mut parts = vec![Part {
-                    aliases: self.aliases(title),
-                    ..Part::new(self.action(), Subject::Files, Nature::Unproved)
-                }];
-                parts.extend(self.commands(&Folder::At(PathBuf::new()), &[], ground).0);
-                for part in &mut parts {
-                    part.is_guessed = true;
-                }
-                (
-                    parts,
-                    Some(Doubt {
-                        why: "is not given in full by the agent",
-                        sight: Sight::Blind,
-                    }),
-                )
+                let doubt = Doubt {
+                    why: "is not given in full by the agent",
+                    sight: Sight::Blind,
+                };
+                self.guess(self.aliases(title), doubt, ground)
             }
             _ => (self.parts(ground), None),
         };
@@ -95,6 +88,30 @@ impl Analysis {
             parts,
             doubt,
         }
+    }
+
+    fn is_for_bash(&self, case: &Case<'_>) -> bool {
+        let tool = self.tool_use.name.as_deref().unwrap_or_default();
+        !case.workspace.landmarks.lacks_bash && !tool.eq_ignore_ascii_case("powershell")
+    }
+
+    /// Of an action that is not understood. What its text would do in bash is kept for deny and ask
+    /// rules to find.
+    fn guess(
+        &self,
+        aliases: Vec<String>,
+        doubt: Doubt,
+        ground: Ground<'_>,
+    ) -> (Vec<Part>, Option<Doubt>) {
+        let mut parts = vec![Part {
+            aliases,
+            ..Part::new(self.action(), Subject::Files, Nature::Unproved)
+        }];
+        parts.extend(self.commands(&Folder::At(PathBuf::new()), &[], ground).0);
+        for part in &mut parts {
+            part.is_guessed = true;
+        }
+        (parts, Some(doubt))
     }
 
     /// Each line that the action runs, or may be read as running.

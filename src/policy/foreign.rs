@@ -1,6 +1,7 @@
 //! A rule from an agent's settings. It is never made wider than the agent takes it, and never
 //! dropped in silence.
 
+use super::rule::MAX_MESSAGE_CHARS;
 use super::{List, Rule};
 use crate::text::{clip, code};
 
@@ -28,6 +29,16 @@ impl Foreign {
         Self {
             rule,
             loss: Some(loss),
+        }
+    }
+
+    /// Other tools take a message of any length, and on any rule.
+    pub(crate) fn saying(self, message: Option<&str>) -> Self {
+        let message = message.map(|message| clip(message, MAX_MESSAGE_CHARS - 1));
+        let say = |rule: Rule| rule.clone().saying(message.as_deref()).unwrap_or(rule);
+        Self {
+            rule: self.rule.map(say),
+            ..self
         }
     }
 

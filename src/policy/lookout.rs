@@ -9,6 +9,7 @@ use super::path_index::starts;
 use super::path_pattern::{Access, Anchor, fold};
 use super::search::{Ignores, Met};
 use super::site::Ground;
+use super::slashes::{from_root, slashed};
 use super::sweep::{Obstacle, Sweep};
 use super::{List, Rule, Rules, Workspace};
 use crate::text::matches_wildcard;
@@ -65,7 +66,10 @@ fn stems(rule: &Rule, workspace: &Workspace) -> Vec<PathBuf> {
     let from_starts = |(anchor, stem): &(Anchor, String)| {
         starts(*anchor, rule.base.as_deref(), workspace)
             .into_iter()
-            .map(|start| start.join(stem))
+            .map(|start| match anchor {
+                Anchor::Root => from_root(stem),
+                _ => start.join(stem),
+            })
             .collect::<Vec<_>>()
     };
     stems.flat_map(from_starts).collect()
@@ -73,7 +77,7 @@ fn stems(rule: &Rule, workspace: &Workspace) -> Vec<PathBuf> {
 
 /// Most rules are about the home folder, and then a search of the workspace needs no walk.
 fn may_meet(sweep: &Sweep, rules: &Rules, workspace: &Workspace) -> bool {
-    let folded = |path: &Path| PathBuf::from(&*fold(&path.to_string_lossy(), true));
+    let folded = |path: &Path| PathBuf::from(&*fold(&slashed(path), true));
     let folder = folded(&sweep.search.folder);
     let is_near = |path: &PathBuf| {
         let path = folded(path);

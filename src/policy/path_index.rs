@@ -6,6 +6,7 @@ use globset::{GlobSet, GlobSetBuilder};
 use indexmap::IndexMap;
 
 use super::path_pattern::{Access, Anchor, fold};
+use super::slashes::slashed;
 use super::{Rule, Workspace};
 
 #[derive(Clone, Debug)]
@@ -71,7 +72,7 @@ impl PathIndex {
                 continue;
             };
             for below in globs.remainders(path, workspace) {
-                let matched = set.matches(&*fold(&below.to_string_lossy(), tightens));
+                let matched = set.matches(&*fold(slashed(below).trim_start_matches('/'), tightens));
                 hits.extend(matched.into_iter().map(|hit| globs.rules[hit]));
             }
         }
@@ -94,18 +95,18 @@ impl Globs {
     /// `path` from each folder where these globs start.
     fn remainders<'p>(&self, path: &'p Path, workspace: &Workspace) -> Vec<&'p Path> {
         // A path that could not be located is tried as it is written.
-        if path.is_relative() {
+        if path.is_relative() || self.anchor == Anchor::Root {
             return vec![path];
         }
-        let from_root = || path.strip_prefix(path.ancestors().last()?).ok();
+
         if self.anchor == Anchor::Anywhere {
             let folders = workspace.folders().chain(self.base.as_deref());
             let below = folders.filter_map(|folder| path.strip_prefix(folder).ok());
-            return below
-                .max_by_key(|rest| rest.as_os_str().len())
-                .or_else(from_root)
-                .into_iter()
-                .collect();
+            return vec![
+                below
+                    .max_by_key(|rest| rest.as_os_str().len())
+                    .unwrap_or(path),
+            ];
         }
         let mut remainders: Vec<&Path> = starts(self.anchor, self.base.as_deref(), workspace)
             .into_iter()

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use globset::{Glob, GlobBuilder};
 use icu_normalizer::ComposingNormalizerBorrowed;
 
+use super::slashes::{from_windows, has_drive};
+
 const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,13 +48,11 @@ pub(super) fn fold(text: &str, tightens: bool) -> Cow<'_, str> {
     composed
 }
 
-/// Whether it starts with a drive, as `C:/Users` does.
-pub(super) fn has_drive(path: &str) -> bool {
-    matches!(path.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic())
-}
-
 impl PathPattern {
     pub(super) fn new(access: Access, argument: &str, tightens: bool) -> Result<Self, String> {
+        // Where a backslash parts folders, it escapes nothing.
+        let with_slashes = cfg!(windows).then(|| argument.replace('\\', "/"));
+        let argument = with_slashes.as_deref().unwrap_or(argument);
         let path = argument.strip_prefix('!');
         let is_exception = path.is_some();
         let path = fold(path.unwrap_or(argument), tightens);
@@ -119,7 +119,10 @@ pub(super) fn split_at_wildcard(path: &str) -> (String, String) {
 }
 
 fn glob(source: &str) -> Result<Glob, String> {
-    let built = GlobBuilder::new(source).literal_separator(true).build();
+    let built = GlobBuilder::new(source)
+        .literal_separator(true)
+        .backslash_escape(true)
+        .build();
     built.map_err(|error| error.kind().to_string())
 }
 
@@ -145,13 +148,10 @@ fn readings(path: &str, tightens: bool) -> Vec<(Anchor, String)> {
             .collect();
     }
     if has_drive(path) {
-        // Where WSL mounts it.
-        let mounted = format!(
-            "mnt/{}/{}",
-            path[..1].to_lowercase(),
-            path[3..].replace('\\', "/")
-        );
-        return vec![(Anchor::Root, mounted)];
+        // Anywhere else, it is where WSL mounts it.
+        let mount = if cfg!(windows) { "" } else { "/mnt" };
+        let absolute = format!("{mount}{}", from_windows(path));
+        return vec![(Anchor::Root, absolute[1..].to_owned())];
     }
     if path.starts_with("**/") {
         return vec![(anywhere, path.into())];

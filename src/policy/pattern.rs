@@ -2,7 +2,8 @@
 
 use super::command_pattern::{self, Clause, CommandPattern};
 use super::notation::{self, TOOLS};
-use super::path_pattern::{Access, PathPattern, has_drive};
+use super::path_pattern::{Access, PathPattern};
+use super::slashes::has_drive;
 use crate::text::matches_wildcard;
 
 /// Bash's parameters that could not be a program's name, as `timeout` in `Bash(timeout:*)` is.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::FileKind;
+use super::slashes::slashed;
 
 /// In the text of a path that is not located, these start what is not known.
 const OPEN: [char; 6] = ['$', '`', '*', '?', '[', '{'];
@@ -81,7 +82,7 @@ impl Place {
         if self.real.is_some() {
             return self.spellings().any(|path| path == folder);
         }
-        let text = self.named.to_string_lossy();
+        let text = slashed(&self.named);
         let text = text.trim_end_matches('/');
         let start = text
             .split(OPEN)
@@ -94,7 +95,7 @@ impl Place {
             Some(at) => &name[at + 1..],
             None => name,
         };
-        let folder = folder.to_string_lossy();
+        let folder = slashed(folder);
         text.contains("..") || (format!("{folder}/").starts_with(start) && folder.ends_with(end))
     }
 }

@@ -9,9 +9,13 @@ use super::Resolved;
 use super::notation;
 use super::path_pattern::{PathPattern, split_at_wildcard};
 use super::pattern::{Pattern, Patterns};
+use super::slashes::slashed;
 use crate::text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// A project's message reaches the model whatever the trust, so it has room for a hint alone.
+pub(super) const MAX_MESSAGE_CHARS: usize = 300;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum List {
     Deny,
@@ -59,6 +63,8 @@ pub(crate) struct Rule {
     pub(crate) rank: Option<u32>,
     /// An allow rule that was saved in the agent.
     pub(crate) is_adopted: bool,
+    /// What its author says to the person and the model that it stops.
+    pub(crate) message: Option<String>,
     patterns: Patterns,
 }
 
@@ -75,6 +81,8 @@ struct Written {
     rank: Option<u32>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     adopted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<String>,
 }
 
 impl Rule {
@@ -109,8 +117,23 @@ impl Rule {
             base: None,
             rank: None,
             is_adopted: false,
+            message: None,
             patterns: Patterns::read(text, list.tightens()).map_err(|why| bad(&why))?,
         })
+    }
+
+    pub(crate) fn saying(self, message: Option<&str>) -> Result<Self, String> {
+        let words: Vec<&str> = message.unwrap_or_default().split_whitespace().collect();
+        let message = Some(words.join(" ")).filter(|message| !message.is_empty());
+        match &message {
+            Some(_) if !self.list.tightens() => {
+                Err("only deny and ask rules take a message".into())
+            }
+            Some(long) if long.chars().count() > MAX_MESSAGE_CHARS => Err(format!(
+                "the message is longer than {MAX_MESSAGE_CHARS} characters; shorten it"
+            )),
+            _ => Ok(Self { message, ..self }),
+        }
     }
 
     pub(crate) fn in_file(self, file: &Path) -> Self {
@@ -201,7 +224,7 @@ impl Rule {
         let (fixed, wild) = split_at_wildcard(rest);
         let named: PathBuf = start.join(fixed).components().collect();
         let real = resolve(&named).filter(|real| real.path != named)?.path;
-        let text = format!("{tool}({mark}/{}/{wild})", globset::escape(real.to_str()?));
+        let text = format!("{tool}({mark}/{}/{wild})", globset::escape(&slashed(&real)));
         let linked = Self::new(
             self.list,
             &text,
@@ -212,6 +235,7 @@ impl Rule {
             file: self.file.clone(),
             base: self.base.clone(),
             rank: self.rank,
+            message: self.message.clone(),
             ..linked
         })
     }
@@ -239,6 +263,7 @@ impl TryFrom<Written> for Rule {
             base: written.base,
             rank: written.rank,
             is_adopted: written.adopted,
+            message: written.message,
             ..rule
         })
     }
@@ -254,6 +279,7 @@ impl From<Rule> for Written {
             base: rule.base,
             rank: rule.rank,
             adopted: rule.is_adopted,
+            message: rule.message,
         }
     }
 }

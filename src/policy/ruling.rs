@@ -9,7 +9,19 @@ use serde::{Deserialize, Serialize};
 use super::{Action, Boundary, List, NoReview, Rule, Workspace};
 use crate::text::{self, code};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Verdict {
     Allow,
@@ -49,6 +61,11 @@ impl Row {
     const EDITS: Self = Self(10);
     const THE_REST: Self = Self(11);
     const CONFINED: Self = Self(12);
+
+    /// Whether it asks whatever the rules are.
+    pub(crate) fn is_for_person(self) -> bool {
+        self == Self::QUESTION
+    }
 
     /// Whether a question that `recorded` asked may be this row's today. Rows 4, 6 and 7 have come
     /// to hold more since the first release.
@@ -150,6 +167,8 @@ pub(crate) enum Reach {
     InlineCode,
 }
 
+const RETRY: &str = "has failed in the sandbox, and was sent again";
+
 /// How much of the checker's reasoning is quoted.
 const OPINION_CHARS: usize = 500;
 
@@ -161,6 +180,10 @@ pub(crate) fn quote_opinion(words: &str) -> String {
 }
 
 impl Cause {
+    /// Whether a logged reason is that of [`Self::FailedConfined`], which has no row of its own.
+    pub(crate) fn is_retry_in(reason: &str) -> bool {
+        reason.ends_with(RETRY)
+    }
     fn row(&self, verdict: Verdict) -> Row {
         match self {
             Self::Matches(rule) => match rule.list {
@@ -305,7 +328,7 @@ impl Cause {
                 format!("{it} runs in a sandbox where nothing lasting is written")
             }
             Self::Confined(_) => format!("{it} runs in a sandbox that keeps it to the workspace"),
-            Self::FailedConfined => format!("{it} has failed in the sandbox, and was sent again"),
+            Self::FailedConfined => format!("{it} {RETRY}"),
             Self::Yolo => format!("yolo runs {it}"),
             Self::NoRule => format!("no rule allows {it}"),
             Self::LeavesSandbox => format!("the agent wants to run {it} outside its sandbox"),
@@ -355,11 +378,27 @@ impl Ruling {
     }
 
     fn clause(&self, it: &str, workspace: Option<&Workspace>) -> String {
-        let clause = self.cause.clause(it, workspace);
-        match &self.hindrance {
-            Some(hindrance) => format!("{clause}, since {hindrance}"),
-            None => clause,
+        let mut clause = self.cause.clause(it, workspace);
+        if let Some(hindrance) = &self.hindrance {
+            clause += &format!(", since {hindrance}");
         }
+        if let Some(message) = self.message() {
+            clause += &format!("; the rule says {message}");
+        }
+        clause
+    }
+
+    /// That of the rule which stops the action, as a quotation.
+    pub(crate) fn message(&self) -> Option<String> {
+        let rule = match &self.cause {
+            Cause::Matches(rule)
+            | Cause::MayMatch(rule)
+            | Cause::MayTouch(_, rule)
+            | Cause::MayBe(_, rule) => rule,
+            Cause::Meets(met) => &met.rule,
+            _ => return None,
+        };
+        rule.message.as_deref().map(text::span)
     }
 
     /// A question for a person, where the checker that this ruling names cannot be consulted.
@@ -399,9 +438,13 @@ impl Ruling {
         self.clause(&it, Some(workspace))
     }
 
-    /// Whether it says how the model can have what it wanted.
-    pub(crate) fn invites_retry(&self) -> bool {
-        matches!(self.cause, Cause::Meets(_))
+    /// What a model is to make of it as a denial, where it says more than no.
+    pub(crate) fn advice(&self) -> Option<&'static str> {
+        if self.message().is_some() {
+            Some("Do not retry it; go by what the rule says.")
+        } else {
+            matches!(self.cause, Cause::Meets(_)).then_some("Try that.")
+        }
     }
 
     /// What a person can change so that it passes.

@@ -119,7 +119,10 @@ impl Site<'_> {
             is_any: word.splits,
             ..Place::unknown(path)
         };
+        // On Windows, only Git's bash knows where `/c/Users` or `/tmp` is.
+        let lacks_drive = !is_absolute && Path::new(&word.text).has_root();
         if folders.is_empty()
+            || lacks_drive
             || (word.kind != WordKind::Literal
                 && word.text.starts_with(['$', '`', '~', '{'])
                 && !word.from_home)

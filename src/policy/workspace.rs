@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::disk::Remembering;
 use super::housekeeping::{Housekeeping, is_among};
 use super::place::Place;
+use super::slashes::slashed;
 use super::{Resolved, is_within, normalise};
 use crate::text::matches_wildcard;
 
@@ -114,6 +115,9 @@ pub(crate) struct Landmarks {
     /// The user's own temporary folder, if it is not the system's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) temporary: Option<PathBuf>,
+    /// The agent's commands go to PowerShell or cmd, as on Windows.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) lacks_bash: bool,
 }
 
 impl Landmarks {
@@ -279,11 +283,11 @@ impl Workspace {
             .landmarks
             .agent_home
             .as_ref()
-            .and_then(|home| real.strip_prefix(home).ok()?.to_str());
+            .and_then(|home| real.strip_prefix(home).ok().map(slashed));
         path.zip(self.plan_file.as_ref())
             .is_some_and(|(path, pattern)| {
                 path.split('/').count() == pattern.split('/').count()
-                    && matches_wildcard(pattern, path)
+                    && matches_wildcard(pattern, &path)
             })
     }
 
@@ -307,7 +311,7 @@ impl Workspace {
 
     /// Whether a line names one of the gate's files, wherever in it.
     pub(super) fn has_gate_file_in(&self, line: &str) -> bool {
-        let line = line.to_lowercase();
+        let line = slashed(Path::new(line)).to_lowercase();
         let last_names =
             |own: &PathBuf| Some(lowercase(own.strip_prefix(own.ancestors().nth(2)?).ok()?));
         line.contains(".acp-gate.toml")
@@ -316,7 +320,7 @@ impl Workspace {
                 .own
                 .iter()
                 .filter_map(last_names)
-                .any(|names| line.contains(&*names.to_string_lossy()))
+                .any(|names| line.contains(&*slashed(&names)))
     }
 
     /// Whether moving or removing this folder would take the gate's files along.

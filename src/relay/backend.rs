@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::listener::{ListenersLine, Notable, OWN_ID};
 use crate::flavor::{RELAY_VARIABLE, Relay};
+use crate::platform::find_program;
 
 const TO_ANSWER: Duration = Duration::from_secs(15);
 const TO_CONFIRM: Duration = Duration::from_secs(2);
@@ -25,7 +26,7 @@ pub(super) struct Backend {
 
 /// The real Codex. `relay` names a program.
 pub(super) fn command(relay: &Relay) -> Command {
-    let mut command = Command::new(&relay.argv[0]);
+    let mut command = Command::new(find_program(&relay.argv[0]));
     command
         .args(&relay.argv[1..])
         .env_remove(RELAY_VARIABLE)

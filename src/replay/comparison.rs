@@ -5,7 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::acp::{Substance, recorded};
-use crate::core::Decision;
+use crate::core::{Decider, Decision};
 use crate::policy::Verdict;
 use crate::transcript::Entry;
 use crate::wire::{self, Side};
@@ -65,7 +65,11 @@ impl PartialEq for Comparable<'_> {
         match (self, other) {
             (Self::Decision(a), Self::Decision(b)) => {
                 let has_moved = a.verdict == Verdict::Ask && b.row.may_take_over_from(a.row);
-                (a.verdict, a.by, a.mode) == (b.verdict, b.by, b.mode)
+                // An older gate took a refusal with nobody there for a person's.
+                let is_same_decider =
+                    a.by == b.by || (a.by, b.by) == (Decider::Person, Decider::Unattended);
+                (a.verdict, a.mode) == (b.verdict, b.mode)
+                    && is_same_decider
                     && (a.row == b.row || has_moved)
                     && is_same_action(&a.action, &b.action)
             }

@@ -203,7 +203,7 @@ impl Reading<'_> {
     fn on_decision(&mut self, decision: &Decision) -> Result<(), SessionError> {
         if matches!(
             decision.by,
-            Decider::Person | Decider::Advice | Decider::Nobody
+            Decider::Person | Decider::Unattended | Decider::Advice | Decider::Nobody
         ) {
             return Ok(());
         }

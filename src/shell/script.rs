@@ -57,6 +57,10 @@ pub(crate) struct Doubt {
 }
 
 impl Doubt {
+    pub(crate) const NOT_BASH: Self = Self {
+        why: "is written for another shell than bash",
+        sight: Sight::Blind,
+    };
     /// Whether commands may run that are not listed.
     pub(crate) fn hides_commands(self) -> bool {
         self.sight > Sight::Listed

@@ -2,21 +2,23 @@
 
 use std::fs;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Store, VERSION};
-use crate::platform::{create_private_folder, private_file};
-use crate::{redact, text};
+use super::VERSION;
+use crate::{platform, redact, text};
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_FIELD_CHARS: usize = 4096;
 
+#[derive(Clone)]
 pub(crate) struct AuditLog {
     pub(crate) current: PathBuf,
     pub(crate) previous: PathBuf,
+    /// It lies where a log shipper is to find it, so its group may read it.
+    is_shared: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -24,26 +26,27 @@ pub(crate) struct Record<D> {
     pub(crate) version: u32,
     pub(crate) time: String,
     pub(crate) agent: String,
+    pub(crate) user: Option<String>,
+    pub(crate) host: Option<String>,
     #[serde(flatten)]
     pub(crate) decision: D,
 }
 
-impl AuditLog {
-    pub(crate) fn of(store: &Store) -> Self {
+impl<D: Serialize> Record<D> {
+    pub(crate) fn now(agent: &str, decision: D) -> Self {
         Self {
-            current: store.root.join("audit.ndjson"),
-            previous: store.root.join("audit.1.ndjson"),
+            version: VERSION,
+            time: humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            agent: agent.to_owned(),
+            user: platform::user_name().map(str::to_owned),
+            host: platform::host_name().map(str::to_owned),
+            decision,
         }
     }
 
-    pub(crate) fn append(&self, agent: &str, decision: &impl Serialize) -> Result<(), String> {
-        let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
-        let mut record = serde_json::json!(Record {
-            version: VERSION,
-            time,
-            agent: agent.to_owned(),
-            decision
-        });
+    /// As JSON, redacted and of bounded length.
+    pub(crate) fn line(&self) -> String {
+        let mut record = serde_json::json!(self);
         for field in record
             .as_object_mut()
             .into_iter()
@@ -51,25 +54,57 @@ impl AuditLog {
         {
             if let Some(words) = field.as_str() {
                 // Cut with room to spare first, so that the final cut leaves no half of a secret.
-                *field = text::clip(
-                    &redact::text(&text::clip(words, 2 * MAX_FIELD_CHARS)),
-                    MAX_FIELD_CHARS,
-                )
-                .into();
+                let words = text::clip(words, 2 * MAX_FIELD_CHARS);
+                *field = text::clip(&redact::text(&words), MAX_FIELD_CHARS).into();
             }
         }
-        self.write(&record)
+        record.to_string()
+    }
+}
+
+impl AuditLog {
+    pub(crate) fn in_state(state: &Path) -> Self {
+        Self {
+            is_shared: false,
+            ..Self::at(&state.join("audit.ndjson"))
+        }
+    }
+
+    pub(crate) fn at(path: &Path) -> Self {
+        let extension = path.extension().unwrap_or_default();
+        Self {
+            current: path.to_owned(),
+            previous: path.with_extension("1").with_added_extension(extension),
+            is_shared: true,
+        }
+    }
+
+    pub(crate) fn append(&self, line: &str) -> Result<(), String> {
+        self.write(line)
             .map_err(|error| format!("cannot write {}: {error}", self.current.display()))
     }
 
-    fn write(&self, record: &serde_json::Value) -> io::Result<()> {
-        let open = || private_file().read(true).create(true).open(&self.current);
-        let mut file = open().or_else(|_| {
-            self.current
-                .parent()
-                .map_or(Ok(()), create_private_folder)
-                .and_then(|()| open())
-        })?;
+    fn open(&self) -> io::Result<fs::File> {
+        let mut options = if self.is_shared {
+            platform::group_file()
+        } else {
+            platform::private_file()
+        };
+        options.read(true).create(true).open(&self.current)
+    }
+
+    fn create_folder(&self) -> io::Result<()> {
+        match self.current.parent() {
+            Some(folder) if self.is_shared => fs::create_dir_all(folder),
+            Some(folder) => platform::create_private_folder(folder),
+            None => Ok(()),
+        }
+    }
+
+    fn write(&self, record: &str) -> io::Result<()> {
+        let mut file = self
+            .open()
+            .or_else(|_| self.create_folder().and_then(|()| self.open()))?;
         // A full disk can leave half a line, which must not swallow this one.
         let mut last = [b'\n'];
         if file.seek(SeekFrom::End(-1)).is_ok() {

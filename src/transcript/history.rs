@@ -200,18 +200,13 @@ fn logged_call(entry: &Value) -> Option<PastCall> {
     let verdict = match decision.by {
         Decider::Table | Decider::Classifier => decision.verdict,
         Decider::Checker => Verdict::Checker,
-        Decider::Person | Decider::Gate | Decider::Advice | Decider::Nobody => return None,
+        Decider::Person
+        | Decider::Unattended
+        | Decider::Gate
+        | Decider::Advice
+        | Decider::Nobody => return None,
     };
-    let several = |paths: Vec<PathBuf>| {
-        let joined = paths.iter().filter_map(|path| path.to_str());
-        joined
-            .flat_map(|joined| joined.split(", "))
-            .map(PathBuf::from)
-            .collect()
-    };
-    let action = match Action::parse(&decision.action).ok()? {
-        Action::Read(paths) => Action::Read(several(paths)),
-        Action::Edit(paths) => Action::Edit(several(paths)),
+    let action = match Action::parse_logged(&decision.action)? {
         // The log does not say which tools are the agent's own bookkeeping.
         Action::Tool { name, .. } if verdict == Verdict::Allow => Action::Bookkeeping(name),
         other => other,

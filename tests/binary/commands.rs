@@ -180,7 +180,9 @@ fn rules_lists_removes_and_imports() {
         &["Bash(make all ...)", "always", "config.toml:3"],
     );
     has(
-        machine.run(&["rules", "--remove", "Bash(sudo *)"]).err,
+        machine
+            .run(&["rules", "--remove", "Bash(ln)", "--deny", "Bash(ln)"])
+            .err,
         &["remove it there"],
     );
     assert_eq!(

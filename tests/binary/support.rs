@@ -25,6 +25,13 @@ pub(crate) use terminal::Terminal;
 pub(crate) const GATE: &str = env!("CARGO_BIN_EXE_acp-gate");
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
+/// Where bash and the GNU tools are. macOS has them from Homebrew.
+const TOOLS: &str = if cfg!(target_os = "macos") {
+    env!("PATH")
+} else {
+    "/usr/bin:/bin"
+};
+
 pub(crate) struct Machine {
     _root: tempfile::TempDir,
     pub(crate) root: PathBuf,
@@ -102,7 +109,7 @@ impl Machine {
             .current_dir(&self.workspace)
             .env_clear()
             .env("HOME", &self.home)
-            .env("PATH", "/usr/bin:/bin");
+            .env("PATH", TOOLS);
         command
             .env("ACP_GATE_MANAGED_CONFIG", self.root.join("managed.toml"))
             .envs(self.env.clone());
@@ -114,8 +121,11 @@ impl Machine {
     }
 
     pub(crate) fn feed(&self, arguments: &[&str], input: &str) -> Ran {
+        self.finish(&mut self.command(arguments), input)
+    }
+
+    pub(crate) fn finish(&self, command: &mut Command, input: &str) -> Ran {
         let [out, err] = [(); 2].map(|()| tempfile::NamedTempFile::new_in(&self.root).unwrap());
-        let mut command = self.command(arguments);
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(out.reopen().unwrap())
@@ -135,7 +145,7 @@ impl Machine {
         let output = Command::new("timeout")
             .args(["10", "bash", "-O", "globstar", "-c", line])
             .env_clear()
-            .envs([("PATH", "/usr/bin:/bin".as_ref()), ("HOME", &*self.home)])
+            .envs([("PATH", TOOLS.as_ref()), ("HOME", &*self.home)])
             .current_dir(&self.workspace)
             .stdin(Stdio::null())
             .output()

@@ -333,3 +333,106 @@ fn the_hint_names_the_narrowest_rules_and_never_yolo() {
     );
     assert!(!ran.out.contains("yolo"), "{ran:?}");
 }
+
+#[test]
+fn a_refusal_with_nobody_there_is_no_persons_and_gives_no_notice() {
+    let machine = with_task("Go.");
+    machine.configure("notify = ['touch', 'told']");
+    let record = machine.path("../recording.ndjson");
+    carry_out(&machine, &["--record", &record], |task, _| {
+        assert!(!task.may(run("make")));
+        task.end();
+    });
+    let logged = lines(&machine.run(&["log", "--json", "--verdict", "deny"]).out);
+    assert_eq!(logged[0]["by"], "unattended");
+    assert!(!machine.home.join("told").exists());
+
+    let as_released = text(record.as_ref()).replace(r#""by":"unattended""#, r#""by":"person""#);
+    has(&as_released, &[r#""by":"person""#]);
+    machine.put(&record, as_released);
+    assert_eq!(machine.run(&["replay", &record]).status, 0);
+}
+
+/// Prints a line on each stream, keeps what it is sent, and ends its turn with `$1`.
+const CHATTY_AGENT: &str = r#"
+    echo debug-on-errors >&2; echo debug-on-output
+    models='{"currentModelId":"big","availableModels":[{"modelId":"big","name":"Big"},{"modelId":"s-1","name":"Small"}]}'
+    while read -r line; do
+        printf '%s\n' "$line" >>sent
+        id=$(printf '%s' "$line" | grep -oE '"id":("[^"]*"|[0-9]+)' | head -1)
+        [ -z "$id" ] || echo "{\"jsonrpc\":\"2.0\",$id,\"result\":{\"protocolVersion\":1,\"sessionId\":\"s\",\"models\":$models,\"stopReason\":\"$1\"}}"
+    done"#;
+
+/// Also returns the frames that the agent was sent.
+fn with_chatty_agent(arguments: &[&str], input: &str, stop: &str) -> (Ran, Vec<Value>) {
+    let machine = Machine::new();
+    let ran = machine.feed(
+        &[arguments, &["--", "sh", "-c", CHATTY_AGENT, "-", stop]].concat(),
+        input,
+    );
+    (ran, lines(&text(&machine.workspace.join("sent"))))
+}
+
+#[test]
+fn a_task_comes_from_standard_input_or_a_flag() {
+    for (arguments, input, prompt) in [
+        (
+            &["run", "-"][..],
+            "\u{feff}---\r\napproval: plan\r\n---\r\nGo.\r\n",
+            "Go.",
+        ),
+        (&["run", "--prompt", "- one\n- two"], "", "- one\n- two"),
+    ] {
+        let (ran, sent) = with_chatty_agent(arguments, input, "end_turn");
+        assert_eq!(ran.status, 0, "{ran:?}");
+        assert_eq!(sent[2]["params"]["prompt"][0]["text"], prompt);
+    }
+    for (arguments, words) in [
+        (&["run", "-"][..], "standard input holds no task"),
+        (&["run", "--prompt", " "], "holds no task"),
+        (&["run", "fix the tests"], "--prompt TEXT"),
+        (&["run", "a.md", "--prompt", "a"], "cannot be used with"),
+    ] {
+        let (ran, sent) = with_chatty_agent(arguments, "", "end_turn");
+        assert_eq!((ran.status, sent.len()), (2, 0));
+        has(ran.err, &[words]);
+    }
+}
+
+#[test]
+fn the_model_is_set_ahead_of_the_task_or_the_task_does_not_start() {
+    let (ran, sent) = with_chatty_agent(&["run", "-p", "Go.", "--model", "small"], "", "end_turn");
+    assert_eq!(
+        (
+            ran.status,
+            &sent[2]["params"]["modelId"],
+            &sent[3]["method"]
+        ),
+        (0, &json!("s-1"), &json!("session/prompt"))
+    );
+    let (ran, sent) = with_chatty_agent(&["run", "-p", "Go.", "--model", "bigg"], "", "end_turn");
+    assert_eq!(ran.status, 2);
+    assert!(sent.iter().all(|frame| frame["method"] != "session/prompt"));
+    has(ran.err, &["did you mean `big`", "`s-1`"]);
+}
+
+#[test]
+fn the_agents_debug_output_shows_only_on_failure_or_on_request() {
+    for (arguments, stop, is_shown) in [
+        (&["run", "-p", "Go."][..], "end_turn", false),
+        (&["run", "-p", "Go."], "refusal", true),
+        (&["run", "-p", "Go.", "--verbose"], "end_turn", true),
+        (&["run", "-p", "Go.", "--verbose"], "refusal", true),
+        (&["doctor"], "", false),
+        (&["doctor", "--verbose"], "", true),
+    ] {
+        let (ran, _) = with_chatty_agent(arguments, "", stop);
+        assert_eq!(
+            ran.err.matches("debug-on").count(),
+            2 * usize::from(is_shown),
+            "{ran:?}"
+        );
+    }
+    let died = Machine::new().run(&["doctor", "--", "sh", "-c", "echo no-key >&2; exit 3"]);
+    assert_eq!(died.err.matches("no-key").count(), 1, "{died:?}");
+}

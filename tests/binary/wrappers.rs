@@ -102,3 +102,27 @@ fn a_wrapper_that_moves_the_agents_own_rules_is_refused_unless_the_gate_knows() 
     let machine = machine.with("CLAUDE_CONFIG_DIR", "/work");
     assert!(greeting(&machine, "claude", &[&moving])["result"].is_object());
 }
+
+#[test]
+fn powershell_is_not_taken_for_bash() {
+    let machine = Machine::new();
+    let push = "Start-Process git -ArgumentList push";
+    let guarded = denying(&["Bash(git push *)"]);
+    machine.check(&guarded, "ask 6", &[&format!("pwsh -c '{push}'")]);
+    machine.check(&guarded, "deny", &["pwsh -c 'git push'"]);
+    machine.check(&denying(&[]), "allow", &[&format!("pwsh -c '{push}'")]);
+
+    let by_tool = |flags: &[&str], tool: &str, command: &str| {
+        machine.add_manifest("robot", "command = ['robot']\ncall.name = ['/title']\n[tools]\n'*' = { is = 'execute', command = '/command' }");
+        let mut rig = machine.in_turn(&[&["--flavor", "robot"], flags].concat());
+        rig.request(json!({"title": tool, "rawInput": {"command": command}}))
+            .fate()
+    };
+    assert_eq!(by_tool(&[], "Bash", "ls"), Fate::Allowed);
+    assert_eq!(
+        by_tool(&["--allow", "Bash(ls)"], "PowerShell", "ls"),
+        Fate::Asked
+    );
+    assert_eq!(by_tool(&guarded, "PowerShell", push), Fate::Asked);
+    assert_eq!(by_tool(&guarded, "PowerShell", "git push"), Fate::Denied);
+}

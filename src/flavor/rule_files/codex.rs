@@ -46,17 +46,17 @@ fn of_call(arguments: &[&str]) -> Vec<OwnRule> {
     let as_json = |token: &&str| match *token {
         "=" => ":".to_owned(),
         // Only a justification is long enough for these quotes.
-        _ if token.starts_with(r#"""""#) => r#""""#.to_owned(),
+        _ if token.starts_with(r#"""""#) => json!(token.trim_matches('"')).to_string(),
         _ => (*token).to_owned(),
     };
     let members: String = arguments.iter().map(as_json).collect();
     if let Ok(call) = read_json5(&format!("{{{members}}}")) {
         let choices = items(&call["pattern"]).iter().map(texts).collect();
-        return of_pattern(list(call["decision"].as_str()), choices);
+        return of_pattern(&call["decision"], choices, &call["justification"]);
     }
     if let Ok(call) = read_json5(&format!("[{members}]")) {
         let choices = items(&call[0]).iter().map(texts).collect();
-        return of_pattern(list(call[1].as_str()), choices);
+        return of_pattern(&call[1], choices, &Value::Null);
     }
     let words = || {
         arguments
@@ -77,7 +77,8 @@ fn list(decision: Option<&str>) -> List {
 }
 
 /// Each word of the prefix may be one of several.
-fn of_pattern(list: List, choices: Vec<Vec<&str>>) -> Vec<OwnRule> {
+fn of_pattern(decision: &Value, choices: Vec<Vec<&str>>, justification: &Value) -> Vec<OwnRule> {
+    let list = list(decision.as_str());
     let count = choices.iter().map(Vec::len).fold(1, usize::saturating_mul);
     if choices.is_empty() || count == 0 || count > MAX_READINGS {
         return vec![OwnRule::new(list, "Bash").only_if(format!("{choices:?}"))];
@@ -90,7 +91,9 @@ fn of_pattern(list: List, choices: Vec<Vec<&str>>) -> Vec<OwnRule> {
         };
         prefixes = prefixes.iter().flat_map(extend).collect();
     }
-    let rule = |prefix: &Vec<&str>| OwnRule::new(list, format!("Bash({} *)", shell::quote(prefix)));
+    let rule = |prefix: &Vec<&str>| {
+        OwnRule::new(list, format!("Bash({} *)", shell::quote(prefix))).saying(justification)
+    };
     prefixes.iter().map(rule).collect()
 }
 
@@ -137,8 +140,9 @@ pub(super) fn config(config: &Value) -> Vec<OwnRule> {
             .iter()
             .map(|word| texts(word.get("any_of").unwrap_or(&word["token"])));
         rules.extend(of_pattern(
-            list(rule["decision"].as_str()),
+            &rule["decision"],
             choices.collect(),
+            &rule["justification"],
         ));
     }
     let approval = |mode: &Value, name: String, rank| {

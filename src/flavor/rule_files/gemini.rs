@@ -118,6 +118,7 @@ pub(super) fn policy(policy: &Value, tier: RuleTier) -> Vec<OwnRule> {
                 // No flag replaces the administrator's folder.
                 own.ranked(priority.unwrap_or(0))
                     .narrower_if(is_narrower)
+                    .saying(&rule["denyMessage"])
                     .out_of_reach_if(tier == RuleTier::System)
             }));
         }

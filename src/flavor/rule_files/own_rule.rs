@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::policy::List;
+use crate::policy::{Foreign, List};
+use crate::text::matches_wildcard;
 use crate::wire::items;
 
 #[derive(Clone, Debug)]
@@ -17,6 +18,7 @@ pub(crate) struct OwnRule {
     pub(crate) is_narrower: bool,
     /// Its name for a person, if the recipe cannot undo it. What it allows never comes to the gate.
     pub(crate) out_of_reach: Option<String>,
+    pub(crate) message: Option<String>,
 }
 
 impl OwnRule {
@@ -28,6 +30,7 @@ impl OwnRule {
             condition: None,
             is_narrower: false,
             out_of_reach: None,
+            message: None,
         }
     }
 
@@ -36,6 +39,29 @@ impl OwnRule {
             rank: Some(rank),
             ..self
         }
+    }
+
+    pub(super) fn saying(self, message: &Value) -> Self {
+        Self {
+            message: message.as_str().map(str::to_owned),
+            ..self
+        }
+    }
+
+    /// Whether the agent takes it for an exception to a stricter rule, as far as their texts tell.
+    pub(crate) fn overrules(&self, other: &Self) -> bool {
+        let is_within =
+            other.text == split_call(&self.text).0 || matches_wildcard(&other.text, &self.text);
+        other.list < self.list && other.rank.is_some() && other.rank < self.rank && is_within
+    }
+
+    /// What counts in its place at the gate.
+    pub(crate) fn translated(&self, source: &str) -> Foreign {
+        let foreign = match &self.condition {
+            Some(condition) => Foreign::without(condition, self.list, &self.text, source),
+            None => Foreign::read(self.list, &self.text, source),
+        };
+        foreign.saying(self.message.as_deref())
     }
 
     pub(super) fn only_if(self, condition: impl ToString) -> Self {

@@ -8,7 +8,9 @@ use super::{Exits, Walk};
 use crate::shell::state::{ShellState, leading_name};
 use crate::shell::word::may_run_commands;
 use crate::shell::wrappers::{self, Carried};
-use crate::shell::{Command, Dirs, Redirection, Relation, Sight, Word, WordKind, literal_words};
+use crate::shell::{
+    Command, Dirs, Doubt, Redirection, Relation, Sight, Word, WordKind, literal_words,
+};
 
 /// How many lines within lines (`sh -c`, `eval`) are followed, in all.
 const MAX_INNER_LINES: usize = 16;
@@ -140,6 +142,9 @@ impl Walk<'_> {
             let dirs = state.dirs.along(&form.inner_route());
             let reach = form.reach();
             for code in form.carried(index > 0) {
+                if form.argv.path[0] == "powershell" && reach != Relation::Elsewhere {
+                    self.blind(Doubt::NOT_BASH.why);
+                }
                 // As in `xargs -I{} sh -c 'cat {}'`.
                 if let Carried::Line(line) = &code
                     && form.relation == Relation::Fed
