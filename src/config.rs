@@ -211,7 +211,9 @@ fn landmarks(
     Rc::new(Landmarks {
         home,
         copies: Vec::new(),
-        lacks_bash: cfg!(windows) && !agent.flavor.manifest.bash_on_windows,
+        lacks_bash: cfg!(windows)
+            && !agent.flavor.manifest.bash_on_windows
+            && !agent.is_recording(),
         temporary,
         own: own.into_iter().collect(),
         agent_home,

@@ -279,8 +279,10 @@ impl Heard {
 
     /// What it says of a tool call, if it is about one.
     pub(crate) fn call(&self) -> Option<CallPatch> {
-        let update = &self.0["update"];
-        update["toolCallId"].as_str()?;
-        call::read_plainly(update)
+        let mut call = self.0["update"].clone();
+        call["toolCallId"].as_str()?;
+        // Of an update, the output at the call's end would be left unread.
+        call.as_object_mut()?.remove("sessionUpdate");
+        call::read_plainly(&call)
     }
 }

@@ -1,6 +1,5 @@
 //! `demo`: this very program as the bridge, and again as the recorded agent, over real pipes.
 
-use std::path::Path;
 use std::process::Stdio;
 
 use tokio::process::Command;
@@ -93,7 +92,8 @@ async fn converse(command: &mut Command, mut terminal: Option<Terminal>) -> Resu
         .ok_or("the pipes did not open")?;
     let (client, mut inbox, link) = Client::over(input, output).await?;
     client.initialize().await?;
-    let session = client.new_session(Path::new("/project")).await?.session_id;
+    let project = std::path::absolute("/project").map_err(|error| error.to_string())?;
+    let session = client.new_session(&project).await?.session_id;
     out::line(format!("  you      {PROMPT}"));
     let mut current = String::new();
     let handle = async |incoming| match (incoming, &mut terminal) {

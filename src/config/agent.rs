@@ -29,6 +29,12 @@ pub(crate) struct Agent {
 }
 
 impl Agent {
+    /// It is this program's own `play`, as in the demo.
+    pub(super) fn is_recording(&self) -> bool {
+        let is_own =
+            |program: &String| std::env::current_exe().is_ok_and(|own| own == Path::new(program));
+        matches!(&self.command[..], [program, word, ..] if word == "play" && is_own(program))
+    }
     /// With `--agent`, `arguments` follow that agent's command. Otherwise they are the command.
     pub(super) fn resolve(
         options: &Options,
