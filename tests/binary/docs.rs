@@ -48,6 +48,21 @@ fn every_config_example_loads_and_every_json_example_parses() {
 }
 
 #[test]
+fn the_examples_of_every_managed_and_project_file_hold() {
+    for (language, file) in [
+        ("toml managed", "../managed.toml"),
+        ("toml project", ".acp-gate.toml"),
+    ] {
+        for example in blocks(language) {
+            let machine = Machine::new();
+            machine.put(file, &example);
+            let ran = machine.run(&["doctor"]);
+            assert!(ran.status == 0 && ran.out.contains(" hold"), "{ran:?}");
+        }
+    }
+}
+
+#[test]
 fn every_manifest_example_loads() {
     for example in blocks("toml manifest") {
         let machine = Machine::new();
