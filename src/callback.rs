@@ -51,8 +51,13 @@ impl Switchboard {
             operators: operators.clone(),
         };
         thread::spawn(move || {
-            let calls = listener.incoming().map_while(Result::ok);
-            for stream in calls.take_while(|_| !operators.is_closed.load(Ordering::SeqCst)) {
+            let is_open = || !operators.is_closed.load(Ordering::SeqCst);
+            for call in listener.incoming().take_while(|_| is_open()) {
+                // The descriptors may have run out, until an earlier caller hangs up.
+                let Ok(stream) = call else {
+                    thread::sleep(std::time::Duration::from_millis(50));
+                    continue;
+                };
                 let operators = operators.clone();
                 thread::spawn(move || {
                     if let Err(error) = operators.put_through(Connection(BufReader::new(stream))) {

@@ -156,6 +156,7 @@ impl Config {
             agent,
             Settings {
                 denies_all: true,
+                withdraws_late_requests: true,
                 unattended: true,
                 landmarks,
                 ..Settings::default()

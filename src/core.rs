@@ -9,17 +9,20 @@ mod description;
 mod errands;
 mod errors;
 mod evidence;
+mod leeway;
 mod output;
 mod question;
 mod refusal;
 mod settings;
 mod world;
 
+// What all sessions share.
+mod context;
+
 // The parts of a session, each with its own state.
 mod calls;
 mod chat;
-mod context;
-mod leeway;
+
 mod proof;
 mod request;
 mod scope;
@@ -31,6 +34,7 @@ mod passes;
 mod session;
 
 // What else happens to a session.
+mod chat_command;
 mod covers;
 mod findings;
 mod opening;

@@ -6,9 +6,10 @@ mod text;
 use std::fs;
 
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 pub(crate) use search::search;
-pub(crate) use text::{read_all, read_text, standard_input};
+pub(crate) use text::{decoded, read_all, read_text};
 
 use crate::platform;
 use crate::policy::{FileKind, Resolved};
@@ -17,6 +18,10 @@ const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_MATCHES: usize = 1000;
 const MAX_VISITED: usize = 20_000;
+
+/// A file can change again within one tick of the clock that stamps it, so a fresher stamp proves
+/// nothing.
+pub(crate) const SETTLED_AFTER: Duration = Duration::from_millis(50);
 
 /// What these lead to depends on which process looks.
 const PER_PROCESS: [&str; 2] = ["/proc", "/dev/fd"];
@@ -53,7 +58,7 @@ fn resolve_name_by_name(path: &Path) -> Option<Resolved> {
         while let Some(component) = components.next() {
             match component {
                 Component::CurDir => continue,
-                Component::RootDir => {
+                Component::Prefix(_) | Component::RootDir => {
                     real.push(component);
                     continue;
                 }
@@ -85,7 +90,7 @@ fn resolve_name_by_name(path: &Path) -> Option<Resolved> {
             };
         }
         return Some(Resolved {
-            path: real,
+            path: platform::usual_name(real)?,
             entry,
             link,
         });
@@ -163,6 +168,22 @@ fn with_all_below(folder: &Path, starts: &[PathBuf], visited: &mut usize) -> Opt
         }
     }
     Some(found)
+}
+
+/// Replaces a file all at once with one that `fill` has written, since others may be using it.
+pub(crate) fn replace(
+    path: &Path,
+    fill: impl FnOnce(&Path) -> std::io::Result<()>,
+) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let scratch = tempfile::tempdir_in(folder)?;
+    let new = scratch.path().join("new");
+    fill(&new)?;
+    if let Ok(before) = fs::metadata(path) {
+        fs::set_permissions(&new, before.permissions())?;
+    }
+    fs::rename(new, path)
 }
 
 /// Where `path` leads, or `path` itself if that cannot be told.

@@ -26,6 +26,7 @@ mod texts;
 mod tools;
 
 pub(crate) use agent::Flavor;
+pub(crate) use any_rules::AnyRules;
 pub(crate) use catalog::{built_in, detect, generic, named};
 pub(crate) use code::{
     CONFINEMENTS_FILE, Classifier, Confinement, Disposition, EXPLANATIONS_FILE, Explanation,

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use crate::config::{Repository, Sources, Use};
 use crate::core::{Change, FileError, Project, World};
@@ -15,10 +15,6 @@ use crate::{disk, platform, text};
 
 const MAX_CACHED: usize = 64;
 const SKILL_CHARS: usize = 4000;
-
-/// A file can change again within one tick of the clock that stamps it, so a fresh stamp proves
-/// nothing.
-const SETTLED_AFTER: Duration = Duration::from_millis(50);
 
 pub(crate) struct Host {
     sources: Sources,
@@ -86,7 +82,7 @@ impl World for Host {
         let started = SystemTime::now();
         let mut survey = self.sources.survey(cwd).map_err(FileError)?;
         let for_this_run = self.for_this_run.borrow();
-        if !for_this_run.is_empty() {
+        if !for_this_run.is_empty() && survey.project.managed_rules_only.is_none() {
             survey.project.rules = survey.project.rules.with(for_this_run.clone());
         }
         let project = Rc::new(survey.project);
@@ -102,7 +98,7 @@ impl World for Host {
         if stamps
             .iter()
             .filter_map(|(_, stamp)| *stamp)
-            .all(|(modified, _)| modified + SETTLED_AFTER < started)
+            .all(|(modified, _)| modified + disk::SETTLED_AFTER < started)
         {
             cache.insert(
                 key,

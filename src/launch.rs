@@ -84,7 +84,7 @@ impl Assembly<'_> {
         if !plan.files.is_empty() && !plan.folder.starts_with(&self.places.state) {
             Rc::make_mut(&mut self.settings.landmarks)
                 .own
-                .push(plan.folder.clone());
+                .extend([real(&plan.folder), plan.folder.clone()]);
         }
         let flavor = &self.agent.flavor;
         let recorder = match self.record {
@@ -214,7 +214,11 @@ fn launch_folder(places: &Places) -> PathBuf {
     } else {
         std::env::temp_dir()
     };
-    parent.join(format!("acp-gate-{}", uuid::Uuid::new_v4()))
+    parent.join(format!(
+        "{}{}",
+        platform::LAUNCH_PREFIX,
+        uuid::Uuid::new_v4()
+    ))
 }
 
 /// Whether there would be a sandbox for `agent`, or why not. With no agent, for one that takes it.

@@ -24,13 +24,15 @@ mod unix;
 mod windows;
 
 pub(crate) use identity::{host_name, user_name};
-pub(crate) use launch_folder::{Mirror, note_mirrors};
-pub(crate) use lookup::entry_without_links;
+pub(crate) use launch_folder::{LAUNCH_PREFIX, Mirror, note_mirrors};
+#[cfg(target_os = "linux")]
+pub(crate) use lookup::open_without_links;
+pub(crate) use lookup::{entry_without_links, usual_name};
 pub(crate) use other_process::OtherProcess;
 pub(crate) use pipes::Pipes;
 pub(crate) use places::{NULL_DEVICE, Places, SYSTEM_CONFIG, variable};
 pub(crate) use private::{create_private_folder, group_file, private_file, write_private};
-pub(crate) use program::{Executable, Streams, find_program};
+pub(crate) use program::{Executable, Streams, exit_code, find_program};
 pub(crate) use sockets::{UnixListener, UnixStream, at_socket};
 #[cfg(windows)]
 pub(crate) use windows::{

@@ -70,5 +70,6 @@ pub(crate) use rules::Rules;
 pub(crate) use ruling::{Cause, PART_CHARS, Reach, Row, Ruling, Verdict, quote_opinion};
 pub(crate) use sandboxed::{decide, lowest_mode_to_pass};
 pub(crate) use search::{Filter, Found, Ignores, Met, Search};
+pub(crate) use slashes::slashed;
 pub(crate) use tool_use::{Browsing, ToolUse};
 pub(crate) use workspace::{Landmarks, Workspace};

@@ -50,8 +50,5 @@ pub(crate) fn run(description: &str) -> Result<u8, String> {
     std::thread::spawn(move || end.send(listener.pass_on(output)));
     let status = child.wait().map_err(|error| error.to_string())?;
     let _ = ended.recv_timeout(LAST_OUTPUT);
-    Ok(status
-        .code()
-        .and_then(|code| u8::try_from(code).ok())
-        .unwrap_or(1))
+    Ok(crate::platform::exit_code(status))
 }

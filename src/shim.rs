@@ -184,10 +184,7 @@ impl Clearance {
         if let Some(hint) = hint.filter(|_| !status.success()) {
             stderr::write(&format!("acp-gate: {hint}\n"));
         }
-        Ok(status
-            .code()
-            .and_then(|code| code.try_into().ok())
-            .unwrap_or(1))
+        Ok(platform::exit_code(status))
     }
 }
 

@@ -17,8 +17,8 @@ pub(crate) use cursor::Cursor;
 pub(crate) use frame::{Body, Frame, Refusal};
 pub(crate) use id::Id;
 pub(crate) use json::{
-    Members, elements, fold_eq, items, offset, patch, read, read_inner, read_settings, splice,
-    text, was_cut,
+    Members, elements, escaped, fold_eq, items, offset, patch, read, read_inner, read_settings,
+    splice, text, was_cut,
 };
 pub(crate) use lines::{Batch, Lines, MAX_FRAME_BYTES, READ_BYTES};
 pub(crate) use one_pass::params_of_notification;

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::call::{kind_name, spell_content, text_content};
 use crate::core::{Description, Meaning, Offer, Question};
 use crate::message::{Editor, Matter, OptionKind, ToolCall, ToolKind};
+use crate::policy::Term;
 use crate::text;
 
 /// Zed shows one line of any title but a command's, and about this much of that.
@@ -177,10 +178,11 @@ impl Layout<'_> {
         match (&offer.meaning, offer.kind) {
             (Meaning::Always(_, rules), _) => {
                 let rules: Vec<String> = rules.iter().map(|rule| text::span(rule)).collect();
-                Some(format!(
-                    "\"Always\" allows {} in this repository.",
-                    rules.join(", ")
-                ))
+                let extent = match self.question.term {
+                    Term::ForGood => "in this repository",
+                    Term::OneRun => "for the rest of this run",
+                };
+                Some(format!("\"Always\" allows {} {extent}.", rules.join(", ")))
             }
             // The rest is in the option's name.
             _ if self.editor.shows_whole_request() => None,

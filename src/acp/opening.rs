@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::method::{META, Method, Outgoing};
-use super::options::{AgentOptions, PICKER, is_approval_switch};
+use super::options::{AgentOptions, PICKER, is_dial};
 use crate::core::{OpenKind, OpenRequest, Opened};
 use crate::flavor::Manifest;
 use crate::message::SessionId;
@@ -34,7 +34,7 @@ pub(crate) fn edit(params: &mut Value, manifest: &Manifest, is_trusted: bool, sh
     if let Some(Value::Array(options)) = params.get_mut("configOptions") {
         options.retain(|option| {
             let id = option["configId"].as_str().unwrap_or_default();
-            id != PICKER && !is_approval_switch(id) && !manifest.pin.contains_key(id)
+            id != PICKER && !is_dial(id, manifest)
         });
     }
     manifest.open.params.apply(params, is_trusted);

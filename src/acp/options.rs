@@ -97,11 +97,7 @@ impl AgentOptions {
                 self.others.push(option.clone());
                 continue;
             };
-            let current = &option["currentValue"];
-            let value = match current {
-                Value::Bool(switch) => switch.to_string(),
-                _ => current.as_str().unwrap_or_default().to_owned(),
-            };
+            let value = position(option).unwrap_or_default();
             if dial == MODE_DIAL {
                 modes.mode_ids = texts(&option["options"], "value");
             }
@@ -115,7 +111,7 @@ impl AgentOptions {
                 dial.to_owned(),
                 HiddenOption {
                     id: id.to_owned(),
-                    is_switch: current.is_boolean(),
+                    is_switch: option["currentValue"].is_boolean(),
                 },
             );
         }
@@ -123,10 +119,7 @@ impl AgentOptions {
     }
 
     fn dial_of<'o>(&self, id: &'o str, option: &Value, manifest: &Manifest) -> Option<&'o str> {
-        if manifest.pin.contains_key(id) {
-            return Some(id);
-        }
-        if is_approval_switch(id) {
+        if is_dial(id, manifest) {
             return Some(id);
         }
         if id != MODE_DIAL && option["category"] != "mode" {
@@ -146,10 +139,7 @@ impl AgentOptions {
     pub(crate) fn classify<'p>(&self, params: &'p Value, manifest: &Manifest) -> OptionChange<'p> {
         match params["configId"].as_str().unwrap_or_default() {
             PICKER => OptionChange::Picker(params["value"].as_str()),
-            id if manifest.pin.contains_key(id)
-                || is_approval_switch(id)
-                || self.hidden.values().any(|hidden| hidden.id == id) =>
-            {
+            id if is_dial(id, manifest) || self.hidden.values().any(|hidden| hidden.id == id) => {
                 OptionChange::Dial(id)
             }
             MODEL if self.model_option().is_some() => OptionChange::Model(&params["value"]),
@@ -178,10 +168,7 @@ impl AgentOptions {
         let option = items(&result["configOptions"])
             .iter()
             .find(|option| option["id"] == *id)?;
-        match &option["currentValue"] {
-            Value::Bool(switch) => Some(switch.to_string()),
-            current => current.as_str().map(str::to_owned),
-        }
+        position(option)
     }
 
     /// Returns whether the agent has the older list of models.
@@ -320,6 +307,18 @@ fn texts(list: &Value, key: &str) -> Vec<String> {
         .filter_map(|entry| entry[key].as_str())
         .map(str::to_owned)
         .collect()
+}
+
+/// Whether its id alone makes an option the gate's to set.
+pub(super) fn is_dial(id: &str, manifest: &Manifest) -> bool {
+    manifest.pin.contains_key(id) || is_approval_switch(id)
+}
+
+fn position(option: &Value) -> Option<String> {
+    match &option["currentValue"] {
+        Value::Bool(switch) => Some(switch.to_string()),
+        current => current.as_str().map(str::to_owned),
+    }
 }
 
 pub(super) fn is_for_model(option: &Value) -> bool {

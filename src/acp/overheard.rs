@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::mcp::{self, McpCall, McpServer};
 use super::update::{Update, UpdateKind};
 use super::{Method, editor_call, handshake, opening, permission};
 use crate::core::{OpenKind, OpenRequest};
@@ -16,6 +17,9 @@ pub(crate) struct Onlooker {
     flavor: Arc<Flavor>,
     /// The requests to open a session that the agent has yet to answer.
     opening: HashMap<Id, OpenRequest>,
+    /// Those that the editor serves to the latest session.
+    servers: Vec<McpServer>,
+    latest: SessionId,
 }
 
 /// What a frame means for the actions in a recording.
@@ -39,6 +43,8 @@ impl Onlooker {
         Self {
             flavor,
             opening: HashMap::new(),
+            servers: Vec::new(),
+            latest: SessionId::default(),
         }
     }
 
@@ -52,14 +58,20 @@ impl Onlooker {
         match (from, &frame.body) {
             (Side::Editor, Body::Call(name)) => {
                 if let Method::Open(kind) = Method::named(name) {
+                    let params = frame.read().ok()?;
+                    self.servers = mcp::served_by_editor(&params);
                     self.opening
-                        .insert(frame.id.clone()?, opening::read(kind, &frame.read().ok()?));
+                        .insert(frame.id.clone()?, opening::read(kind, &params));
                 }
                 None
             }
             (Side::Editor, _) => Some(Overheard::Answer),
             (Side::Agent, Body::Call(name)) => self.on_agents_call(name, &frame),
-            (Side::Agent, _) => self.on_agents_answer(&frame),
+            (Side::Agent, _) => self.on_agents_answer(&frame).inspect(|overheard| {
+                if let Overheard::Opened(session, _) = overheard {
+                    self.latest = session.clone();
+                }
+            }),
         }
     }
 
@@ -110,6 +122,10 @@ impl Onlooker {
             (Method::RequestPermission, _) => permission::read(frame, manifest).ok()?.0,
             (method, _) if method.is_editor_call() => {
                 editor_call::read(method, frame, manifest, None).ok()?.0
+            }
+            (Method::McpMessage, _) => {
+                let call = McpCall::read(frame).ok()??;
+                call.request(call.session().unwrap_or(self.latest.clone()), &self.servers)
             }
             (_, Some(extension)) if extension.is_request(name) => {
                 extension.request(name, &frame.read().ok()?)

@@ -6,7 +6,7 @@ use crate::platform::OtherProcess;
 use crate::text::{self, code};
 
 /// Programs that start the agent on another machine or in a container.
-const GO_BETWEENS: [&str; 12] = [
+const GO_BETWEENS: [&str; 19] = [
     "docker",
     "docker-compose",
     "podman",
@@ -17,6 +17,13 @@ const GO_BETWEENS: [&str; 12] = [
     "incus",
     "devcontainer",
     "limactl",
+    "lima",
+    "colima",
+    "orb",
+    "orbctl",
+    "finch",
+    "multipass",
+    "container",
     "ssh",
     "wsl",
 ];

@@ -33,7 +33,11 @@ impl Chatter {
         let mut last = self.last.borrow_mut();
         last.push_str(text);
         let excess = last.floor_char_boundary(last.len().saturating_sub(LAST_BYTES));
-        last.drain(..excess);
+        // Half a secret would not be known for one.
+        let word = last[excess..]
+            .find(char::is_whitespace)
+            .filter(|_| excess > 0);
+        last.drain(..excess + word.unwrap_or(0));
     }
 
     /// Its end, safe to show. `None` if the agent has said nothing.

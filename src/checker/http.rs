@@ -11,7 +11,9 @@ use url::Url;
 
 use super::provider::{Provider, complaint};
 use super::{Checker, MAX_ANSWER_BYTES};
-use crate::wire;
+use crate::{redact, text, wire};
+
+const CAUSE_CHARS: usize = 400;
 
 const ANTHROPIC_VERSION: &str = "2026-10-21";
 
@@ -70,11 +72,9 @@ impl Checker for Http {
             {
                 Some(pause) => tokio::time::sleep(pause).await,
                 None => {
-                    return Err(self
-                        .endpoint
-                        .key
-                        .as_ref()
-                        .map_or(why.clone(), |key| why.replace(key, "REDACTED")));
+                    let key = self.endpoint.key.as_ref();
+                    let why = key.map_or(why.clone(), |key| why.replace(key, redact::MARK));
+                    return Err(text::clip(&why, CAUSE_CHARS).into_owned());
                 }
             }
             attempt += 1;

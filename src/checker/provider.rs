@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::prompt::POLICY;
-use crate::text;
+
 use crate::wire::items;
 
 /// Thinking counts against the cap.
@@ -154,7 +154,7 @@ pub(super) fn complaint(body: &Value) -> Option<String> {
     let words = said
         .as_str()
         .map_or_else(|| said.to_string(), str::to_owned);
-    Some(text::clip(&words, 300).into_owned())
+    Some(words)
 }
 
 /// No tokenizer makes fewer of `text`: each word takes one, and so do eight bytes of long ones.

@@ -8,11 +8,11 @@ use crate::config::{Config, Expectation};
 use crate::policy::Action;
 use crate::text::code;
 
-/// Returns how many do not hold. The workspace counts as trusted, since CI's checkout never is.
+/// Returns how many do not hold.
 pub(super) fn check(config: &Config, cwd: &Path, report: &mut Report) -> Result<usize, String> {
     let (mut all, mut wrong) = (0, 0);
     for (folder, expectations) in config.sources.expectations(cwd)? {
-        let judge = Judge::new(config, config.sources.clone().trusting(), &folder)?;
+        let judge = Judge::new(config, config.sources.clone().for_examples(), &folder)?;
         for expectation in &expectations {
             all += 1;
             if let Err(why) = check_one(expectation, &judge) {

@@ -173,7 +173,7 @@ async fn explain_each(args: &ExplainArgs, config: &Config, review: Option<&Revie
 fn actions(words: &[String]) -> Box<dyn Iterator<Item = String>> {
     match words {
         [dash] if dash == "-" => {
-            let lines = BufReader::new(disk::standard_input())
+            let lines = BufReader::new(disk::decoded(std::io::stdin()))
                 .lines()
                 .map_while(Result::ok);
             Box::new(lines.filter(|line| !line.trim().is_empty()))

@@ -7,8 +7,8 @@ use super::outcome::{DONE, Outcome};
 use super::rule_list::RuleLists;
 use crate::config::{PROJECT_FILE, Repository, Sources};
 use crate::disk::{read_text, real};
-use crate::flavor::{self, OwnRule, RuleFormat};
-use crate::policy::{Foreign, List, Rule};
+use crate::flavor::{self, AnyRules, OwnRule, RuleFormat};
+use crate::policy::{Foreign, List, Rule, slashed};
 use crate::text::{self, code};
 
 const CLAUDES_FILE: &str = ".claude/settings.json";
@@ -30,8 +30,8 @@ impl Import<'_> {
         .join(CLAUDES_FILE);
         let file = self.file.unwrap_or(&usual);
         let text = read_text(file)?.ok_or(format!("{} does not exist", file.display()))?;
-        let (agent, found) =
-            RuleFormat::read_any(&text).map_err(|why| format!("{}: {why}", file.display()))?;
+        let mut found =
+            AnyRules::read(file, &text).map_err(|why| format!("{}: {why}", file.display()))?;
 
         let project = project_of(file, &real(home), repository);
         let target = if self.is_for_project {
@@ -51,8 +51,9 @@ impl Import<'_> {
             ));
         }
         out::line(text::one_line(&format!(
-            "Read {} as {agent}.",
-            file.display()
+            "Read {} as {}.",
+            file.display(),
+            found.kind
         )));
         for key in ["defaultMode", "additionalDirectories"] {
             if text.contains(&format!("\"{key}\"")) {
@@ -63,8 +64,18 @@ impl Import<'_> {
             }
         }
 
+        if found.format == RuleFormat::Claude && project.is_none() {
+            anchor_at_folder(&mut found.rules, file);
+        }
         let mut lists = RuleLists::open(&target)?;
-        let added = add(&found, &mut lists)?;
+        let added = add(
+            &found,
+            &mut lists,
+            &Whereabouts {
+                home,
+                workspace: &repository.top,
+            },
+        )?;
         let (count, target) = (added.len(), target.display());
         if self.is_dry {
             out::line(format!(
@@ -78,7 +89,11 @@ impl Import<'_> {
         out::line(format!(
             "Added {count} to the rules in {target}. `acp-gate rules --remove RULE` takes one out."
         ));
-        if self.is_for_project && added.contains(&List::Allow) {
+        if let Some(place) = sources.survey(None)?.project.managed_rules_only {
+            out::warn(&format!(
+                "allow rules count only in the managed file, by {place}"
+            ));
+        } else if self.is_for_project && added.contains(&List::Allow) {
             out::line("Its allow rules count for whoever has run `acp-gate trust` there.");
         }
         Ok(DONE)
@@ -111,7 +126,8 @@ fn project_of(file: &Path, home: &Path, repository: &Repository) -> Option<PathB
 }
 
 /// Prints each rule that is added, and what is lost. Returns the list of each.
-fn add(found: &[OwnRule], lists: &mut RuleLists) -> Result<Vec<List>, String> {
+fn add(file: &AnyRules, lists: &mut RuleLists, at: &Whereabouts<'_>) -> Result<Vec<List>, String> {
+    let found = &file.rules;
     let is_found = |rule: &Rule| {
         found
             .iter()
@@ -135,7 +151,7 @@ fn add(found: &[OwnRule], lists: &mut RuleLists) -> Result<Vec<List>, String> {
             ));
         }
         let Some(rule) = rule else { continue };
-        if let Some(why) = obstacle(own, &rule, found, &earlier) {
+        if let Some(why) = obstacle(own, &rule, file, &earlier, at) {
             out::line(format!("Not carried over: {} {why}.", code(&rule.text)));
         } else if !lists.texts(rule.list).any(|text| text == rule.text) {
             lists.add(&rule)?;
@@ -147,7 +163,13 @@ fn add(found: &[OwnRule], lists: &mut RuleLists) -> Result<Vec<List>, String> {
 }
 
 /// Why `rule`, which stands for `own`, would not mean in the config what it means to the agent.
-fn obstacle(own: &OwnRule, rule: &Rule, found: &[OwnRule], earlier: &[Rule]) -> Option<String> {
+fn obstacle(
+    own: &OwnRule,
+    rule: &Rule,
+    file: &AnyRules,
+    earlier: &[Rule],
+    at: &Whereabouts<'_>,
+) -> Option<String> {
     if let Some(cut) = earlier.iter().find(|other| rule.narrows(other)) {
         return Some(format!(
             "would also make an exception to your {}",
@@ -159,10 +181,67 @@ fn obstacle(own: &OwnRule, rule: &Rule, found: &[OwnRule], earlier: &[Rule]) -> 
             "would allow more here, since the agent's rule is for one tool or mode".into(),
         );
     }
-    let stricter = found.iter().find(|other| own.overrules(other))?;
+    if own.list == List::Allow && file.flavor.manifest.never_adopted.contains(&own.text) {
+        return Some("is saved by the agent itself, and was nobody's choice".into());
+    }
+    let spares_workspace = |other: &OwnRule| {
+        other.list == List::Exception && other.text == "Read(./**)" && other.rank > own.rank
+    };
+    if own.list.tightens()
+        && file.rules.iter().any(spares_workspace)
+        && at.may_cover_workspace(&own.text)
+    {
+        return Some("is for what lies outside the workspace, and would hold inside it too; reading outside asks anyway".into());
+    }
+    let stricter = file.rules.iter().find(|other| own.overrules(other))?;
     Some(format!(
         "is an exception to the {} rule {}, and here the stricter rule always wins; narrow that one",
         stricter.list,
         code(&stricter.text)
     ))
+}
+
+struct Whereabouts<'a> {
+    home: &'a Path,
+    workspace: &'a Path,
+}
+
+impl Whereabouts<'_> {
+    /// Whether a `Read` rule starts from the home folder, this workspace or a folder above either.
+    fn may_cover_workspace(&self, rule: &str) -> bool {
+        let fixed = rule
+            .trim_start_matches("Read(")
+            .split(['*', ')'])
+            .next()
+            .unwrap_or_default();
+        let start = match fixed.strip_prefix("~/") {
+            Some(rest) => self.home.join(rest),
+            None => fixed.into(),
+        };
+        [self.home, self.workspace]
+            .iter()
+            .any(|folder| folder.starts_with(&start))
+    }
+}
+
+/// In the user's settings, Claude starts `/path` from their folder. The config would start it from
+/// each workspace, which only deny and ask rules take as well.
+fn anchor_at_folder(rules: &mut Vec<OwnRule>, file: &Path) {
+    let folder = std::path::absolute(file)
+        .ok()
+        .and_then(|file| Some(real(file.parent()?)));
+    let Some(folder) = folder.filter(|folder| folder.ends_with(".claude")) else {
+        return;
+    };
+    let mut more = Vec::new();
+    for rule in rules.iter_mut() {
+        if let Some((tool @ ("Read" | "Edit"), path)) = rule.text.split_once("(/")
+            && !path.starts_with('/')
+        {
+            let text = format!("{tool}(/{}/{path}", globset::escape(&slashed(&folder)));
+            more.extend(rule.list.tightens().then(|| rule.clone()));
+            rule.text = text;
+        }
+    }
+    rules.append(&mut more);
 }

@@ -1,9 +1,10 @@
 //! Paths for an editor's settings that outlast the way in which this program was started.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, fs};
 
 use super::out::{self, BOLD};
+use crate::disk;
 use crate::platform::{Places, variable};
 
 /// This program, or else a copy of it.
@@ -13,7 +14,7 @@ pub(super) fn program(places: &Places) -> Result<PathBuf, String> {
         return Ok(own);
     }
     let copy = places.data.join(own.file_name().unwrap_or_default());
-    replace(&own, &copy)
+    disk::replace(&copy, |new| fs::copy(&own, new).map(drop))
         .map_err(|error| format!("cannot copy this program to {}: {error}", copy.display()))?;
     out::note(format!(
         "{} npm may remove this program, so the editor gets a copy. Run `setup` again after an \
@@ -30,15 +31,6 @@ fn is_fleeting(program: &Path) -> bool {
     folders.any(|folder| {
         folder.ends_with("node_modules") && folder.with_file_name("package.json").exists()
     })
-}
-
-/// All at once, since an editor may be running the old copy.
-fn replace(original: &Path, copy: &Path) -> io::Result<()> {
-    let folder = copy.parent().unwrap_or(copy);
-    fs::create_dir_all(folder)?;
-    let new = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
-    fs::copy(original, &new)?;
-    new.persist(copy).map_err(|failure| failure.error)
 }
 
 /// The folders of `PATH`, less those that npm has put there for this one run.

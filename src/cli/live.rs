@@ -123,7 +123,7 @@ pub(super) fn start(
 /// Logs each decision, and gives notice of each question that a person is there for.
 fn overseer(config: &Config) -> Observer {
     let Oversight { log, notifiers } = &config.oversight;
-    let has_person = !config.settings.unattended || config.settings.has_terminal;
+    let has_person = config.settings.has_person();
     let notifier =
         |command: &Vec<String>| Notifier::new(command.clone(), config.sources.places.home.clone());
     let notifiers: Vec<_> = notifiers

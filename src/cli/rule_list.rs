@@ -1,13 +1,13 @@
 //! Edits the lists under `[permissions]` in a config file, and keeps all else as it was written.
 
 use std::fs;
-use std::io::{self, Write};
+
 use std::path::{Path, PathBuf};
 
 use toml_edit::{Array, DocumentMut, InlineTable, Item, RawString, Value};
 
 use super::outcome::Error;
-use crate::disk::{read_text, real};
+use crate::disk::{read_text, real, replace};
 use crate::policy::{List, Rule};
 
 pub(super) struct RuleLists {
@@ -80,7 +80,7 @@ impl RuleLists {
         if self.has_crlf {
             text = text.replace('\n', "\r\n");
         }
-        replace(&real(&self.path), &text).map_err(|error| {
+        replace(&real(&self.path), |new| fs::write(new, text)).map_err(|error| {
             Error::failed(format!("cannot write {}: {error}", self.path.display()))
         })
     }
@@ -112,18 +112,4 @@ fn joined(comments: &str, rest: &str) -> String {
         "\n"
     };
     [comments, end, rest].concat()
-}
-
-/// All at once, and with the permissions that it had.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    let Ok(before) = fs::metadata(path) else {
-        return fs::create_dir_all(folder).and_then(|()| fs::write(path, text));
-    };
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(text.as_bytes())?;
-    file.as_file().set_permissions(before.permissions())?;
-    file.persist(path)
-        .map(drop)
-        .map_err(|failure| failure.error)
 }

@@ -27,7 +27,7 @@ pub(super) struct RulesArgs {
     #[arg(long, value_name = "RULE", conflicts_with = "edit")]
     add: Vec<String>,
 
-    /// Remove a rule that "always" stored here, or else one of your config or the project's
+    /// Remove a rule that "always" stored here, or else one of your config
     #[arg(long, value_name = "RULE", group = "edit")]
     remove: Option<String>,
 
@@ -102,13 +102,17 @@ fn remove(rule: &str, args: &RulesArgs, sources: &Sources, cwd: &Path) -> Outcom
         out::line(format!("{verb} {}.", code(rule)));
         return Ok(DONE);
     }
-    let users = (!args.project).then(|| sources.places.user_config.clone());
     let projects = repository
         .descent()
         .into_iter()
         .rev()
         .map(|folder| folder.join(PROJECT_FILE));
-    for file in users.into_iter().chain(projects) {
+    let files = if args.project {
+        projects.collect()
+    } else {
+        vec![sources.places.user_config.clone()]
+    };
+    for file in files {
         let mut lists = RuleLists::open(&file)?;
         let holds = |list: &List| lists.texts(*list).any(|text| text == rule);
         if let Some(list) = LAXEST_FIRST.into_iter().find(holds) {
@@ -126,6 +130,14 @@ fn remove(rule: &str, args: &RulesArgs, sources: &Sources, cwd: &Path) -> Outcom
     }
     let rules = sources.survey(Some(cwd))?.project.rules;
     Err(match rules.all().iter().find(|other| other.text == rule) {
+        Some(other)
+            if other
+                .file
+                .as_ref()
+                .is_some_and(|file| file.ends_with(PROJECT_FILE)) =>
+        {
+            format!("{other} is the project's; pass `--project` to remove it")
+        }
         Some(other) => format!("{other} cannot be removed from here; remove it there"),
         None => format!(
             "there is no rule {} here; `acp-gate rules` lists what there is",

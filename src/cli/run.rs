@@ -19,7 +19,7 @@ use super::person::Terminal;
 use crate::acp::models::ModelPicker;
 use crate::acp::question::About;
 use crate::bridge::{Chatter, Ending};
-use crate::client::{Ask, Client, Inbox, Incoming};
+use crate::client::{self, Ask, Client, Inbox, Incoming};
 use crate::config::{Config, Task, Use};
 use crate::core::Decision;
 use crate::flavor::Denial;
@@ -243,13 +243,18 @@ pub(super) fn run(args: &RunArgs) -> Outcome {
     outcome
 }
 
-async fn open_session(client: &Client, model: Option<&str>) -> Result<SessionId, Error> {
-    client.initialize().await.map_err(Error::failed)?;
-    let opened = client
-        .new_session(&current_folder()?)
-        .await
-        .map_err(Error::failed)?;
-    if let Some(wanted) = model {
+async fn open_session(client: &Client, args: &RunArgs) -> Result<SessionId, Error> {
+    let opening = async {
+        client.initialize().await?;
+        client.new_session(&current_folder()?).await
+    };
+    // `--timeout` can give an agent the time to download itself.
+    let opened = match args.timeout {
+        Some(_) => opening.await,
+        None => client::in_time(opening).await,
+    };
+    let opened = opened.map_err(Error::failed)?;
+    if let Some(wanted) = &args.model {
         let picker = ModelPicker::of(&opened).ok_or(
             "this agent offers no choice of model; leave `--model` out, and set it in the agent"
                 .to_owned(),
@@ -311,7 +316,7 @@ impl Runner<'_> {
         task: &str,
         denial: Denial,
     ) -> Result<End, Error> {
-        let session = open_session(client, self.args.model.as_deref()).await?;
+        let session = open_session(client, self.args).await?;
         let prompts = [task].into_iter().chain([FOLLOW_UP; MAX_FOLLOW_UPS]);
         for prompt in prompts {
             let (count, kinds) = self.denials.borrow().tally();

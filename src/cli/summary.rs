@@ -72,17 +72,23 @@ impl Summary {
     }
 
     pub(super) fn print(&self, config: &Config, cwd: PathBuf, limit: usize, as_json: bool) {
-        let mut topics = self.topics(config, cwd);
-        let asked: usize = topics.iter().map(|topic| topic.answers.asked).sum();
-        topics.truncate(limit);
+        let all = self.topics(config, cwd);
+        let topics = &all[..limit.min(all.len())];
         if as_json {
             topics.iter().all(|topic| out::line(json!(topic)));
-        } else if asked == 0 {
+        } else if all.is_empty() {
             out::line("Nothing was asked.");
         } else {
             out::line(out::styled(BOLD, "Asked  Yes   No  Action"));
             topics.iter().for_each(Topic::print);
-            print_rules(&topics, asked);
+            print_rules(topics, &all);
+            if let Ok(survey) = config.sources.survey(None)
+                && let Some(place) = survey.project.managed_rules_only
+            {
+                out::warn(&format!(
+                    "allow rules count only in the managed file, by {place}"
+                ));
+            }
         }
     }
 
@@ -164,11 +170,20 @@ impl Topic {
 }
 
 /// Ready to paste. What a person has ever rejected is left out.
-fn print_rules(topics: &[Topic], asked: usize) {
+fn print_rules(topics: &[Topic], all: &[Topic]) {
+    let asked: usize = all.iter().map(|topic| topic.answers.asked).sum();
+    let is_rejected = |rule: &String| {
+        all.iter().any(|topic| {
+            topic.answers.rejected > 0
+                && matches!(&topic.cure, Cure::Rules { rules, .. } if rules.contains(rule))
+        })
+    };
     let mut lists = BTreeMap::<List, IndexSet<&String>>::new();
     let mut saved = 0;
-    for topic in topics.iter().filter(|topic| topic.answers.rejected == 0) {
-        if let Cure::Rules { list, rules } = &topic.cure {
+    for topic in topics {
+        if let Cure::Rules { list, rules } = &topic.cure
+            && !rules.iter().any(is_rejected)
+        {
             lists.entry(*list).or_default().extend(rules);
             saved += topic.answers.asked;
         }

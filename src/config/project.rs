@@ -143,10 +143,11 @@ impl Sources {
         Ok(all)
     }
 
-    /// The same sources, with every workspace trusted.
-    pub(crate) fn trusting(self) -> Self {
+    /// With every workspace trusted and no stored answers, so that a laptop and CI agree.
+    pub(crate) fn for_examples(self) -> Self {
         Self {
             trusts_all: true,
+            purpose: Use::Run,
             ..self
         }
     }

@@ -11,7 +11,7 @@ use crate::text;
 
 /// An allow: which action may run, and on whose word.
 #[derive(Clone, Debug)]
-pub(crate) struct Permit {
+pub(super) struct Permit {
     pub(crate) analysis: Analysis,
     pub(crate) by: Decider,
     /// Of a command that would not have been allowed without the sandbox.

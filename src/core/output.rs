@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::decision::{Decision, Permit};
+use super::decision::Decision;
 use super::description::Description;
 use super::errands::Errand;
 use super::errors::SessionError;
@@ -17,7 +17,7 @@ use crate::policy::Evidence;
 #[derive(Debug)]
 pub(crate) enum Output {
     // To the agent. Each request ends in exactly one of the first four.
-    Allow(Ticket, Permit, Yes),
+    Allow(Ticket, Yes),
     Refuse(Ticket, No),
     /// Answer it with the error that the editor gave to its question.
     PassEditorError(Ticket),

@@ -4,7 +4,7 @@ use super::description::Description;
 use super::refusal::Unanswered;
 use super::scope::{Phase, Scope};
 use crate::message::{AgentQuestion, CallId, OptionKind, Request, SessionId, ToolCall, Yes};
-use crate::policy::{Action, Cause, List, Mode, Reach, Ruling};
+use crate::policy::{Action, Cause, List, Mode, Reach, Ruling, Term};
 use crate::text;
 
 /// One line.
@@ -25,6 +25,8 @@ pub(crate) struct Question {
     pub(crate) offers: Vec<Offer>,
     /// The rules that would allow the action for good.
     pub(crate) rules: Option<Vec<String>>,
+    /// For how long they would count.
+    pub(crate) term: Term,
     /// For a task that nobody attends: the mode in which the action would have passed.
     pub(crate) passing_mode: Option<Mode>,
 }
@@ -217,7 +219,7 @@ impl Occasion<'_> {
                 list,
                 "Allow ",
                 rules,
-                " for the rest of this run",
+                &format!("{place} for the rest of this run"),
             ));
         } else if self.may_outlast_call() {
             let can_accept_edits = self.scope.mode() < Mode::AcceptEdits

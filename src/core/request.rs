@@ -329,6 +329,7 @@ impl Pending {
             },
             ruling,
             rules,
+            term,
         });
         at.chat.end_refusals(at.cx);
         at.cx.emit(Output::Ask(self.ticket, question.clone()));
@@ -394,8 +395,7 @@ impl Pending {
         words: Option<String>,
         at: &mut Surroundings<'_>,
     ) -> Objection {
-        let settings = &at.scope.settings;
-        let (reason, by) = if words.is_some() || (settings.unattended && !settings.has_terminal) {
+        let (reason, by) = if words.is_some() || !at.scope.settings.has_person() {
             ("nobody was there to approve it", Decider::Unattended)
         } else {
             ("the person rejected it", Decider::Person)

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::chat_command::ChatCommand;
 use super::context::{Advice, Context};
 use super::covers::{self, Screening};
 use super::decision::{Decider, Decision};
@@ -21,7 +22,6 @@ use super::request::{Approval, Pending};
 use super::scope::{Phase, Picker, Scope};
 use super::session::Session;
 use super::settings::Settings;
-use super::status::ChatCommand;
 use super::steering::NativeModes;
 use super::subagents::Subagents;
 use super::world::{Change, FileError, Project, World};
@@ -584,12 +584,7 @@ impl Router {
     }
 
     fn entry(&mut self, id: &SessionId) -> (&mut Session, &mut Context) {
-        let new = || {
-            Session::new(
-                id.clone(),
-                Scope::stray(self.cx.settings.clone(), Rc::default()),
-            )
-        };
+        let new = || Session::new(id.clone(), Scope::stray(self.cx.settings.clone()));
         (
             self.sessions.entry(id.clone()).or_insert_with(new),
             &mut self.cx,
@@ -601,8 +596,12 @@ impl Router {
         let root = self.subagents.root_of(id).clone();
         if !self.sessions.contains_key(&root) {
             self.evict_stray();
-            let project = self.project_for_stray();
-            self.entry(&root).0.scope.project = Rc::new(project);
+            let everywhere = self.cx.world.project(None).unwrap_or_default();
+            self.entry(&root).0.scope.project = Rc::new(Project {
+                rules: everywhere.rules.clone(),
+                managed_rules_only: everywhere.managed_rules_only.clone(),
+                ..Project::default()
+            });
         }
         self.update_stray(&root);
         root
@@ -616,31 +615,26 @@ impl Router {
     }
 
     /// A stray session may belong to any open workspace, so whatever one of them forbids holds.
-    fn project_for_stray(&self) -> Project {
-        let mut rules = self
-            .cx
-            .world
-            .project(None)
-            .unwrap_or_default()
-            .rules
-            .all()
-            .to_vec();
-        for rule in self.announced().flat_map(|scope| scope.project.rules.all()) {
-            if rule.list.tightens() && !rules.contains(rule) {
-                rules.push(rule.clone());
+    fn update_stray(&mut self, id: &SessionId) {
+        let scope = &self.sessions[id].scope;
+        if !scope.is_stray() {
+            return;
+        }
+        let highest = Mode::Default.min(self.cx.settings.start_mode);
+        let lowest = self.announced().map(Scope::mode).fold(highest, Mode::min);
+        let mut missing = Vec::new();
+        for rule in self.announced().flat_map(|open| open.project.rules.all()) {
+            if rule.list.tightens()
+                && !scope.project.rules.all().contains(rule)
+                && !missing.contains(rule)
+            {
+                missing.push(rule.clone());
             }
         }
-        Project {
-            rules: rules.into(),
-            ..Project::default()
-        }
-    }
-
-    fn update_stray(&mut self, id: &SessionId) {
-        if self.sessions[id].scope.is_stray() {
-            let highest = Mode::Default.min(self.cx.settings.start_mode);
-            let lowest = self.announced().map(Scope::mode).fold(highest, Mode::min);
-            self.sessions[id].scope.phase = Phase::Stray { lowest };
+        let scope = &mut self.sessions[id].scope;
+        scope.phase = Phase::Stray { lowest };
+        if !missing.is_empty() {
+            Rc::make_mut(&mut scope.project).rules = scope.project.rules.with(missing);
         }
     }
 

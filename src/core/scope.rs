@@ -47,7 +47,7 @@ impl Picker {
 }
 
 impl Scope {
-    pub(super) fn stray(settings: Rc<Settings>, project: Rc<Project>) -> Self {
+    pub(super) fn stray(settings: Rc<Settings>) -> Self {
         let workspace = Workspace {
             landmarks: settings.landmarks.clone(),
             ..Workspace::default()
@@ -58,7 +58,7 @@ impl Scope {
             phase,
             admitted: Ok(Mode::Default),
             workspace,
-            project,
+            project: Rc::default(),
             moved_to: None,
             proof: Proof::default(),
         }

@@ -226,6 +226,7 @@ impl Session {
         let change = cleared_card(&pending, true).unwrap_or(CardChange::Reopen);
         cx.emit(Output::Card(pending.card, change));
 
+        tracing::debug!(action = %pending.analysis.action(), ?by, "allowed");
         let permit = Permit {
             analysis: pending.analysis,
             by,
@@ -237,13 +238,13 @@ impl Session {
                 .note_carried_out(permit.analysis.action().clone());
         } else {
             self.calls.entry(&pending.call.id).standing = Standing::Allowed(PermitInUse {
-                permit: permit.clone(),
+                permit,
                 pass,
                 is_asked_again: pending.request.asks_again,
                 spent: pending.earlier.map(|used| used.spent).unwrap_or_default(),
             });
         }
-        cx.emit(Output::Allow(ticket, permit, yes));
+        cx.emit(Output::Allow(ticket, yes));
     }
 
     fn refuse(&mut self, ticket: Ticket, objection: Objection, cx: &mut Context) {

@@ -89,6 +89,10 @@ pub(crate) enum SubagentReview {
 }
 
 impl Settings {
+    /// Whether a question reaches anybody.
+    pub(crate) fn has_person(&self) -> bool {
+        !self.unattended || self.has_terminal
+    }
     pub(crate) fn workspace(&self, cwd: &Path, more: &[PathBuf], disk: &dyn Disk) -> Workspace {
         let landmarks = self.landmarks.clone();
         let mut workspace = Workspace {

@@ -40,9 +40,9 @@ pub(crate) fn read_all(source: impl Read) -> Result<String, String> {
 }
 
 /// As UTF-8, for reading line by line.
-pub(crate) fn standard_input() -> impl Read {
+pub(crate) fn decoded(bytes: impl Read) -> impl Read {
     encoding_rs_io::DecodeReaderBytesBuilder::new()
         .encoding(Some(encoding_rs::UTF_8))
         .bom_override(true)
-        .build(std::io::stdin())
+        .build(bytes)
 }

@@ -181,7 +181,6 @@ impl AgentFiles {
     }
 
     /// Each pattern for its rule files, of any tier.
-    #[cfg(fuzzing)]
     pub(crate) fn rule_formats(&self) -> impl Iterator<Item = (&String, &RuleFormat)> {
         [&self.rules, &self.user_rules, &self.system_rules]
             .into_iter()

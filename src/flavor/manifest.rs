@@ -13,7 +13,7 @@ use super::saved_rules::SavedRules;
 use super::shell::ShellRecipe;
 use super::tools::{CallReading, Mention, Tool};
 use crate::policy::Verdict;
-use crate::text::matches_wildcard;
+use crate::wildcard::matches_wildcard;
 use crate::wire::{Pointer, Slot};
 
 /// The name of an agent's main dial, whichever way the protocol carries it.

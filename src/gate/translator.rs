@@ -193,10 +193,7 @@ impl Translator {
     fn carry_out(&mut self, output: Output) {
         let editor = self.editor.name;
         match output {
-            Output::Allow(ticket, permit, yes) => {
-                tracing::debug!(action = %permit.analysis.action(), by = ?permit.by, "allowed");
-                self.answer(ticket, Answer::Yes(yes));
-            }
+            Output::Allow(ticket, yes) => self.answer(ticket, Answer::Yes(yes)),
             Output::Refuse(ticket, no) => self.answer(ticket, Answer::No(no)),
             Output::PassEditorError(ticket) => {
                 if let Some(Undecided {

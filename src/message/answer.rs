@@ -36,7 +36,7 @@ pub(crate) enum No {
         words: String,
         option: Option<String>,
     },
-    /// The gate's no, told in the way that the agent's manifest names.
+    /// A no with words for the model, told in the way that the agent's manifest names.
     Denied { words: String },
     /// There will be no decision.
     Withdrawn { words: String },

@@ -77,17 +77,8 @@ pub(crate) fn keep(folder: &Path) -> io::Result<()> {
         }
     }
     family.kill();
-    clear_away(folder);
+    dissolve(folder);
     kept.map(drop)
-}
-
-pub(super) fn clear_away(folder: &Path) {
-    if folder
-        .file_name()
-        .is_some_and(|name| name.to_string_lossy().starts_with("acp-gate-"))
-    {
-        dissolve(folder);
-    }
 }
 
 fn hand_over(gate: &UnixStream, agent: &mut Child) -> io::Result<()> {

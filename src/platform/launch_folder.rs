@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::private::write_private;
 use super::stderr;
 
-/// In the launch's folder, so that the watchdog finds it too.
+/// How the name of a launch's folder starts. No other is ever removed.
+pub(crate) const LAUNCH_PREFIX: &str = "acp-gate-";
+
+/// In the launch's folder, so that the keeper finds it too.
 const MIRRORS: &str = "mirrors.json";
 
 /// A folder that the agent takes for one of the user's.
@@ -26,6 +29,10 @@ pub(crate) fn note_mirrors(folder: &Path, mirrors: &[Mirror]) -> io::Result<()> 
 
 /// The agent must have ended. If something cannot be handed back, the folder stays.
 pub(super) fn dissolve(folder: &Path) {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    if !name.starts_with(LAUNCH_PREFIX) {
+        return;
+    }
     let noted = fs::read(folder.join(MIRRORS)).unwrap_or_default();
     let mirrors: Vec<Mirror> = serde_json::from_slice(&noted).unwrap_or_default();
     match mirrors.iter().try_for_each(Mirror::hand_back) {

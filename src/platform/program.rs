@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 
 use serde::{Deserialize, Serialize};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
@@ -26,6 +26,18 @@ pub(crate) struct Streams {
 pub(crate) fn find_program(name: &str) -> PathBuf {
     let found = cfg!(windows).then(|| which::which_global(name).ok());
     found.flatten().unwrap_or(name.into())
+}
+
+/// As a shell gives it: 128 and the signal's number for a program that was killed.
+pub(crate) fn exit_code(status: ExitStatus) -> u8 {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        return u8::try_from(128 + signal).unwrap_or(1);
+    }
+    status
+        .code()
+        .and_then(|code| code.try_into().ok())
+        .unwrap_or(1)
 }
 
 impl Executable {

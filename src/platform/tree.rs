@@ -14,6 +14,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
 use super::family::Family;
 use super::keeper::{self, KEEP, KeeperOrder};
+use super::launch_folder;
 use super::other_process::OtherProcess;
 use super::program::{Executable, Streams};
 
@@ -102,7 +103,7 @@ impl Tree {
     pub(crate) fn kill(&mut self) {
         self.family.kill();
         let _ = self.keeper.kill().and_then(|()| self.keeper.wait());
-        keeper::clear_away(&self.folder);
+        launch_folder::dissolve(&self.folder);
     }
 
     /// The members that write to the agent's standard output.

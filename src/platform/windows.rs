@@ -7,7 +7,7 @@ use std::process::{Command, ExitStatus};
 use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
 
 use super::Pipes;
-use super::program::{Executable, Streams};
+use super::program::{Executable, Streams, exit_code};
 
 pub(crate) struct Restore;
 
@@ -30,7 +30,7 @@ pub(crate) fn signals() -> io::Result<impl Future<Output = ()>> {
 }
 
 pub(crate) fn become_program(command: &mut Command) -> io::Result<u8> {
-    Ok(u8::from(!command.status()?.success()))
+    command.status().map(exit_code)
 }
 
 pub(crate) fn outlive_file_size_limit() -> io::Result<()> {

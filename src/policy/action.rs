@@ -124,6 +124,12 @@ impl Action {
         Some(match Self::parse(text).ok()? {
             Self::Read(paths) => Self::Read(several(paths)),
             Self::Edit(paths) => Self::Edit(several(paths)),
+            Self::Fetch(urls) => Self::Fetch(
+                urls.iter()
+                    .flat_map(|joined| joined.split(", "))
+                    .map(str::to_owned)
+                    .collect(),
+            ),
             other => other,
         })
     }

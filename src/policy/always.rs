@@ -16,7 +16,7 @@ use super::{
 };
 
 /// How long the rules are to hold.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Term {
     ForGood,
     /// Such rules may name a file to edit, which would only litter the stored ones.
@@ -132,7 +132,10 @@ fn read_folder<'p>(place: &'p Place, workspace: &Workspace) -> Option<&'p Path> 
     } else {
         real.parent()?
     };
-    let is_among_homes = |path: &Path| ["/home", "/Users"].map(Path::new).contains(&path);
+    let is_among_homes = |path: &Path| {
+        path.parent().is_some_and(|root| root.parent().is_none())
+            && (path.ends_with("home") || path.ends_with("Users"))
+    };
     let is_too_wide = workspace.landmarks.home.starts_with(folder)
         || folder.ancestors().take(2).any(is_among_homes);
     (!is_too_wide).then_some(folder)

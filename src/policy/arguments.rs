@@ -23,6 +23,15 @@ impl Arguments<'_> {
     pub(super) fn has(&self, names: &str) -> bool {
         self.flags.iter().any(|(flag, _)| listed(names, flag))
     }
+
+    /// What is given to each use of these options.
+    pub(super) fn values<'s>(&'s self, names: &'s str) -> impl Iterator<Item = Option<&'s str>> {
+        let given = self
+            .flags
+            .iter()
+            .filter(move |(flag, _)| listed(names, flag));
+        given.map(|(_, value)| value.as_deref())
+    }
 }
 
 pub(super) fn listed(names: &str, flag: &str) -> bool {

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::invocation::{GAP, Invocation, KIN, STAR};
 use super::outline::{Fit, Outline};
 use crate::shell::{self, Argv, Word};
-use crate::text::matches_wildcard;
+use crate::wildcard::matches_wildcard;
 
 /// One simple command.
 #[derive(Clone, Debug, PartialEq)]

@@ -8,7 +8,7 @@ use super::pattern::{Pattern, matches_host};
 use super::place::Place;
 use super::{Case, List, Mode, Rule, programs, stem};
 use crate::shell::{self, Word};
-use crate::text::matches_wildcard;
+use crate::wildcard::matches_wildcard;
 
 /// Which of rows 8 to 11 a part falls under.
 pub(super) enum Cover<'a> {

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::floor::CREDENTIALS;
-use super::path_index::starts;
-use super::path_pattern::{Access, fold};
+use super::path_index::{self, folded};
+use super::path_pattern::Access;
 use super::place::Place;
 use super::{Landmarks, List, Rules, Workspace, is_within};
 
@@ -91,14 +91,8 @@ impl Fence {
             stems.push((folded(&self.landmarks.home), 0));
         }
         for rule in self.rules.all() {
-            for (anchor, stem) in rule.path().iter().flat_map(|pattern| &pattern.stems) {
-                let depth = if stem.is_empty() { 0 } else { OUTSIDE_DEPTH };
-                let starts = starts(*anchor, rule.base.as_deref(), &workspace);
-                stems.extend(
-                    starts
-                        .into_iter()
-                        .map(|start| (folded(&start.join(stem)), depth)),
-                );
+            for (stem, is_named) in path_index::stems(rule, &workspace) {
+                stems.push((folded(&stem), if is_named { OUTSIDE_DEPTH } else { 0 }));
             }
         }
         Warden {
@@ -184,8 +178,4 @@ impl Warden<'_> {
         !self.stems.is_empty()
             && (roots.any(|root| root.starts_with(folder)) || self.stems.iter().any(is_near))
     }
-}
-
-fn folded(path: &Path) -> PathBuf {
-    fold(&path.to_string_lossy(), true).into_owned().into()
 }

@@ -124,11 +124,21 @@ fn protected(part: &Part, case: &Case<'_>) -> Option<Cause> {
 pub(super) fn names_hidden(part: &Part, case: &Case<'_>) -> bool {
     let workspace = case.workspace;
     part.places().filter(|place| place.exists()).any(|place| {
-        let mut below_home = place
-            .spellings()
-            .filter_map(|path| path.strip_prefix(&workspace.landmarks.home).ok());
-        below_home.any(|below| CREDENTIALS.iter().any(|name| below.starts_with(name)))
+        credential(place, &workspace.landmarks.home).is_some()
             || (workspace.is_gate_file(place) && !workspace.contains(place))
+    })
+}
+
+/// Which of [`CREDENTIALS`] it is, or lies in.
+fn credential(place: &Place, home: &Path) -> Option<&'static str> {
+    let mut below_home = place
+        .spellings()
+        .filter_map(|path| path.strip_prefix(home).ok());
+    below_home.find_map(|below| {
+        CREDENTIALS
+            .iter()
+            .copied()
+            .find(|name| below.starts_with(name))
     })
 }
 
@@ -141,12 +151,7 @@ fn credentials(part: &Part, case: &Case<'_>) -> Option<Cause> {
         .chain(&part.may_write)
         .filter(|place| place.exists());
     for place in part.reads.iter().chain(&part.writes).chain(guesses) {
-        let mut below_home = place
-            .spellings()
-            .filter_map(|path| path.strip_prefix(home).ok());
-        let Some(name) =
-            below_home.find_map(|below| CREDENTIALS.iter().find(|name| below.starts_with(name)))
-        else {
+        let Some(name) = credential(place, home) else {
             continue;
         };
         let is_workspace = workspace.cwd.starts_with(home.join(name));

@@ -72,13 +72,17 @@ impl Analysis {
             Action::Run { folder, env, .. } if self.is_for_bash(case) => {
                 self.commands(folder, env, ground)
             }
-            Action::Run { .. } => self.guess(Vec::new(), Doubt::NOT_BASH, ground),
+            Action::Run { folder, env, .. } => {
+                let (as_bash, _) = self.commands(folder, env, ground);
+                self.guess(as_bash, Vec::new(), Doubt::NOT_BASH)
+            }
             Action::RunUnseen { title } | Action::Unidentified { title } => {
                 let doubt = Doubt {
                     why: "is not given in full by the agent",
                     sight: Sight::Blind,
                 };
-                self.guess(self.aliases(title), doubt, ground)
+                let (as_bash, _) = self.commands(&Folder::At(PathBuf::new()), &[], ground);
+                self.guess(as_bash, self.aliases(title), doubt)
             }
             _ => (self.parts(ground), None),
         };
@@ -99,15 +103,15 @@ impl Analysis {
     /// rules to find.
     fn guess(
         &self,
+        as_bash: Vec<Part>,
         aliases: Vec<String>,
         doubt: Doubt,
-        ground: Ground<'_>,
     ) -> (Vec<Part>, Option<Doubt>) {
         let mut parts = vec![Part {
             aliases,
             ..Part::new(self.action(), Subject::Files, Nature::Unproved)
         }];
-        parts.extend(self.commands(&Folder::At(PathBuf::new()), &[], ground).0);
+        parts.extend(as_bash);
         for part in &mut parts {
             part.is_guessed = true;
         }
@@ -252,6 +256,10 @@ impl Analysis {
 }
 
 impl Footprint {
+    pub(crate) fn only_reads(&self) -> bool {
+        self.doubt.is_none() && self.parts.iter().all(|part| part.nature == Nature::Reads)
+    }
+
     pub(crate) fn action(&self) -> &Action {
         self.analysis.action()
     }
@@ -298,10 +306,4 @@ fn fetch(url: &str, ground: Ground<'_>) -> Part {
         part.reads = ground.locate(&path);
     }
     part
-}
-
-impl Footprint {
-    pub(crate) fn only_reads(&self) -> bool {
-        self.doubt.is_none() && self.parts.iter().all(|part| part.nature == Nature::Reads)
-    }
 }

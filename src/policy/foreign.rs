@@ -19,6 +19,11 @@ impl Foreign {
         let rule = Rule::new(List::Ask, text, source)
             .ok()
             .filter(|_| list.tightens());
+        Self::instead(rule, &why)
+    }
+
+    /// `rule` is wider than what was written, and only asks.
+    fn instead(rule: Option<Rule>, why: &str) -> Self {
         let loss = match &rule {
             Some(rule) => format!(
                 "cannot be honoured, so every use of {} asks: {why}",
@@ -43,13 +48,9 @@ impl Foreign {
     }
 
     pub(crate) fn read(list: List, text: &str, source: &str) -> Self {
-        let instead = |rule, loss| Self {
-            rule,
-            loss: Some(loss),
-        };
         match Rule::new(list, text, source) {
             Ok(rule) => match narrowed(&rule).filter(|_| !list.tightens()) {
-                Some(why) => instead(None, format!("does not count: {} {why}", code(text))),
+                Some(why) => Self::instead(None, &format!("{} {why}", code(text))),
                 None => Self {
                     rule: Some(rule),
                     loss: None,
@@ -57,16 +58,10 @@ impl Foreign {
             },
             Err(why) => {
                 let whole = Rule::tool_of(text).filter(|_| list.tightens() && !text.contains("(!"));
-                match whole.and_then(|tool| Rule::new(List::Ask, tool, source).ok()) {
-                    Some(rule) => {
-                        let loss = format!(
-                            "cannot be honoured, so every use of {} asks: {why}",
-                            code(&rule.text)
-                        );
-                        instead(Some(rule), loss)
-                    }
-                    None => instead(None, format!("does not count: {why}")),
-                }
+                Self::instead(
+                    whole.and_then(|tool| Rule::new(List::Ask, tool, source).ok()),
+                    &why,
+                )
             }
         }
     }

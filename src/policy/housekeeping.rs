@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::text::matches_wildcard;
+use crate::wildcard::matches_wildcard;
 
 /// Absolute patterns. Each stands for all that is below it, too.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -5,14 +5,14 @@ use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use super::part::Part;
-use super::path_index::starts;
-use super::path_pattern::{Access, Anchor, fold};
+use super::path_index::{folded, stems};
+use super::path_pattern::{Access, Anchor};
 use super::search::{Ignores, Met};
 use super::site::Ground;
-use super::slashes::{from_root, slashed};
+
 use super::sweep::{Obstacle, Sweep};
 use super::{List, Rule, Rules, Workspace};
-use crate::text::matches_wildcard;
+use crate::wildcard::matches_wildcard;
 
 /// A message names no more exclusions than this.
 const MAX_OBSTACLES: usize = 8;
@@ -27,7 +27,7 @@ pub(super) fn look_inside(parts: &mut [Part], rules: &Rules, ground: Ground<'_>)
     });
     let guarded = LazyCell::new(|| {
         let of_rules = tightening(rules, Access::Edit).flat_map(|rule| stems(rule, workspace));
-        of_rules.collect::<Vec<_>>()
+        of_rules.map(|(stem, _)| stem).collect::<Vec<_>>()
     });
     for part in parts {
         for sweep in &mut part.sweeps {
@@ -60,24 +60,8 @@ fn tightening(rules: &Rules, access: Access) -> impl Iterator<Item = &Rule> {
         .flat_map(move |list| rules.restricting(list, access))
 }
 
-/// The folders and files that hold all that `rule` matches from a fixed start.
-fn stems(rule: &Rule, workspace: &Workspace) -> Vec<PathBuf> {
-    let stems = rule.path().into_iter().flat_map(|pattern| &pattern.stems);
-    let from_starts = |(anchor, stem): &(Anchor, String)| {
-        starts(*anchor, rule.base.as_deref(), workspace)
-            .into_iter()
-            .map(|start| match anchor {
-                Anchor::Root => from_root(stem),
-                _ => start.join(stem),
-            })
-            .collect::<Vec<_>>()
-    };
-    stems.flat_map(from_starts).collect()
-}
-
 /// Most rules are about the home folder, and then a search of the workspace needs no walk.
 fn may_meet(sweep: &Sweep, rules: &Rules, workspace: &Workspace) -> bool {
-    let folded = |path: &Path| PathBuf::from(&*fold(&slashed(path), true));
     let folder = folded(&sweep.search.folder);
     let is_near = |path: &PathBuf| {
         let path = folded(path);
@@ -92,7 +76,7 @@ fn may_meet(sweep: &Sweep, rules: &Rules, workspace: &Workspace) -> bool {
             || rule
                 .path()
                 .is_some_and(|path| path.stems.iter().any(is_loose))
-            || stems(rule, workspace).iter().any(is_near)
+            || stems(rule, workspace).iter().any(|(stem, _)| is_near(stem))
     })
 }
 

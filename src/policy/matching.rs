@@ -14,7 +14,7 @@ use super::place::Place;
 use super::ruling::Cause;
 use super::tool_use::ToolUse;
 use super::{Action, Case, List, Rule};
-use crate::text::matches_wildcard;
+use crate::wildcard::matches_wildcard;
 
 /// The text of a part, and what it runs into.
 pub(super) type Catch = (String, Cause);

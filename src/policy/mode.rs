@@ -1,4 +1,4 @@
-//! The dial, and which of its modes are admitted.
+//! The modes, and which of them are admitted.
 
 use std::fmt;
 use std::str::FromStr;

@@ -2,7 +2,7 @@
 //! and in any of their spellings.
 
 use crate::shell::{Argv, Operand, Placing, Takes, Word, WordKind};
-use crate::text::matches_wildcard;
+use crate::wildcard::matches_wildcard;
 
 /// How well a rule fits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

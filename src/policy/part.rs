@@ -12,7 +12,7 @@ pub(super) struct Part {
     /// Names that it may have. Deny and ask rules are tried on them, and no others.
     pub(super) aliases: Vec<String>,
     pub(super) nature: Nature,
-    /// It was read from a description, so no `read_only` rule can vouch for it.
+    /// Its text may not be bash, or not all of the command, so no `read_only` rule can vouch for it.
     pub(super) is_guessed: bool,
     pub(super) reads: Vec<Place>,
     pub(super) writes: Vec<Place>,

@@ -6,7 +6,7 @@ use globset::{GlobSet, GlobSetBuilder};
 use indexmap::IndexMap;
 
 use super::path_pattern::{Access, Anchor, fold};
-use super::slashes::slashed;
+use super::slashes::{from_root, slashed};
 use super::{Rule, Workspace};
 
 #[derive(Clone, Debug)]
@@ -117,12 +117,30 @@ impl Globs {
     }
 }
 
+/// The folders and files that hold all that `rule` matches from a fixed start. With each comes
+/// whether the rule names it, and does not merely start there.
+pub(super) fn stems(rule: &Rule, workspace: &Workspace) -> Vec<(PathBuf, bool)> {
+    let mut stems = Vec::new();
+    for (anchor, stem) in rule.path().iter().flat_map(|pattern| &pattern.stems) {
+        for start in starts(*anchor, rule.base.as_deref(), workspace) {
+            let path = if *anchor == Anchor::Root {
+                from_root(stem)
+            } else {
+                start.join(stem)
+            };
+            stems.push((path, !stem.is_empty()));
+        }
+    }
+    stems
+}
+
+/// As deny and ask rules compare it.
+pub(super) fn folded(path: &Path) -> PathBuf {
+    fold(&slashed(path), true).into_owned().into()
+}
+
 /// The folders where a pattern starts.
-pub(super) fn starts<'a>(
-    anchor: Anchor,
-    base: Option<&'a Path>,
-    workspace: &'a Workspace,
-) -> Vec<&'a Path> {
+fn starts<'a>(anchor: Anchor, base: Option<&'a Path>, workspace: &'a Workspace) -> Vec<&'a Path> {
     match (anchor, base) {
         (Anchor::Root, _) => vec![Path::new("/")],
         (Anchor::Home, _) => vec![&workspace.landmarks.home],

@@ -33,7 +33,7 @@ pub(super) struct PathPattern {
     /// It takes its paths out of the other rules of its list and file.
     pub(super) is_exception: bool,
     pub(super) globs: Vec<(Anchor, Glob)>,
-    /// For each reading, the names ahead of its first wildcard.
+    /// For each reading, the names ahead of its first wildcard, as they are written.
     pub(super) stems: Vec<(Anchor, String)>,
     /// Its last name, where that is plainly a file's.
     file_name: Option<Glob>,
@@ -55,7 +55,8 @@ impl PathPattern {
         let argument = with_slashes.as_deref().unwrap_or(argument);
         let path = argument.strip_prefix('!');
         let is_exception = path.is_some();
-        let path = fold(path.unwrap_or(argument), tightens);
+        let written = path.unwrap_or(argument);
+        let path = fold(written, tightens);
         if path.split('/').any(|name| name == "..") {
             return Err("`..` cannot be matched; start from `~/` or `//`".into());
         }
@@ -71,7 +72,10 @@ impl PathPattern {
             access,
             is_exception,
             globs: Vec::new(),
-            stems: Vec::new(),
+            stems: readings(written, tightens)
+                .into_iter()
+                .map(|(anchor, source)| (anchor, stem(&source)))
+                .collect(),
             file_name: glob(last).ok().filter(|_| is_file),
         };
         for (anchor, source) in readings(&path, tightens) {
@@ -89,14 +93,14 @@ impl PathPattern {
         let source = source.trim_end_matches('/').trim_end_matches("/**");
         if ["", ".", "**"].contains(&source) {
             self.globs.push((anchor, glob("**")?));
-            self.stems.push((anchor, String::new()));
+
             return Ok(());
         }
         self.globs.extend([
             (anchor, glob(source)?),
             (anchor, glob(&format!("{source}/**"))?),
         ]);
-        self.stems.push((anchor, split_at_wildcard(source).0));
+
         Ok(())
     }
 
@@ -106,6 +110,12 @@ impl PathPattern {
             .as_ref()
             .is_none_or(|glob| glob.compile_matcher().is_match(&*fold(name, true)))
     }
+}
+
+fn stem(source: &str) -> String {
+    Some(split_at_wildcard(source).0)
+        .filter(|stem| stem != ".")
+        .unwrap_or_default()
 }
 
 /// The names ahead of the first wildcard, and the rest.
@@ -148,7 +158,7 @@ fn readings(path: &str, tightens: bool) -> Vec<(Anchor, String)> {
             .collect();
     }
     if has_drive(path) {
-        // Anywhere else, it is where WSL mounts it.
+        // Off Windows, it is where WSL mounts it.
         let mount = if cfg!(windows) { "" } else { "/mnt" };
         let absolute = format!("{mount}{}", from_windows(path));
         return vec![(Anchor::Root, absolute[1..].to_owned())];

@@ -4,7 +4,7 @@ use super::command_pattern::{self, Clause, CommandPattern};
 use super::notation::{self, TOOLS};
 use super::path_pattern::{Access, PathPattern};
 use super::slashes::has_drive;
-use crate::text::matches_wildcard;
+use crate::wildcard::matches_wildcard;
 
 /// Bash's parameters that could not be a program's name, as `timeout` in `Bash(timeout:*)` is.
 const BASH_SWITCHES: [&str; 2] = ["run_in_background", "dangerouslyDisableSandbox"];

@@ -1,25 +1,17 @@
 //! `gh api` and `curl`, whose options say whether a request only reads.
 
-use super::arguments::{Arguments, listed};
+use super::arguments::Arguments;
 
 impl Arguments<'_> {
-    fn values<'s>(&'s self, names: &'s str) -> impl Iterator<Item = &'s str> {
-        let given = self
-            .flags
-            .iter()
-            .filter(move |(flag, _)| listed(names, flag));
-        given.filter_map(|(_, value)| value.as_deref())
-    }
-
     /// `None` if no method is named.
     fn names_get(&self, options: &str) -> Option<bool> {
-        let mut methods = self.values(options).peekable();
+        let mut methods = self.values(options).flatten().peekable();
         methods.peek()?;
         Some(methods.all(|method| ["GET", "HEAD"].contains(&&*method.to_uppercase())))
     }
 
     fn has_plain_headers(&self) -> bool {
-        let mut headers = self.values("-H --header");
+        let mut headers = self.values("-H --header").flatten();
         headers.all(|header| !header.starts_with('@') && !header.to_lowercase().contains("method"))
     }
 }
@@ -28,7 +20,10 @@ pub(super) fn is_github_read(arguments: &Arguments<'_>) -> bool {
     let [endpoint] = arguments.operands[..] else {
         return false;
     };
-    let mut fields = arguments.values("-f -F --field --raw-field").peekable();
+    let mut fields = arguments
+        .values("-f -F --field --raw-field")
+        .flatten()
+        .peekable();
     let has_fields = fields.peek().is_some();
     // A value that starts with `@` names a file.
     let are_plain = fields.all(|field| !field.contains("=@") && !field.contains("mutation"));
@@ -46,9 +41,11 @@ pub(super) fn host_of_get(arguments: &Arguments<'_>) -> Option<String> {
         && arguments.has_plain_headers()
         && arguments
             .values("-o --output")
+            .flatten()
             .all(|file| file == "/dev/null")
         && arguments
             .values("-w --write-out")
+            .flatten()
             .all(|format| !format.contains('@') && !format.contains("output"));
     let mut hosts = arguments.operands.iter().map(|word| host(&word.text));
     let first = hosts.next()??;

@@ -9,7 +9,7 @@ use super::Resolved;
 use super::notation;
 use super::path_pattern::{PathPattern, split_at_wildcard};
 use super::pattern::{Pattern, Patterns};
-use super::slashes::slashed;
+use super::slashes::{from_root, slashed};
 use crate::text;
 
 /// A project's message reaches the model whatever the trust, so it has room for a hint alone.
@@ -216,13 +216,16 @@ impl Rule {
         }
         let (tool, argument) = notation::split(&self.text).ok()?;
         let (mark, path) = argument?.split_at(usize::from(self.is_exception()));
-        let (start, rest) = match path.strip_prefix("~/") {
-            Some(rest) => (home, rest),
-            None if path.starts_with('/') => (Path::new("/"), path),
-            None => (self.base.as_deref()?, path),
+        let path = slashed(Path::new(path));
+        let (fixed, wild) = split_at_wildcard(path.strip_prefix("~/").unwrap_or(&path));
+        let named = if path.starts_with("~/") {
+            home.join(fixed)
+        } else if path.starts_with('/') {
+            from_root(&fixed)
+        } else {
+            self.base.as_deref()?.join(fixed)
         };
-        let (fixed, wild) = split_at_wildcard(rest);
-        let named: PathBuf = start.join(fixed).components().collect();
+        let named: PathBuf = named.components().collect();
         let real = resolve(&named).filter(|real| real.path != named)?.path;
         let text = format!("{tool}({mark}/{}/{wild})", globset::escape(&slashed(&real)));
         let linked = Self::new(

@@ -67,8 +67,8 @@ impl Row {
         self == Self::QUESTION
     }
 
-    /// Whether a question that `recorded` asked may be this row's today. Rows 4, 6 and 7 have come
-    /// to hold more since the first release.
+    /// Whether a question that `recorded` asked may be this row's today. Old recordings have some
+    /// questions of rows 4, 6 and 7 under a later row.
     pub(crate) fn may_take_over_from(self, recorded: Self) -> bool {
         [Self::ASK_RULE, Self::DOUBT, Self::PROTECTED].contains(&self) && self < recorded
     }
@@ -167,6 +167,7 @@ pub(crate) enum Reach {
     InlineCode,
 }
 
+/// `log --summary` finds these words in old logs, so they never change.
 const RETRY: &str = "has failed in the sandbox, and was sent again";
 
 /// How much of the checker's reasoning is quoted.
@@ -182,7 +183,7 @@ pub(crate) fn quote_opinion(words: &str) -> String {
 impl Cause {
     /// Whether a logged reason is that of [`Self::FailedConfined`], which has no row of its own.
     pub(crate) fn is_retry_in(reason: &str) -> bool {
-        reason.ends_with(RETRY)
+        reason.ends_with(RETRY) || reason.contains(&format!("{RETRY}, and "))
     }
     fn row(&self, verdict: Verdict) -> Row {
         match self {
@@ -440,10 +441,11 @@ impl Ruling {
 
     /// What a model is to make of it as a denial, where it says more than no.
     pub(crate) fn advice(&self) -> Option<&'static str> {
-        if self.message().is_some() {
-            Some("Do not retry it; go by what the rule says.")
-        } else {
-            matches!(self.cause, Cause::Meets(_)).then_some("Try that.")
+        match self.cause {
+            Cause::Meets(_) => Some("Try that."),
+            _ => self
+                .message()
+                .map(|_| "Do not retry it; go by what the rule says."),
         }
     }
 

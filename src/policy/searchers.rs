@@ -9,9 +9,13 @@ use git::git;
 pub(super) use walker::Walker;
 use walker::{depth, exclude, exclude_files, folders, include, or_here};
 
+use super::arguments::listed;
 use super::search::{Filter, Ignores};
 use super::sweep::Dialect;
 use crate::shell::{Argv, Role, Takes, Word, WordKind};
+
+/// The options of ripgrep's with which it may take in any file.
+const UNREAD_FILTERS: &str = "--iglob --glob-case-insensitive --type-add --ignore-file";
 
 /// The walk of a program that reads each file that it meets.
 pub(super) fn reader(argv: &Argv<'_>) -> Option<Walker> {
@@ -144,16 +148,7 @@ fn grep(argv: &Argv<'_>) -> Option<Walker> {
 
 fn ripgrep(argv: &Argv<'_>) -> Walker {
     let unrestricted = argv.values("-u").count();
-    let is_odd = |name: &str| {
-        name.starts_with("--no-ignore")
-            || [
-                "--ignore-file",
-                "--iglob",
-                "--glob-case-insensitive",
-                "--type-add",
-            ]
-            .contains(&name)
-    };
+    let is_odd = |name: &str| name.starts_with("--no-ignore") || listed(UNREAD_FILTERS, name);
     let has_odd_option = argv.switches.iter().any(|switch| is_odd(&switch.name));
     let literal = |value: &Word| {
         if value.kind == WordKind::Literal {
@@ -176,7 +171,7 @@ fn ripgrep(argv: &Argv<'_>) -> Walker {
         types: argv.values("-t").flatten().map(literal).collect(),
         globs_from: None,
     };
-    if argv.has("--iglob --glob-case-insensitive --type-add --ignore-file") {
+    if argv.has(UNREAD_FILTERS) {
         filter.globs.push("*".into());
     }
     Walker {

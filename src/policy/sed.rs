@@ -36,18 +36,12 @@ static HARMLESS_SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub(super) fn operands(arguments: &Arguments<'_>) -> Option<Operands> {
-    let values = |names: [&'static str; 2]| {
-        let flags = arguments
-            .flags
-            .iter()
-            .filter(move |(flag, _)| names.contains(&flag.as_str()));
-        flags.map(|(_, value)| value.as_deref().unwrap_or_default())
-    };
-    let suffix = values(["-i", "--in-place"]).next_back();
+    let values = |names| arguments.values(names).map(Option::unwrap_or_default);
+    let suffix = values("-i --in-place").last();
     let mut files = arguments.operands.iter().copied().peekable();
     // BSD's `-i ''`.
     files.next_if(|word| suffix == Some("") && word.text.is_empty());
-    let mut scripts: Vec<&str> = values(["-e", "--expression"]).collect();
+    let mut scripts: Vec<&str> = values("-e --expression").collect();
     if scripts.is_empty() {
         scripts.push(&files.next()?.text);
     }

@@ -32,7 +32,7 @@ pub(super) struct Site<'a> {
 impl<'a> Start<'a> {
     pub(super) fn site(&self, dirs: &Dirs) -> Site<'a> {
         let mut folders = Vec::new();
-        for route in dirs.routes().unwrap_or_default() {
+        for route in located(dirs).unwrap_or_default() {
             let Some(start) = self.folder else { break };
             // `cd` tidies its operand before it looks at the disk; the start may be taken either
             // way.
@@ -65,7 +65,7 @@ impl Environment for Start<'_> {
     }
 
     fn folder(&self, dirs: &Dirs) -> Option<String> {
-        let [route] = dirs.routes()? else { return None };
+        let [route] = located(dirs)? else { return None };
         normalise(&self.ground.follow(self.folder?, route))
             .to_str()
             .map(str::to_owned)
@@ -119,10 +119,9 @@ impl Site<'_> {
             is_any: word.splits,
             ..Place::unknown(path)
         };
-        // On Windows, only Git's bash knows where `/c/Users` or `/tmp` is.
-        let lacks_drive = !is_absolute && Path::new(&word.text).has_root();
+
         if folders.is_empty()
-            || lacks_drive
+            || lacks_drive(word)
             || (word.kind != WordKind::Literal
                 && word.text.starts_with(['$', '`', '~', '{'])
                 && !word.from_home)
@@ -192,6 +191,17 @@ impl Site<'_> {
         }
         Some(names).filter(|names| !names.is_empty())
     }
+}
+
+/// On Windows, only Git's bash knows where `/c/Users` or `/tmp` is.
+fn lacks_drive(word: &Word) -> bool {
+    let path = Path::new(&word.text);
+    path.has_root() && !path.is_absolute()
+}
+
+fn located(dirs: &Dirs) -> Option<&[Vec<Word>]> {
+    dirs.routes()
+        .filter(|routes| !routes.iter().flatten().any(lacks_drive))
 }
 
 pub(super) fn is_device(word: &Word) -> bool {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-pub(super) fn slashed(path: &Path) -> Cow<'_, str> {
+pub(crate) fn slashed(path: &Path) -> Cow<'_, str> {
     let text = path.to_string_lossy();
     if cfg!(windows) {
         from_windows(&text).into()

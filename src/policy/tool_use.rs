@@ -2,7 +2,7 @@
 
 use super::Action;
 use super::search::Filter;
-use crate::text::matches_wildcard;
+use crate::wildcard::matches_wildcard;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct ToolUse {

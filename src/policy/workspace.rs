@@ -9,7 +9,7 @@ use super::housekeeping::{Housekeeping, is_among};
 use super::place::Place;
 use super::slashes::slashed;
 use super::{Resolved, is_within, normalise};
-use crate::text::matches_wildcard;
+use crate::wildcard::matches_wildcard;
 
 /// Files that make other programs run code, wherever they lie. Each agent adds its own.
 const PROTECTED: &[&str] = &[

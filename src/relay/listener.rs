@@ -6,7 +6,7 @@ use std::process::ChildStdout;
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use memchr::memmem;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 /// How the ids of the relay's own requests start.
 pub(super) const OWN_ID: &str = "acp-gate-relay-";
@@ -39,8 +39,7 @@ pub(super) struct ListenersLine {
 impl ListenersLine {
     /// From now on the adapter reads `real` wherever Codex says `stand_in`.
     pub(super) fn hide(&self, stand_in: &Path, real: &Path) {
-        let spelt = |path: &Path| json!(path.to_string_lossy()).to_string();
-        let inner = |path: &Path| spelt(path).trim_matches('"').to_owned();
+        let inner = |path: &Path| crate::wire::escaped(&path.to_string_lossy());
         let _ = self.aliases.send((inner(stand_in), inner(real)));
     }
 }

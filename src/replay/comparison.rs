@@ -87,7 +87,7 @@ impl PartialEq for Comparable<'_> {
 fn is_same_action(a: &str, b: &str) -> bool {
     let fits = |redacted: &str, other: &str| {
         redacted.contains(redact::MARK)
-            && text::matches_wildcard(&redacted.replace(redact::MARK, "*"), other)
+            && crate::wildcard::matches_wildcard(&redacted.replace(redact::MARK, "*"), other)
     };
     a == b || fits(a, b) || fits(b, a) || redact::text(a) == redact::text(b)
 }

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::io::{BufRead, Write};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::acp::{Method, prompt, recorded};
 use crate::core::PromptKind;
@@ -123,12 +123,12 @@ impl<W: Write> Actor<W> {
         {
             self.ids.insert(cue["id"].to_string(), id);
         }
-        let spelt = |cwd: &str| json!(cwd).to_string().trim_matches('"').to_owned();
+
         if self.folders.is_none()
             && let (Some(then), Some(now)) = (recorded::cwd(cue), recorded::cwd(heard))
             && then.len() > 1
         {
-            self.folders = Some((spelt(then), spelt(now)));
+            self.folders = Some((wire::escaped(then), wire::escaped(now)));
         }
     }
 

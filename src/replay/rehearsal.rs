@@ -286,7 +286,7 @@ impl<'c> Rehearsal<'c> {
                 self.router
                     .on_opinion(ticket, &Opinion::Allow(String::new()));
             }
-            Output::Allow(ticket, ..) | Output::Refuse(ticket, _) => {
+            Output::Allow(ticket, _) | Output::Refuse(ticket, _) => {
                 self.waiting.retain(|(waiting, _)| *waiting != ticket);
             }
             _ => {}

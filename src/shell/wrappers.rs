@@ -91,6 +91,27 @@ impl<'w> Form<'w> {
             .collect()
     }
 
+    /// Whether it gives PowerShell code, or gives cmd a line with cmd's own escapes or variables.
+    pub(super) fn speaks_another_shell(&self) -> bool {
+        let mut words = self.argv.words[1..]
+            .iter()
+            .map(|word| word.text.to_lowercase());
+        match self.argv.path[0].as_str() {
+            "powershell" => {
+                let is_inert = |word: &String| {
+                    ["-noprofile", "-nologo", "-noninteractive"].contains(&word.as_str())
+                };
+                let is_no_code = |word: String| {
+                    ["-file", "-f", "-version", "--version"].contains(&word.as_str())
+                        || (word.ends_with(".ps1") && !word.contains([' ', ';']))
+                };
+                !words.find(|word| !is_inert(word)).is_some_and(is_no_code)
+            }
+            "cmd" => words.any(|word| word.contains(['^', '%', '!'])),
+            _ => false,
+        }
+    }
+
     pub(super) fn carried(&self, is_wrapped: bool) -> Vec<Carried> {
         let words = self.argv.words;
         let line = |word: &Word| Carried::Line(word.clone());

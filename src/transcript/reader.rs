@@ -3,7 +3,6 @@
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -33,13 +32,9 @@ impl Source {
     }
 
     pub(crate) fn new(name: String, bytes: impl Read + 'static) -> Self {
-        let decoded = DecodeReaderBytesBuilder::new()
-            .encoding(Some(encoding_rs::UTF_8))
-            .bom_override(true)
-            .build(bytes);
         Self {
             name,
-            input: Box::new(BufReader::new(decoded)),
+            input: Box::new(BufReader::new(crate::disk::decoded(bytes))),
             text: String::new(),
             line: 0,
             is_peeked: false,

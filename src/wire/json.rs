@@ -34,11 +34,7 @@ impl<'a> Members<'a> {
     /// The value of `key`, unless it is missing or peers could disagree on it. Go's decoder ignores
     /// case in keys.
     pub(crate) fn only(&self, key: &str) -> Option<&'a str> {
-        let mut alike = self.0.iter().filter(|(name, _)| fold_eq(name, key));
-        match (alike.next(), alike.next()) {
-            (Some((name, value)), None) if name == key => Some(value),
-            _ => None,
-        }
+        self.get(key).ok()?
     }
 
     /// The value of `key`, if it is there. An error if peers could disagree on it.
@@ -138,6 +134,12 @@ pub(crate) fn text(json: &str) -> Option<Cow<'_, str>> {
         Ok(Value::String(text)) => Some(text.into()),
         _ => None,
     }
+}
+
+/// `text` as it stands between the quotes of a JSON string.
+pub(crate) fn escaped(text: &str) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
 }
 
 /// The elements of an array, left unparsed; `None` for any other value.

@@ -141,6 +141,13 @@ fn a_projects_rules_stay_in_it_or_the_person_is_warned() {
     assert_eq!(machine.run(&["rules", "--import"]).err, "");
     machine.put(".claude/settings.json", CLAUDES);
     machine.run(&["rules", "--import", "--project"]);
+    machine.run(&["rules", "--remove", "Bash(make *)"]);
+    has(
+        machine
+            .run(&["rules", "--remove", "Bash(make *)", "--trust-project"])
+            .err,
+        &["pass `--project`"],
+    );
     machine.run(&["rules", "--remove", "Read(/keys)", "--project"]);
     assert_eq!(
         text(&machine.workspace.join(".acp-gate.toml")),
@@ -210,4 +217,55 @@ fn of_a_rule_in_two_lists_the_allow_goes_first() {
         &["the allow rule"],
     );
     machine.check(&[], "deny", &["a"]);
+}
+
+#[test]
+fn an_imported_file_decides_as_it_does_for_its_agent() {
+    for (agent, file, content, actions, expected) in [
+        (
+            "opencode",
+            ".config/opencode/opencode.json",
+            r#"{"permission": {"*": "allow", "bash": {"*": "ask", "make *": "allow"}}}"#,
+            ["make all", "terraform destroy"],
+            ["allow 8", "ask 11"],
+        ),
+        (
+            "opencode",
+            ".config/opencode/opencode.json",
+            r#"{"permission": {"external_directory": {"/*": "deny", "~/keys/*": "deny"}}}"#,
+            ["Read(notes.txt)", "Read(~/keys/a)"],
+            ["allow 9", "deny 1"],
+        ),
+        (
+            "kilo",
+            ".config/kilo/kilo.json",
+            r#"{"permission": {"bash": "allow", "webfetch": "deny"}}"#,
+            ["make", "WebFetch(a.b)"],
+            ["ask 11", "deny 1"],
+        ),
+        (
+            "qwen",
+            ".qwen/settings.json",
+            r#"{"permissions": {"deny": ["Bash(git push)"]}}"#,
+            ["git push origin a", "make"],
+            ["deny 1", "ask 11"],
+        ),
+        (
+            "claude",
+            ".claude/settings.json",
+            r#"{"permissions": {"allow": ["Edit(/src/**)"], "deny": ["Read(/keys/**)"]}}"#,
+            ["Edit(src/a.rs)", "Read(~/.claude/keys/a)"],
+            ["ask 10", "deny 1"],
+        ),
+    ] {
+        let machine = Machine::new();
+        let file = machine.put(&format!("../home/{file}"), content);
+        assert_eq!(
+            machine.explain(&["--agent", agent, "--adopt-rules"], &actions),
+            expected,
+            "{content}"
+        );
+        machine.run(&["rules", "--import", file.to_str().unwrap()]);
+        assert_eq!(machine.explain(&[], &actions), expected, "{content}");
+    }
 }

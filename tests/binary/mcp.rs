@@ -85,3 +85,14 @@ fn a_call_with_no_id_is_not_passed_on() {
         );
     }
 }
+
+#[test]
+fn what_if_counts_a_call_to_the_editors_server() {
+    let machine = Machine::new();
+    let record = machine.path("../recording.ndjson");
+    let mut rig = with_server(&machine, &["--allow", "mcp__ide", "--record", &record]);
+    fate(&mut rig, "tools/call", json!({"name": "save"}));
+    rig.leave();
+    let ran = machine.run(&["replay", "--what-if", "--deny", "mcp__ide__save", &record]);
+    has(ran.out, &["mcp__ide__save", "deny"]);
+}

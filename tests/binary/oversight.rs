@@ -130,6 +130,21 @@ fn the_summary_ranks_what_asks_and_its_rules_do_save_it() {
 }
 
 #[test]
+fn the_summary_offers_no_rules_that_add_up_to_what_was_rejected() {
+    let machine = Machine::new();
+    let mut rig = machine.in_turn(&[]);
+    for command in ["npm run build", "npm run deploy", "cargo test"] {
+        answer(&mut rig, run(command), "allow_once");
+    }
+    answer(
+        &mut rig,
+        run("npm run build && npm run deploy"),
+        "reject_once",
+    );
+    has(machine.run(&["log", "--summary"]).out, &["saved 1 of 4"]);
+}
+
+#[test]
 fn notify_hears_of_each_question_and_can_neither_answer_nor_block() {
     let machine = Machine::new();
     let yes =

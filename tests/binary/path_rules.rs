@@ -348,3 +348,12 @@ fn a_stamp_in_a_name_stands_for_any_file_of_that_shape() {
         &["cat key-$(date +%Y)", "touch secrets/a.$$"],
     );
 }
+
+#[test]
+fn a_rule_with_capitals_guards_its_folder() {
+    let machine = Machine::new();
+    machine.put("Docs/README.md", "");
+    let flags = denying(&["Edit(./Docs/README.md)"]);
+    machine.check(&flags, "ask", &["mv Docs other", "rm -r Docs"]);
+    machine.check(&flags, "allow", &["mv src other"]);
+}

@@ -316,3 +316,21 @@ fn a_full_disk_costs_the_log_and_no_decision() {
         (Fate::Allowed, Fate::Allowed, String::new())
     );
 }
+
+#[test]
+fn a_stray_session_comes_under_the_rules_of_a_workspace_that_opens_later() {
+    let machine = Machine::new();
+    machine.put(".acp-gate.toml", "permissions.deny = ['Bash(make *)']");
+    let mut rig = machine.start(&[]);
+    let make = |rig: &mut Rig| {
+        rig.request_in(
+            "stray",
+            run("make all"),
+            &["yes:allow_once", "no:reject_once"],
+        )
+    };
+    let asked = make(&mut rig);
+    rig.choose(&asked, "allow_once");
+    rig.open("s");
+    assert_eq!(make(&mut rig).fate(), Fate::Denied);
+}

@@ -63,6 +63,14 @@ fn doctor_checks_the_examples_of_every_file_where_it_lies() {
         ],
     );
 
+    machine.put(".acp-gate.toml", example("make", "allow"));
+    machine.run(&["rules", "--add", "Bash(make)"]);
+    assert_eq!(
+        doctor().status,
+        1,
+        "a person's own answer counts for nothing"
+    );
+
     machine.configure(example("Bsh(ls)", "allow"));
     has(
         doctor().out,
@@ -206,6 +214,12 @@ fn managed_rules_only_ignores_all_else_that_widens() {
             .offered(),
         ["no"]
     );
+    let stray = rig.request_in(
+        "stray",
+        run("make"),
+        &["always:allow_always", "no:reject_once"],
+    );
+    assert_eq!(stray.offered(), ["no"]);
     has(
         rig.prompt("/gate allow Bash(make)").said(),
         &["only the administrator"],

@@ -108,7 +108,25 @@ fn powershell_is_not_taken_for_bash() {
     let machine = Machine::new();
     let push = "Start-Process git -ArgumentList push";
     let guarded = denying(&["Bash(git push *)"]);
-    machine.check(&guarded, "ask 6", &[&format!("pwsh -c '{push}'")]);
+    machine.check(
+        &guarded,
+        "ask 6",
+        &[
+            "pwsh -c 'saps $a'",
+            "powershell -EncodedCommand AAAA",
+            "cat a | pwsh",
+            "cmd /c 'git pu^sh'",
+        ],
+    );
+    machine.check(
+        &guarded,
+        "allow",
+        &[
+            "pwsh -NoProfile -File build.ps1",
+            "pwsh ./build.ps1",
+            "cmd /c dir",
+        ],
+    );
     machine.check(&guarded, "deny", &["pwsh -c 'git push'"]);
     machine.check(&denying(&[]), "allow", &[&format!("pwsh -c '{push}'")]);
 

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::own_rule::{EVERY_TOOL, OwnRule, entries, list_named, whole_tool};
+use super::own_rule::{EVERY_TOOL, OwnRule, entries, list_named, split_call, whole_tool};
 use crate::policy::List;
 
 pub(super) fn config(config: &Value, persona: &str) -> Vec<OwnRule> {
@@ -25,7 +25,7 @@ pub(super) fn config(config: &Value, persona: &str) -> Vec<OwnRule> {
                 } else {
                     &mut rules
                 };
-                kind.extend(of_tool(key, &tool, setting));
+                add(key, &tool, setting, kind);
             }
         }
     }
@@ -55,8 +55,7 @@ fn tools(key: &str) -> Vec<String> {
     vec![tool.to_owned()]
 }
 
-fn of_tool(key: &str, tool: &str, setting: &Value) -> Vec<OwnRule> {
-    let mut rules = Vec::new();
+fn add(key: &str, tool: &str, setting: &Value, rules: &mut Vec<OwnRule>) {
     let whole = list_named(setting).map(|list| ("*", list));
     let patterns =
         entries(setting).filter_map(|(pattern, word)| Some((&**pattern, list_named(word)?)));
@@ -64,8 +63,16 @@ fn of_tool(key: &str, tool: &str, setting: &Value) -> Vec<OwnRule> {
         match (pattern, list) {
             // Where the workspace ends is the gate's to say.
             ("*", _) if key == "external_directory" => {}
-            // This is how opencode is made to ask at all, which is now the job of the gate's mode.
-            ("*", List::Ask) if key == "*" || whole.is_none() => {}
+            // This is how opencode is made to ask at all, which is the job of the gate's mode. It still
+            // overrules what was allowed above it.
+            ("*", List::Ask) if key == "*" || whole.is_none() => {
+                for earlier in rules
+                    .iter_mut()
+                    .filter(|rule| rule.list == List::Allow && split_call(&rule.text).0 == tool)
+                {
+                    earlier.list = List::Exception;
+                }
+            }
             ("*", List::Allow) if tool == "mcp__*" => {}
             ("*", _) => {
                 rules.push(whole_tool(list, tool));
@@ -83,7 +90,6 @@ fn of_tool(key: &str, tool: &str, setting: &Value) -> Vec<OwnRule> {
             _ => rules.push(OwnRule::new(list, tool).only_if(pattern)),
         }
     }
-    rules
 }
 
 /// A pattern whose `*` goes through folders, in the gate's notation.

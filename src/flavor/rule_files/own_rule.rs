@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::policy::{Foreign, List};
-use crate::text::matches_wildcard;
+use crate::wildcard::matches_wildcard;
 use crate::wire::items;
 
 #[derive(Clone, Debug)]

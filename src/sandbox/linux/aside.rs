@@ -6,8 +6,8 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::walls::open_without_links;
 use crate::platform;
+use crate::platform::open_without_links;
 
 /// Returns where it is now: in the gate's `state`, or on another disk beside where it was.
 pub(super) fn put_aside(path: &Path, state: &Path) -> io::Result<PathBuf> {

@@ -17,7 +17,8 @@ use seccompiler::{
     SeccompRule,
 };
 
-use super::walls::{Landing, open_without_links};
+use super::walls::Landing;
+use crate::platform::open_without_links;
 
 /// With this bit in its number, a system call is one of the x32 interface.
 const X32: i64 = 0x4000_0000;

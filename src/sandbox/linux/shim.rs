@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsFd;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -56,12 +56,7 @@ pub(super) fn run(folder: &Path, words: &[OsString]) -> io::Result<u8> {
             .status()
     });
     let exit: Exit = status
-        .map(|status| {
-            status
-                .code()
-                .or(status.signal().map(|signal| 128 + signal))
-                .unwrap_or(1)
-        })
+        .map(|status| crate::platform::exit_code(status).into())
         .map_err(|error| error.to_string());
     desk.send(&exit)?;
     // No thread can start once the holder's processes have been joined.

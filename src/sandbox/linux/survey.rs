@@ -6,15 +6,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use crate::disk::SETTLED_AFTER;
 use crate::policy::{Fence, Guard, Warden};
 
 const MAX_ENTRIES: usize = 1_000_000;
 
 /// How far below a link to a folder names are looked at.
 const LINKED_DEPTH: usize = 3;
-
-/// A folder can change again within one tick of the clock that stamps it.
-const SETTLED_AFTER: Duration = Duration::from_millis(50);
 
 /// Each path whose guard is not that of its folder, and each guarded link.
 pub(super) type Guarded = BTreeMap<PathBuf, Spot>;

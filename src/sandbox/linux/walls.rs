@@ -6,11 +6,12 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags, fstat, openat2};
+use rustix::fs::{FileType, fstat};
 use rustix::mount::{MountFlags, mount};
 use serde::{Deserialize, Serialize};
 
 use super::protocol::{BLANK, Mount, SCRATCH, SEALED};
+use crate::platform::open_without_links;
 
 /// What must be at a path once the mounts are made.
 #[derive(Serialize, Deserialize)]
@@ -25,18 +26,6 @@ pub(super) struct Landing {
 pub(super) struct Walls {
     pub(super) arguments: Vec<OsString>,
     pub(super) landings: Vec<Landing>,
-}
-
-/// A confined process that is still running may put a link in the place of any folder.
-pub(super) fn open_without_links(path: &Path) -> io::Result<OwnedFd> {
-    let flags = OFlags::PATH | OFlags::CLOEXEC;
-    Ok(openat2(
-        CWD,
-        path,
-        flags,
-        Mode::empty(),
-        ResolveFlags::NO_SYMLINKS,
-    )?)
 }
 
 impl Walls {

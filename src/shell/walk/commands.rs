@@ -141,10 +141,10 @@ impl Walk<'_> {
             }
             let dirs = state.dirs.along(&form.inner_route());
             let reach = form.reach();
+            if reach != Relation::Elsewhere && form.speaks_another_shell() {
+                self.blind(Doubt::NOT_BASH.why);
+            }
             for code in form.carried(index > 0) {
-                if form.argv.path[0] == "powershell" && reach != Relation::Elsewhere {
-                    self.blind(Doubt::NOT_BASH.why);
-                }
                 // As in `xargs -I{} sh -c 'cat {}'`.
                 if let Carried::Line(line) = &code
                     && form.relation == Relation::Fed
