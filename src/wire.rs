@@ -8,6 +8,7 @@ mod json;
 mod lines;
 mod one_pass;
 mod pieces;
+mod plain_string;
 mod pointer;
 mod shortcut;
 mod side;

@@ -1,21 +1,22 @@
 //! Steps through JSON text, and hands out its values as they are spelt.
 //!
-//! serde_json reads every key and checks every value; only the punctuation between them is read
-//! here. Its `RawValue` would do the same job, but scans each value twice.
+//! Only punctuation and ordinary strings are read here, and serde_json checks all else. Its
+//! `RawValue` would do the same job, but scans each value twice.
 
 use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::plain_string;
+
+/// A value that lies deeper goes to serde_json whole, which needs no stack for it.
+const MAX_DEPTH: usize = 8;
+
 /// Each step gives `None` where the text is not what it asks for.
 pub(crate) struct Cursor<'a> {
     rest: &'a str,
 }
-
-/// Borrowed, unless it holds an escape.
-#[derive(Deserialize)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl<'a> Cursor<'a> {
     /// What `read` makes of `json`, if it takes all of it.
@@ -29,7 +30,7 @@ impl<'a> Cursor<'a> {
     pub(crate) fn value(&mut self) -> Option<&'a str> {
         self.skip_space();
         let start = self.rest;
-        self.take::<IgnoredAny>()?;
+        self.pass(MAX_DEPTH)?;
         Some(&start[..start.len() - self.rest.len()])
     }
 
@@ -39,7 +40,7 @@ impl<'a> Cursor<'a> {
         mut member: impl FnMut(Cow<'a, str>, &mut Self) -> Option<()>,
     ) -> Option<()> {
         self.list(b'{', b'}', &mut |cursor| {
-            let Key(key) = cursor.take()?;
+            let key = cursor.key()?;
             cursor.skip(b':')?;
             member(key, cursor)
         })
@@ -51,6 +52,39 @@ impl<'a> Cursor<'a> {
             cursor.value().map(|element| elements.push(element))
         })?;
         Some(elements)
+    }
+
+    fn key(&mut self) -> Option<Cow<'a, str>> {
+        self.skip_space();
+        let Some((word, rest)) = plain_string::word(self.rest) else {
+            return self.take().map(Cow::Owned);
+        };
+        self.rest = rest;
+        Some(word.into())
+    }
+
+    fn plain_string(&mut self) -> Option<&'a str> {
+        let (string, rest) = self
+            .rest
+            .split_at(plain_string::length(self.rest.as_bytes())?);
+        self.rest = rest;
+        Some(string)
+    }
+
+    /// Steps over one value.
+    fn pass(&mut self, depth: usize) -> Option<()> {
+        self.skip_space();
+        match self.rest.as_bytes().first()? {
+            b'{' if depth > 0 => self.list(b'{', b'}', &mut |cursor| {
+                cursor.skip_space();
+                cursor.rest.starts_with('"').then(|| cursor.pass(0))??;
+                cursor.skip(b':')?;
+                cursor.pass(depth - 1)
+            }),
+            b'[' if depth > 0 => self.list(b'[', b']', &mut |cursor| cursor.pass(depth - 1)),
+            b'"' if self.plain_string().is_some() => Some(()),
+            _ => self.take::<IgnoredAny>().map(drop),
+        }
     }
 
     fn list(
@@ -77,11 +111,13 @@ impl<'a> Cursor<'a> {
         Some(value)
     }
 
+    #[inline(always)]
     fn skip(&mut self, mark: u8) -> Option<()> {
         self.skip_space();
         (self.rest.as_bytes().first() == Some(&mark)).then(|| self.rest = &self.rest[1..])
     }
 
+    #[inline(always)]
     fn skip_space(&mut self) {
         while let [b' ' | b'\t' | b'\r' | b'\n', ..] = self.rest.as_bytes() {
             self.rest = &self.rest[1..];
@@ -105,6 +141,7 @@ mod tests {
         let samples = [
             r#" { "a" : 1.0e3 , "\u0062":[ true,{"c":"\"\n"} ],"a":null } "#,
             r#"[1,"two",[],{},-0]"#,
+            r#"{"\"\t":{"\ud83d":"\/","b":[[[[[[[[{"c":1}]]]]]]]]}}"#,
             "{}",
         ];
         for sample in samples {

@@ -39,12 +39,15 @@ impl<'a> Members<'a> {
 
     /// The value of `key`, if it is there. An error if peers could disagree on it.
     pub(crate) fn get(&self, key: &str) -> serde_json::Result<Option<&'a str>> {
-        let mut alike = self.0.iter().filter(|(name, _)| fold_eq(name, key));
-        match (alike.next(), alike.next()) {
-            (_, Some(_)) => Err(repeated(key)),
-            (Some((name, value)), None) if name == key => Ok(Some(value)),
-            _ => Ok(None),
+        let mut alike = None;
+        for (name, value) in &self.0 {
+            if fold_eq(name, key) && alike.replace((name, *value)).is_some() {
+                return Err(repeated(key));
+            }
         }
+        Ok(alike
+            .filter(|(name, _)| *name == key)
+            .map(|(_, value)| value))
     }
 
     /// The value of `key`, if it is a string.
@@ -73,7 +76,7 @@ fn repeated<E: de::Error>(key: &str) -> E {
 }
 
 /// Whether a peer that ignores case takes `name` for `key`.
-#[inline]
+#[inline(always)]
 pub(crate) fn fold_eq(name: &str, key: &str) -> bool {
     match (name.as_bytes().first(), key.as_bytes().first()) {
         // Nearly every comparison ends here.
