@@ -12,7 +12,7 @@ pub(crate) use search::search;
 pub(crate) use text::{decoded, read_all, read_text};
 
 use crate::platform;
-use crate::policy::{FileKind, Resolved};
+use crate::policy::{FileKind, Resolved, normalise};
 
 const MAX_LINKS: usize = 40;
 const MAX_PATH_BYTES: usize = 4096;
@@ -39,7 +39,7 @@ fn resolve_at_once(path: &Path) -> Option<Resolved> {
             .components()
             .any(|component| component == Component::ParentDir)
         && !PER_PROCESS.iter().any(|folder| path.starts_with(folder));
-    let path: PathBuf = is_plain.then(|| path.components().collect())?;
+    let path = is_plain.then(|| normalise(path))?;
     Some(Resolved {
         entry: platform::entry_without_links(&path)?,
         path,

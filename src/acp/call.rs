@@ -3,7 +3,9 @@
 
 use std::borrow::Cow;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use serde_json::{Value, json};
 
 use crate::flavor::Manifest;
@@ -135,7 +137,8 @@ fn locations(json: Option<&str>) -> serde_json::Result<Vec<String>> {
 }
 
 fn may_hold_diff(json: &str) -> bool {
-    memchr::memmem::find(json.as_bytes(), br#""diff""#).is_some()
+    static DIFF: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#""diff""#));
+    DIFF.find(json.as_bytes()).is_some()
 }
 
 fn content(json: &str) -> serde_json::Result<Vec<Rc<Content>>> {

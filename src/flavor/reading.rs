@@ -70,22 +70,28 @@ pub(super) fn paths(call: &ToolCall) -> Vec<PathBuf> {
 }
 
 /// Each file that an agent may mean by `named`. Some trim a path, and some know no `file:` URLs.
-pub(super) fn readings(call: &ToolCall, named: &str) -> IndexSet<PathBuf> {
+pub(super) fn readings(call: &ToolCall, named: &str) -> Vec<PathBuf> {
     let trimmed = named.trim_matches(|c: char| c.is_whitespace() || c.is_control());
-    let mut found = IndexSet::from([named, trimmed].map(|text| path(call, text)));
-    let is_url = url::Url::parse(trimmed).is_ok_and(|url| url.scheme() == "file");
-    if is_url && trimmed.contains("..") {
-        found.insert(path(call, &format!("./{trimmed}")));
+    let mut found = vec![path(call, named)];
+    if trimmed != named {
+        found.push(path(call, trimmed));
     }
+    if trimmed.contains("..") && file_url(trimmed).is_some() {
+        found.push(path(call, &format!("./{trimmed}")));
+    }
+    found.dedup();
     found
+}
+
+fn file_url(text: &str) -> Option<url::Url> {
+    url::Url::parse(text)
+        .ok()
+        .filter(|url| url.scheme() == "file")
 }
 
 /// A path or a `file:` URL, as the call means it.
 pub(super) fn path(call: &ToolCall, named: &str) -> PathBuf {
-    let url = url::Url::parse(named)
-        .ok()
-        .filter(|url| url.scheme() == "file");
-    let path = url
+    let path = file_url(named)
         .and_then(|url| url.to_file_path().ok())
         .unwrap_or_else(|| named.into());
     if path.starts_with("~") {

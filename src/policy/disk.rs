@@ -108,7 +108,7 @@ impl<'a> Remembering<'a> {
 
 /// Removes `.` and `..` without looking at the disk.
 pub(crate) fn normalise(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::new();
+    let mut tidy = PathBuf::with_capacity(path.as_os_str().len());
     for component in path.components() {
         match component {
             Component::CurDir => {}

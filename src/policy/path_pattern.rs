@@ -41,7 +41,11 @@ pub(super) struct PathPattern {
 
 /// One spelling for each name. Deny and ask rules ignore letter case too, as many disks do.
 pub(super) fn fold(text: &str, tightens: bool) -> Cow<'_, str> {
-    let composed = ComposingNormalizerBorrowed::new_nfc().normalize(text);
+    let composed = if text.is_ascii() {
+        text.into()
+    } else {
+        ComposingNormalizerBorrowed::new_nfc().normalize(text)
+    };
     if tightens && composed.contains(char::is_uppercase) {
         return composed.to_lowercase().into();
     }

@@ -63,10 +63,12 @@ impl Place {
                 .iter()
                 .any(|link| name == *link)
         };
-        let stays_in_proc = self.named.starts_with("/proc")
-            && !self.named.iter().any(leads_out)
-            && self.last_name().is_some();
-        self.real.is_none() && !stays_in_proc
+        let stays_in_proc = || {
+            self.named.starts_with("/proc")
+                && !self.named.iter().any(leads_out)
+                && self.last_name().is_some()
+        };
+        self.real.is_none() && !stays_in_proc()
     }
 
     /// The name of the file, if that much is known.

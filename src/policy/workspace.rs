@@ -198,7 +198,8 @@ impl Workspace {
 
     /// The roots, and the session's folder as the editor spelt it.
     pub(super) fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.roots.iter().chain([&self.cwd]).map(PathBuf::as_path)
+        let respelt = (!self.roots.contains(&self.cwd)).then_some(&self.cwd);
+        self.roots.iter().chain(respelt).map(PathBuf::as_path)
     }
 
     /// The folders that may be the top of a repository.
