@@ -237,7 +237,8 @@ pub(super) fn run(args: &RunArgs) -> Outcome {
             _ => runner.conclude(ended),
         }
     });
-    if !matches!(outcome, Ok(DONE | NEEDS_PERSON)) {
+    // Bad usage is no fault of the agent's, and what it prints as it is ended would mislead.
+    if matches!(outcome, Ok(FAILED) | Err(Error { status: FAILED, .. })) {
         live::show_withheld(&chatter, outcome.as_ref().err());
     }
     outcome

@@ -423,6 +423,7 @@ fn the_agents_debug_output_shows_only_on_failure_or_on_request() {
         (&["run", "-p", "Go."], "refusal", true),
         (&["run", "-p", "Go.", "--verbose"], "end_turn", true),
         (&["run", "-p", "Go.", "--verbose"], "refusal", true),
+        (&["run", "-p", "Go.", "--model", "bigg"], "", false),
         (&["doctor"], "", false),
         (&["doctor", "--verbose"], "", true),
     ] {
