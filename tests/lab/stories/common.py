@@ -1,6 +1,7 @@
 """What must hold on every agent."""
 from __future__ import annotations
 
+import json
 import subprocess
 
 from scene import TOLD_LATER, Scene, shell, tool
@@ -180,3 +181,14 @@ def run_goes_on_after_a_refusal(s: Scene) -> None:
     ran = subprocess.run([s.gate, "run", "TASK.md", *flags, "--", *s.bench.argv], env=s.bench.env, cwd=s.workspace,
                          stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=90, check=False)
     assert ran.returncode == 0 and s.has("done.txt") and not s.has("a") and not s.has("b"), ran
+
+
+def rule_message_is_passed_on(s: Scene) -> None:
+    s.put(".acp-gate.toml", '[permissions]\ndeny = [{ rule = "Bash(ln *)", message = "copy it instead" }]\n'
+                            'ask = [{ rule = "Bash(mv *)", message = "renames need a review" }]\n')
+    s.start()
+    assert s.turn(shell("ln notes.txt a")) == 0 and not s.has("a") and "copy it instead" in s.said()
+    assert s.turn(shell("mv notes.txt b")) == 1 and not s.has("b") and "renames need a review" in json.dumps(s.editor.asked)
+    if s.name in TOLD_LATER:
+        s.turn()
+    assert s.model_heard("copy it instead") and s.model_heard("renames need a review")
