@@ -176,7 +176,7 @@ impl Pump {
             self.outboxes.editor.forward(batch, line);
             return true;
         }
-        if let Some(update) = str::from_utf8(line)
+        if let Some(update) = simdutf8::basic::from_utf8(line)
             .ok()
             .and_then(|line| Event::update_in(from, line))
         {
