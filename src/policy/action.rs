@@ -163,19 +163,16 @@ impl Action {
 
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let joined = |paths: &[PathBuf]| {
-            paths
-                .iter()
-                .map(|path| path.to_string_lossy())
-                .collect::<Vec<_>>()
-                .join(", ")
+        let on = |tool: &str, paths: &[PathBuf]| {
+            let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+            [tool, "(", &names.join(", "), ")"].concat()
         };
         match self {
             Self::Run { line, env, .. } if env.is_empty() => write!(f, "Bash({line})"),
             Self::Run { line, env, .. } => write!(f, "Bash({} {line})", env.join(" ")),
             Self::RunUnseen { title } => write!(f, "a command described as: {title}"),
-            Self::Read(paths) => write!(f, "Read({})", joined(paths)),
-            Self::Edit(paths) => write!(f, "Edit({})", joined(paths)),
+            Self::Read(paths) => f.write_str(&on("Read", paths)),
+            Self::Edit(paths) => f.write_str(&on("Edit", paths)),
             Self::Fetch(urls) => write!(f, "WebFetch({})", urls.join(", ")),
             Self::WebSearch => f.write_str("WebSearch"),
             Self::Skill(name) => write!(f, "Skill({name})"),

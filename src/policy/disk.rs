@@ -4,7 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -121,5 +121,47 @@ pub(crate) fn normalise(path: &Path) -> PathBuf {
 
 /// Whether `path` is one of `folders`, or lies below one. It goes by the names alone.
 pub(crate) fn is_within(path: &Path, folders: &[PathBuf]) -> bool {
-    folders.iter().any(|folder| path.starts_with(folder))
+    folders.iter().any(|folder| below(path, folder).is_some())
+}
+
+/// As [`Path::strip_prefix`], which takes both paths apart. Most often their text alone tells.
+pub(super) fn below<'p>(path: &'p Path, folder: &Path) -> Option<&'p Path> {
+    let by_text = || {
+        let rest = path.to_str()?.strip_prefix(folder.to_str()?)?;
+        let rest = rest.strip_prefix(MAIN_SEPARATOR)?;
+        let is_tidy =
+            rest.starts_with(char::is_alphanumeric) && rest.ends_with(char::is_alphanumeric);
+        (is_tidy && folder.is_absolute()).then(|| Path::new(rest))
+    };
+    by_text().or_else(|| path.strip_prefix(folder).ok())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_lies_below_a_folder_is_spelt_as_the_standard_library_spells_it() {
+        let marks = ["/", "\\", ".", "a", ""];
+        let spelling = |pick: usize| {
+            [1, 5, 25, 125, 625]
+                .map(|digit| marks[pick / digit % 5])
+                .concat()
+        };
+        let root = if cfg!(windows) { r"C:\" } else { "/" };
+        for (start, pick) in ["", root]
+            .into_iter()
+            .flat_map(|start| (0..5usize.pow(5)).map(move |pick| (start, pick)))
+        {
+            let text = format!("{start}{}", spelling(pick));
+            for cut in 0..=text.len() {
+                let (path, folder) = (Path::new(&text), Path::new(&text[..cut]));
+                assert_eq!(
+                    below(path, folder).map(Path::as_os_str),
+                    path.strip_prefix(folder).ok().map(Path::as_os_str),
+                    "{path:?} below {folder:?}"
+                );
+            }
+        }
+    }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use globset::{GlobSet, GlobSetBuilder};
 use indexmap::IndexMap;
 
+use super::disk::below;
 use super::path_pattern::{Access, Anchor, fold};
 use super::slashes::{from_root, slashed};
 use super::{Rule, Workspace};
@@ -71,8 +72,8 @@ impl PathIndex {
                 );
                 continue;
             };
-            for below in globs.remainders(path, workspace) {
-                let matched = set.matches(&*fold(slashed(below).trim_start_matches('/'), tightens));
+            for rest in globs.remainders(path, workspace) {
+                let matched = set.matches(&*fold(slashed(rest).trim_start_matches('/'), tightens));
                 hits.extend(matched.into_iter().map(|hit| globs.rules[hit]));
             }
         }
@@ -101,16 +102,16 @@ impl Globs {
 
         if self.anchor == Anchor::Anywhere {
             let folders = workspace.folders().chain(self.base.as_deref());
-            let below = folders.filter_map(|folder| path.strip_prefix(folder).ok());
+            let rests = folders.filter_map(|folder| below(path, folder));
             return vec![
-                below
+                rests
                     .max_by_key(|rest| rest.as_os_str().len())
                     .unwrap_or(path),
             ];
         }
         let mut remainders: Vec<&Path> = starts(self.anchor, self.base.as_deref(), workspace)
             .into_iter()
-            .filter_map(|start| path.strip_prefix(start).ok())
+            .filter_map(|start| below(path, start))
             .collect();
         remainders.dedup();
         remainders
