@@ -13,7 +13,7 @@ pub(crate) use call::{
     UNREADABLE_PATH,
 };
 pub(crate) use editor::Editor;
-pub(crate) use id::{CallId, SessionId, Ticket};
+pub(crate) use id::{ById, CallId, SessionId, Ticket};
 pub(crate) use likeness::Likeness;
 pub(crate) use request::{AgentOption, AgentQuestion, Channel, Level, OptionKind, Request};
 

@@ -30,7 +30,8 @@ const KINDS: [(&str, ToolKind); 9] = [
 ];
 
 pub(super) fn id(call: &Members<'_>) -> serde_json::Result<Option<CallId>> {
-    Ok(text(call, "toolCallId")?.map(CallId))
+    let id = call.text("toolCallId")?.filter(|id| !id.is_empty());
+    Ok(id.map(|id| CallId(id.into())))
 }
 
 /// An error if it repeats a key in what is judged.

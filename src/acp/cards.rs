@@ -7,13 +7,12 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
-use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::call::{spell_content, text_content};
 use super::{layout, update};
 use crate::core::{CardChange, CardId, Question};
-use crate::message::{CallId, CallUpdate, Editor, MAX_OPEN, SessionId};
+use crate::message::{ById, CallId, CallUpdate, Editor, MAX_OPEN, SessionId};
 use crate::wire::{self, items, strip};
 
 /// Agents leave some calls without an end. The oldest cards are forgotten.
@@ -23,7 +22,7 @@ const MAX_CARDS: usize = 2 * MAX_OPEN;
 const MAX_WITHHELD_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
-pub(crate) struct Cards(IndexMap<CallId, Card>);
+pub(crate) struct Cards(ById<CallId, Card>);
 
 struct Card {
     shown_in: SessionId,

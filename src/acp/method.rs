@@ -153,5 +153,5 @@ pub(crate) struct Outgoing {
 
 /// The session that `params` name; an empty id if they name none.
 pub(crate) fn session_in(params: &Value) -> SessionId {
-    SessionId(params["sessionId"].as_str().unwrap_or_default().to_owned())
+    SessionId(params["sessionId"].as_str().unwrap_or_default().into())
 }

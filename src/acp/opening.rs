@@ -45,7 +45,7 @@ pub(crate) fn edit(params: &mut Value, manifest: &Manifest, is_trusted: bool, sh
 
 /// The session that params or a result name.
 pub(crate) fn named(value: &Value) -> Option<SessionId> {
-    Some(SessionId(value["sessionId"].as_str()?.to_owned()))
+    Some(SessionId(value["sessionId"].as_str()?.into()))
 }
 
 /// Makes the agent's result the one for the editor.

@@ -90,9 +90,7 @@ impl Substance {
     /// `None` if the frame is all presentation.
     pub(crate) fn for_editor(&self, mut frame: Value) -> Option<Value> {
         let update = &frame["params"]["update"];
-        let call = update["toolCallId"]
-            .as_str()
-            .map(|id| CallId(id.to_owned()));
+        let call = update["toolCallId"].as_str().map(|id| CallId(id.into()));
         if is_notice(update)
             || is_mode_echo(update, &self.flavor.manifest)
             || call.is_some_and(|call| call.is_own() || self.contested.contains(&call))

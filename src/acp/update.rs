@@ -113,7 +113,7 @@ impl<'f> Update<'f> {
     }
 
     pub(crate) fn session(&self) -> SessionId {
-        SessionId(wire::text(self.session).unwrap_or_default().into_owned())
+        SessionId(wire::text(self.session).unwrap_or_default().into())
     }
 
     pub(crate) fn call(&self, manifest: &Manifest) -> Result<CallUpdate, Refusal> {
@@ -133,7 +133,7 @@ impl<'f> Update<'f> {
     /// The subagent's session, and its folder.
     pub(crate) fn subagent(&self) -> Result<(SessionId, Option<String>), Refusal> {
         Ok((
-            SessionId(self.text("sessionId")?.unwrap_or_default()),
+            SessionId(self.text("sessionId")?.unwrap_or_default().into()),
             self.text("cwd")?,
         ))
     }

@@ -3,10 +3,8 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexMap;
-
 use super::decision::Permit;
-use crate::message::{CallId, CallPatch, Channel, Likeness, MAX_OPEN, Request, ToolCall};
+use crate::message::{ById, CallId, CallPatch, Channel, Likeness, MAX_OPEN, Request, ToolCall};
 use crate::policy::Action;
 
 /// Agents leave some calls without an end. The oldest are dropped, which can cost a prompt but
@@ -16,7 +14,7 @@ const MAX_REMEMBERED: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Calls {
-    open: IndexMap<CallId, TrackedCall>,
+    open: ById<CallId, TrackedCall>,
     /// So that a second word of an ended call is not taken for a new one.
     ended: VecDeque<CallId>,
     /// Those of this turn that ended along with their batch. Their requests may still be under way.

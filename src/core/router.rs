@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-
 use super::chat_command::ChatCommand;
 use super::context::{Advice, Context};
 use super::covers::{self, Screening};
@@ -27,14 +25,14 @@ use super::subagents::Subagents;
 use super::world::{Change, FileError, Project, World};
 use super::{findings, switching, updates};
 use crate::flavor::Flavor;
-use crate::message::{CallUpdate, Editor, Request, SessionId, Ticket};
+use crate::message::{ById, CallUpdate, Editor, Request, SessionId, Ticket};
 use crate::policy::{Action, Mode, Opinion, quote_opinion};
 
 const MAX_STRAYS: usize = 64;
 
 /// After any call, [`Self::take_outputs`] says what is to be done.
 pub(crate) struct Router {
-    sessions: IndexMap<SessionId, Session>,
+    sessions: ById<SessionId, Session>,
     subagents: Subagents,
     cx: Context,
 }
@@ -53,7 +51,7 @@ impl Router {
     pub(crate) fn new(settings: Rc<Settings>, flavor: Arc<Flavor>, world: Rc<dyn World>) -> Self {
         let cx = Context::new(settings, flavor, world);
         Self {
-            sessions: IndexMap::new(),
+            sessions: ById::default(),
             subagents: Subagents::default(),
             cx,
         }

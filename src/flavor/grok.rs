@@ -68,9 +68,9 @@ impl Extension for Grok {
             (Channel::Dialog, "toolCallId")
         };
         let request = Request {
-            session: SessionId(text(&params["sessionId"]).unwrap_or_default()),
+            session: SessionId(text(&params["sessionId"]).unwrap_or_default().into()),
             channel,
-            call: text(&params[id_key]).map(CallId),
+            call: text(&params[id_key]).map(|id| CallId(id.into())),
             can_allow: true,
             ..Request::default()
         };
@@ -128,8 +128,8 @@ impl Extension for Grok {
             return None;
         }
         let update = &wire::read(params).ok()?["update"];
-        let parent = SessionId(text(&update["parent_session_id"])?);
-        let subagent = SessionId(text(&update["child_session_id"])?);
+        let parent = SessionId(text(&update["parent_session_id"])?.into());
+        let subagent = SessionId(text(&update["child_session_id"])?.into());
         (update["sessionUpdate"] == SPAWNED).then_some((parent, subagent))
     }
 }

@@ -93,9 +93,9 @@ impl Hook {
             ..CallPatch::default()
         };
         let request = Request {
-            session: SessionId(text(&self.session).unwrap_or_default()),
+            session: SessionId(text(&self.session).unwrap_or_default().into()),
             channel: Channel::Hook,
-            call: optional(&self.call).map(CallId),
+            call: optional(&self.call).map(|id| CallId(id.into())),
             call_ending: optional(&self.call_ending),
             patch,
             can_allow: true,
@@ -105,7 +105,7 @@ impl Hook {
         };
         HookedCall::Undecided {
             request: Box::new(request),
-            parent: optional(&self.parent).map(SessionId),
+            parent: optional(&self.parent).map(|id| SessionId(id.into())),
         }
     }
 

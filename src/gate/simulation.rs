@@ -526,8 +526,7 @@ impl Simulation {
                 let gate = &self.gate.0;
                 let mut remembered = gate.router().remembered().chain(gate.views.keys());
                 assert!(
-                    remembered.all(|id| !SESSIONS.contains(&id.0.as_str()))
-                        && gate.parked.is_empty(),
+                    remembered.all(|id| !SESSIONS.contains(&&*id.0)) && gate.parked.is_empty(),
                     "state outlived its session"
                 );
                 let mut waiting = self.agents_requests.values();

@@ -19,7 +19,7 @@ use crate::acp::permission::Terms;
 use crate::acp::{self, Cards};
 use crate::core::{Output, PromptId, PromptKind, Question, Router, Settings, Step, Unsent, World};
 use crate::flavor::{Extension, Flavor, Order};
-use crate::message::{AgentQuestion, Answer, Channel, No, Request, SessionId, Ticket};
+use crate::message::{AgentQuestion, Answer, ById, Channel, No, Request, SessionId, Ticket};
 use crate::wire::{self, Fault, Frame, Id, Side};
 
 pub(super) const STEERING_PATIENCE: Duration = Duration::from_secs(30);
@@ -35,7 +35,7 @@ pub(super) struct Translator {
     /// Of those, by the agent's ids.
     tickets: HashMap<Id, Ticket>,
     pub(super) parked: BTreeMap<PromptId, EditorsPrompt<'static>>,
-    pub(super) views: HashMap<SessionId, View>,
+    pub(super) views: ById<SessionId, View>,
     pub(super) command_lists: CommandLists,
     /// Private, so that no call of it can leave its outputs lying.
     router: Router,
@@ -96,7 +96,7 @@ impl Translator {
             undecided: BTreeMap::new(),
             tickets: HashMap::new(),
             parked: BTreeMap::new(),
-            views: HashMap::new(),
+            views: ById::default(),
             command_lists: CommandLists::default(),
             prompts: 0,
         }
@@ -229,7 +229,7 @@ impl Translator {
                 let frames = self.view(&session).cards.complete_orphans();
                 self.peers.show(frames);
             }
-            Output::Forget(session) => _ = self.views.remove(&session),
+            Output::Forget(session) => _ = self.views.swap_remove(&session),
 
             Output::Explain(explanation) => self.effect(Effect::Explain(explanation)),
             Output::Confine(confinement) => self.effect(Effect::Confine(confinement)),

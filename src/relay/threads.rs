@@ -209,8 +209,11 @@ impl Threads {
             self.explain(json!(session), &text);
         }
         let confinements: Vec<Confinement> = self.confinements.unread();
-        self.allowed
-            .extend(confinements.into_iter().map(|it| (it.call.0.clone(), it)));
+        self.allowed.extend(
+            confinements
+                .into_iter()
+                .map(|it| (it.call.0.to_string(), it)),
+        );
         let request = self.approvals.remove(id);
         let Some(decision) = answer.pointer_mut("/result/decision") else {
             return;

@@ -147,7 +147,7 @@ impl<'c> Rehearsal<'c> {
 
     /// A session that is known by its folder alone, which is also its id.
     pub(super) fn session_in(&mut self, cwd: &Path) -> Result<SessionId, SessionError> {
-        let id = SessionId(cwd.display().to_string());
+        let id = SessionId(cwd.to_string_lossy().into());
         if !self.router.is_open(&id) {
             let request = OpenRequest {
                 cwd: cwd.to_owned(),

@@ -151,7 +151,7 @@ impl WhatIf {
                 rehearsal.pick(&session, mode)?;
             }
             let (line, before) = (past.line, past.decided.map(|(_, verdict)| verdict));
-            let call = CallId(past.id.clone());
+            let call = CallId(past.id.as_str().into());
             rehearsal.sequel(request_of(past, session))?;
             rehearsal.stop_waiting_for(&call);
             if let Some(forecast) = rehearsal.take_forecasts().into_iter().next() {
@@ -176,7 +176,7 @@ impl WhatIf {
 fn request_of(past: PastCall, session: SessionId) -> Request {
     Request {
         session,
-        call: Some(CallId(past.id)),
+        call: Some(CallId(past.id.into())),
         patch: past.patch,
         folder: past.folder,
         action: past.action,
@@ -285,7 +285,7 @@ impl Reading<'_> {
             .call
             .take()
             .or(own_call)
-            .unwrap_or_else(|| CallId(format!("line {line}")));
+            .unwrap_or_else(|| CallId(format!("line {line}").into()));
         request.call = Some(call.clone());
         let tally = self
             .open

@@ -28,11 +28,16 @@ pub(super) fn length(json: &[u8]) -> Option<usize> {
 /// What the string that `json` starts with says, and what follows it, if it is short and has no
 /// escape.
 pub(super) fn word(json: &str) -> Option<(&str, &str)> {
-    let rest = json.strip_prefix('"')?;
+    let rest = after_quote(json)?;
     let block = block(rest.as_bytes());
     let marks = controls(block) | bits(block, b'\\') | bits(block, b'"');
     let (word, rest) = rest.split_at_checked(marks.trailing_zeros() as usize)?;
-    Some((word, rest.strip_prefix('"')?))
+    Some((word, after_quote(rest)?))
+}
+
+#[inline(always)]
+fn after_quote(text: &str) -> Option<&str> {
+    (text.as_bytes().first() == Some(&b'"')).then(|| &text[1..])
 }
 
 /// Zeros fill a short block. They are control characters, so the end of the text is a stop.

@@ -30,7 +30,7 @@ impl Passes {
     pub(super) fn admit(&mut self, pass: Pass) {
         self.waiting
             .retain(|it| !it.is_open_for(&pass.session, &pass.call));
-        self.sessions.insert(pass.session.0.clone());
+        self.sessions.insert(pass.session.0.to_string());
         for line in &pass.separate_lines {
             self.add(Pass {
                 line: line.clone(),
@@ -112,8 +112,8 @@ impl Passes {
         let either = |(Ok(found) | Err(found)): Result<Vec<usize>, Vec<usize>>| found;
         let all: Vec<usize> = (0..self.waiting.len()).collect();
         let is_of_session = |it: &IssuedPass| {
-            let ids = [&it.pass.session.0, &it.pass.asked_in.0];
-            call.session.as_ref().is_some_and(|id| ids.contains(&id))
+            let ids = [&*it.pass.session.0, &*it.pass.asked_in.0];
+            call.session.as_deref().is_some_and(|id| ids.contains(&id))
         };
         let is_in_folder = |it: &IssuedPass| is_within(folder, &it.pass.fence.roots);
         let of_session = narrowed(all, &is_of_session);
@@ -128,7 +128,7 @@ impl Passes {
         }
         let near = of_session.unwrap_or_else(|all| either(narrowed(all, &is_in_folder)));
         if let Some(id) = &call.call {
-            return narrowed(near, &|it| it.pass.call.0 == *id).unwrap_or_default();
+            return narrowed(near, &|it| *it.pass.call.0 == **id).unwrap_or_default();
         }
         // Agents reword some commands after they are allowed. An editor may drop the variable that
         // marks one, so a call that looks like the agent's own is tried too, by its exact line.

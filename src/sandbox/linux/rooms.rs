@@ -118,7 +118,10 @@ impl Rooms {
             .into_iter()
             .map(|(session, room)| (session, locked(&room).survey.fence.clone()));
         let nearest = fences.max_by_key(|(session, fence)| {
-            (id == Some(&session.0), is_within(folder, &fence.roots))
+            (
+                id.is_some_and(|id| **id == *session.0),
+                is_within(folder, &fence.roots),
+            )
         });
         nearest.unwrap_or_else(|| (SessionId::default(), self.fittings.premises.fence.clone()))
     }
