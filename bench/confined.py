@@ -2,6 +2,7 @@
 from __future__ import annotations
 
 import json
+import shutil
 import statistics
 import subprocess
 import sys
@@ -60,6 +61,8 @@ def measure(gate: str, workspace: Path, config: Path) -> list[float]:
 
 
 def main(gate: str) -> None:
+    if not shutil.which("bwrap"):
+        sys.exit("The sandbox cannot be measured without `bwrap`: install bubblewrap.")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         workspace, agents = Path(scratch, "workspace"), Path(scratch, "acp-gate/agents")
         for folder in (workspace / ".git", agents):
