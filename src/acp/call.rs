@@ -30,18 +30,17 @@ const KINDS: [(&str, ToolKind); 9] = [
 ];
 
 pub(super) fn id(call: &Members<'_>) -> serde_json::Result<Option<CallId>> {
-    let id = call.text("toolCallId")?.filter(|id| !id.is_empty());
-    Ok(id.map(|id| CallId(id.into())))
+    Ok(text(call, "toolCallId")?.map(|id| CallId(id.into())))
 }
 
 /// An error if it repeats a key in what is judged.
 pub(super) fn patch(call: &Members<'_>, manifest: &Manifest) -> serde_json::Result<CallPatch> {
     let reading = &manifest.call;
     let mut patch = CallPatch {
-        name: text(call, "name")?.unwrap_or_default(),
+        name: text(call, "name")?.unwrap_or_default().into_owned(),
         tool: tool_name(call, manifest)?,
         kind: text(call, "kind")?.as_deref().map(kind),
-        title: text(call, "title")?.unwrap_or_default(),
+        title: text(call, "title")?.unwrap_or_default().into_owned(),
         input: call
             .get("rawInput")?
             .map(wire::read_inner)
@@ -180,15 +179,12 @@ fn matter(item: &str) -> serde_json::Result<Matter> {
 }
 
 fn path(entry: &Members<'_>) -> serde_json::Result<String> {
-    Ok(text(entry, "path")?.unwrap_or_else(|| UNREADABLE_PATH.into()))
+    Ok(text(entry, "path")?.map_or_else(|| UNREADABLE_PATH.into(), Cow::into_owned))
 }
 
 /// Empty text counts as none.
-fn text(object: &Members<'_>, key: &str) -> serde_json::Result<Option<String>> {
-    Ok(object
-        .text(key)?
-        .filter(|text| !text.is_empty())
-        .map(Cow::into_owned))
+fn text<'a>(object: &Members<'a>, key: &str) -> serde_json::Result<Option<Cow<'a, str>>> {
+    Ok(object.text(key)?.filter(|text| !text.is_empty()))
 }
 
 fn text_at(call: &Members<'_>, pointer: &Pointer) -> serde_json::Result<Option<String>> {
