@@ -126,10 +126,7 @@ impl TrackedCall {
 
 impl Calls {
     pub(super) fn entry(&mut self, id: &CallId) -> &mut TrackedCall {
-        if let Some(at) = self.open.get_index_of(id) {
-            return &mut self.open[at];
-        }
-        if self.open.len() >= MAX_CALLS {
+        if self.open.len() >= MAX_CALLS && !self.open.contains_key(id) {
             let is_idle = |call: &TrackedCall| !matches!(call.standing, Standing::Pending);
             let oldest = self.open.values().position(is_idle);
             self.open.shift_remove_index(oldest.unwrap_or(0));
