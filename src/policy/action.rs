@@ -163,7 +163,8 @@ impl Action {
 
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let on = |tool: &str, paths: &[PathBuf]| {
+        // In one piece, so that `to_string` need not grow its text. Every judged action is spelt.
+        let with_paths = |tool: &str, paths: &[PathBuf]| {
             let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
             [tool, "(", &names.join(", "), ")"].concat()
         };
@@ -171,8 +172,8 @@ impl fmt::Display for Action {
             Self::Run { line, env, .. } if env.is_empty() => write!(f, "Bash({line})"),
             Self::Run { line, env, .. } => write!(f, "Bash({} {line})", env.join(" ")),
             Self::RunUnseen { title } => write!(f, "a command described as: {title}"),
-            Self::Read(paths) => f.write_str(&on("Read", paths)),
-            Self::Edit(paths) => f.write_str(&on("Edit", paths)),
+            Self::Read(paths) => f.write_str(&with_paths("Read", paths)),
+            Self::Edit(paths) => f.write_str(&with_paths("Edit", paths)),
             Self::Fetch(urls) => write!(f, "WebFetch({})", urls.join(", ")),
             Self::WebSearch => f.write_str("WebSearch"),
             Self::Skill(name) => write!(f, "Skill({name})"),

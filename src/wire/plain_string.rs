@@ -35,6 +35,7 @@ pub(super) fn word(json: &str) -> Option<(&str, &str)> {
     Some((word, after_quote(rest)?))
 }
 
+/// As `strip_prefix`, which a build for size would call twice for every key.
 #[inline(always)]
 fn after_quote(text: &str) -> Option<&str> {
     (text.as_bytes().first() == Some(&b'"')).then(|| &text[1..])
